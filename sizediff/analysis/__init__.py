@@ -1,0 +1,1 @@
+"""Answers computed from loaded binaries. No file access."""

@@ -1,0 +1,131 @@
+"""From two loaded binaries to a Diff."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sizediff.analysis.families import find_families
+from sizediff.analysis.groups import group_rows
+from sizediff.analysis.match import match
+from sizediff.analysis.match.side import Selector
+from sizediff.analysis.selection import filter_rows
+from sizediff.model.binary import CATEGORIES, TOTALS, Binary, Notice
+from sizediff.model.diff import Change, Diff, Sizes, Totals
+from sizediff.model.symbols import Column, Symbols
+from sizediff.names.demangle import spell
+from sizediff.names.unstable import strip_suffixes
+
+
+@dataclass(frozen=True)
+class View:
+    """What to show of a comparison. None of it changes a size or a verdict."""
+
+    all: bool = False
+    match: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    by: str | None = None
+    demangler: str = "llvm"
+
+
+# Given the rows of one pair of slices, unchanged ones included, returns them corrected by what the bytes show.
+Refiner = Callable[[list[Change]], list[Change]]
+
+
+def compare(
+    old: Binary, new: Binary, view: View, warnings: Sequence[Notice] = (), refine: Refiner | None = None
+) -> Diff:
+    rows = match_slices(old, new, _everything if view.all or refine else None, refine)
+    if not view.all:
+        rows = [row for row in rows if row.status != "unchanged"]
+    rows.sort(key=lambda row: (row.old - row.new, row.name, row.old))
+    if view.demangler != "llvm":
+        for row in rows:
+            _respell(row, view.demangler)
+    shown = filter_rows(rows, view.match, view.ignore)
+    return Diff(
+        old=old,
+        new=new,
+        totals=Totals({name: Sizes(name, old.totals[name], new.totals[name]) for name in TOTALS}),
+        accounting=[Sizes(name, old.accounting[name], new.accounting[name]) for name in CATEGORIES],
+        sections=_sections(old, new),
+        symbols=shown,
+        families=find_families(shown),
+        warnings=list(dict.fromkeys([*old.warnings, *new.warnings, *warnings, *_mismatches(old, new)])),
+        unfiltered=rows,
+        groups=group_rows(shown, view.by, old, new) if view.by else None,
+        by=view.by,
+        filtered=bool(view.match or view.ignore),
+    )
+
+
+def slice_pairs(old: Binary, new: Binary) -> list[tuple[Binary, Binary]]:
+    """Slices pair by architecture. One that has no partner is paired with nothing."""
+    if not old.slices:
+        return [(old, new)]
+    olds, news = ({part.arch: part for part in binary.slices} for binary in (old, new))
+    return [
+        (olds.get(arch) or nothing_like(news[arch]), news.get(arch) or nothing_like(olds[arch]))
+        for arch in sorted(olds.keys() | news.keys())
+    ]
+
+
+def match_slices(old: Binary, new: Binary, keep: Selector | None, refine: Refiner | None = None) -> list[Change]:
+    rows = []
+    for pair in slice_pairs(old, new):
+        if "none" in (pair[0].coverage, pair[1].coverage):
+            continue
+        matched = match(*pair, keep)
+        for row in matched if old.slices else ():
+            row.slice = pair[0].arch
+        rows += refine(matched) if refine else matched
+    return rows
+
+
+def nothing_like(binary: Binary) -> Binary:
+    """An empty binary of the same kind: the other side of one that is shown alone, added or removed."""
+    return replace(
+        binary,
+        sections=[],
+        symbols=Symbols.empty(),
+        accounting=dict.fromkeys(CATEGORIES, 0),
+        warnings=[],
+        slices=[nothing_like(part) for part in binary.slices],
+    )
+
+
+def _everything(binary: Binary) -> Column:
+    return np.ones(len(binary.symbols), bool)
+
+
+def _respell(row: Change, demangler: str) -> None:
+    def spelled(binary: Binary, index: int) -> str:
+        name = binary.symbols.names[index]
+        stem = strip_suffixes(name)
+        return spell(name if name in row.plain_name else stem, binary.name_prefix, demangler)
+
+    if not row.pooled:
+        row.name = spelled(*row.lead)
+    if row.old_name:
+        row.old_name = spelled(row.pair[0], row.old_indexes[0])
+
+
+def _sections(old: Binary, new: Binary) -> list[Sizes]:
+    sizes: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
+    for number, binary in enumerate((old, new)):
+        for section in binary.sections:
+            if section.name or section.size:
+                sizes[section.name][number] += section.size
+    return sorted((Sizes(name, *pair) for name, pair in sizes.items()), key=lambda each: (-each.delta, each.name))
+
+
+def _mismatches(old: Binary, new: Binary) -> list[Notice]:
+    return [
+        Notice(code, f"the {what} differ: {old.path} is {before} and {new.path} is {after}")
+        for code, what, before, after in (
+            ("different-formats", "formats", old.format, new.format),
+            ("different-architectures", "architectures", old.arch, new.arch),
+        )
+        if before != after
+    ]

@@ -1,0 +1,98 @@
+"""Sums rows by where they belong, to show where a long tail sits."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+
+from sizediff.model.binary import Binary
+from sizediff.model.diff import Change, Group
+from sizediff.names.demangle import demangle
+from sizediff.names.signature import split, unqualified
+from sizediff.names.unstable import stems
+
+UNPLACED = "[unplaced]"
+GLOBAL_SCOPE = "[global]"
+
+
+def namespace_path(row: Change) -> tuple[str, ...]:
+    """The scopes around a row, outermost first."""
+    return (UNPLACED,) if row.pooled else split(row.plain_name).scopes or (GLOBAL_SCOPE,)
+
+
+def _namespace(row: Change) -> str | None:
+    if row.pooled:
+        return None
+    signature = split(row.plain_name)
+    scopes = signature.scopes
+    if signature.separator == ".":
+        scopes = scopes[:1]  # Go's package, Swift's module
+    return "::".join(scopes) or GLOBAL_SCOPE
+
+
+def template_of(name: str) -> str | None:
+    """The template or generic that a demangled name is an instance of."""
+    if "<" not in name and "[" not in name:
+        return None
+    signature = split(name)
+    template = signature.template
+    return template if template.count("<") + template.count("[") < _brackets(signature.qualified) else None
+
+
+def _brackets(name: str) -> int:
+    return name.count("<") + name.count("[") - name.count("[abi:")
+
+
+def _file(row: Change) -> str | None:
+    binary, index = row.lead
+    units = binary.symbols.unit
+    if row.pooled or units is None or units[index] < 0:
+        return row.file
+    return binary.symbols.files[int(units[index])]
+
+
+_PLACES: dict[str, Callable[[Change], str | None]] = {
+    "namespace": _namespace,
+    "template": lambda row: None if row.pooled else template_of(row.plain_name),
+    "file": _file,
+    "member": lambda row: row.member,
+    "section": lambda row: row.section,
+}
+GROUPINGS = tuple(_PLACES)
+
+
+def group_rows(rows: list[Change], by: str, old: Binary, new: Binary) -> list[Group]:
+    members = defaultdict(list)
+    for row in rows:
+        members[_PLACES[by](row) or UNPLACED].append(row)
+    groups = [
+        Group(
+            name,
+            sum(row.old for row in group),
+            sum(row.new for row in group),
+            len(group),
+            sum(row.status != "added" for row in group),
+            sum(row.status != "removed" for row in group),
+        )
+        for name, group in members.items()
+    ]
+    if by == "template":
+        before, after = (count_instances(binary, members.keys() - {UNPLACED}) for binary in (old, new))
+        for group in groups:
+            if group.name != UNPLACED:
+                group.old_count, group.new_count = before[group.name], after[group.name]
+    return sorted(groups, key=lambda group: (-group.delta, group.name))
+
+
+def count_instances(binary: Binary, templates: Collection[str]) -> Counter[str]:
+    """How many instances of each template the whole binary has, unchanged ones included."""
+    own_names = {unqualified(template) for template in templates}
+    counts: Counter[str] = Counter()
+    for part in binary.parts:
+        candidates = set(stems(part.symbols.names))
+        # A mangled name spells out its identifier, except that of an operator or a constructor.
+        if len(own_names) <= 32 and all(
+            name.isidentifier() and not name.startswith(("basic_", "allocator")) for name in own_names
+        ):
+            candidates = {stem for name in own_names for stem in candidates if name in stem}
+        names = {demangle(stem, part.name_prefix) for stem in candidates}
+        counts.update(template for template in map(template_of, names) if template and template in templates)
+    return counts

@@ -1,0 +1,37 @@
+"""Joins a removed and an added function that differ only in their parameters."""
+
+from collections import defaultdict
+
+from sizediff.model.diff import Change
+from sizediff.names.signature import split
+
+
+def join_renames(changes: list[Change]) -> list[Change]:
+    removed, added = (
+        [each for each in changes if each.status == status and each.kind == "function" and _has_parameters(each)]
+        for status in ("removed", "added")
+    )
+    if not removed or not added:
+        return changes
+    candidates: defaultdict[str, tuple[list[Change], list[Change]]] = defaultdict(lambda: ([], []))
+    for number, side in enumerate((removed, added)):
+        for change in side:
+            signature = split(change.plain_name)
+            if signature.tail:
+                candidates[signature.qualified][number].append(change)
+    pairs = [(olds[0], news[0]) for olds, news in candidates.values() if len(olds) == len(news) == 1]
+    return rename(changes, [(old, new) for old, new in pairs if None in (old.file, new.file) or old.file == new.file])
+
+
+def rename(changes: list[Change], pairs: list[tuple[Change, Change]]) -> list[Change]:
+    """Turns each pair of a removed and an added row into one renamed row."""
+    for removed, added in pairs:
+        added.status, added.old, added.old_indexes = "renamed", removed.old, removed.old_indexes
+        added.old_name = removed.name
+    absorbed = {removed for removed, _ in pairs}
+    return [change for change in changes if change not in absorbed]
+
+
+def _has_parameters(change: Change) -> bool:
+    binary, index = change.lead
+    return "(" in change.plain_name and not binary.symbols.names[index].startswith(("_R", "__R"))

@@ -1,0 +1,115 @@
+"""Builds the rows, once every symbol has a row and every block an owner."""
+
+import numpy as np
+
+from sizediff.analysis.match.side import UNSEEN, Side, Sides
+from sizediff.model.diff import Change
+from sizediff.model.symbols import FUNCTION, Column
+from sizediff.names.demangle import demangle
+from sizediff.names.unstable import POOL_NAMES, without_lambda_numbers
+
+
+class _Tally:
+    """One side's figures for every row."""
+
+    def __init__(self, side: Side, row_count: int) -> None:
+        self.side = side
+        symbols = side.binary.symbols
+        block = symbols.block[side.active]
+        last_of_block = np.zeros(len(symbols), np.int64)
+        last_of_block[block] = np.arange(len(block))
+        once = last_of_block[block] == np.arange(len(block))
+        self.size = np.zeros(row_count, np.int64)
+        np.add.at(self.size, side.owner[once], symbols.size[side.active[once]])
+        self.storage = np.zeros(row_count, np.uint8)  # a bit for each kind; none if the row has no name here
+        np.bitwise_or.at(self.storage, side.row, np.uint8(1) << side.storage[side.active])
+
+    def symbols_of(self, rows: Column, pooled: Column) -> list[list[int]]:
+        """For each of `rows`, its own symbols, the best name first, then the other names of its blocks."""
+        side = self.side
+        lent = side.owner != side.row
+        row = np.concatenate((side.row, side.owner[lent]))
+        index = np.concatenate((side.active, side.active[lent]))
+        is_alias = np.arange(len(row)) >= len(side.row)
+        wanted = np.zeros(len(self.size), bool)
+        wanted[rows] = True
+        row, index, is_alias = row[wanted[row]], index[wanted[row]], is_alias[wanted[row]]
+        precedence = np.where(pooled[row], side.binary.symbols.section[index], side.rank(index)) + (is_alias << 40)
+        order = np.lexsort((precedence, row))
+        row, indexes, precedences = row[order], index[order].tolist(), precedence[order].tolist()
+        starts, ends = np.searchsorted(row, rows), np.searchsorted(row, rows, "right")
+        lists = [indexes[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+        names, stems = side.binary.symbols.names, side.stems
+        for at in np.flatnonzero((ends - starts > 1) & ~pooled[rows]).tolist():
+            ranked = zip(precedences[starts[at] : ends[at]], lists[at], strict=True)
+            keyed = [(rank >> 40, names[i] != stems[i], rank, len(names[i]), names[i], i) for rank, i in ranked]
+            lists[at] = [entry[-1] for entry in sorted(keyed)]
+        return lists
+
+
+def build_rows(sides: Sides, row_keys: list[str]) -> list[Change]:
+    row_count = len(row_keys)
+    old, new = (_Tally(side, row_count) for side in sides)
+    pooled = np.array([key in POOL_NAMES for key in row_keys], bool)
+    kept, is_function = np.zeros((2, row_count), bool)
+    for side in sides:
+        kept[side.owner[side.kept[side.active]]] = True
+        is_function[side.row] = side.binary.symbols.flags[side.active] & FUNCTION != 0
+    status = np.select(
+        [
+            old.storage == 0,
+            new.storage == 0,
+            new.size > old.size,
+            new.size < old.size,
+            (old.storage != new.storage) & ~pooled,
+        ],
+        range(5),
+        5,
+    )
+    seen = np.array([key != UNSEEN for key in row_keys], bool)
+    rows = np.flatnonzero(seen & (old.size + new.size > 0) & (kept | (status != 5)))
+
+    pair = sides[0].binary, sides[1].binary
+    changes = []
+    figures = (column[rows].tolist() for column in (old.size, new.size, status, is_function, pooled))
+    for row, old_size, new_size, code, function, is_pool, olds, news in zip(
+        rows.tolist(), *figures, old.symbols_of(rows, pooled), new.symbols_of(rows, pooled), strict=True
+    ):
+        name = row_keys[row] if is_pool else _name(sides, olds, news, row_keys[row])
+        kind = "function" if function else "data"
+        change = Change(name, old_size, new_size, kind, _STATUSES[code], name, pair, olds, news, pooled=is_pool)
+        if code >= 2 and not is_pool and (not old_size or not new_size or old.storage[row] != new.storage[row]):
+            change.note = _note(change)
+        changes.append(change)
+    return changes
+
+
+_STATUSES = ("added", "removed", "grown", "shrunk", "moved", "unchanged")
+
+
+def _name(sides: Sides, olds: list[int], news: list[int], key: str) -> str:
+    side, lead = (sides[1], news[0]) if news else (sides[0], olds[0])
+    if key.endswith("\0"):
+        return demangle(key[:-1], side.binary.name_prefix)
+    if "*" not in key:
+        return key
+    # A lambda keeps its number if the row holds no other.
+    names = {
+        demangle(each.stems[index], each.binary.name_prefix)
+        for each, indexes in zip(sides, (olds, news), strict=True)
+        for index in indexes
+    }
+    own = {name for name in names if without_lambda_numbers(name) == key}
+    return key if len(own) > 1 else demangle(side.stems[lead], side.binary.name_prefix)
+
+
+def _note(change: Change) -> str | None:
+    if not change.old:
+        return "shared another symbol's bytes before"
+    if not change.new:
+        return "now shares another symbol's bytes"
+    before, after = (
+        binary.section_of(indexes[0])
+        for binary, indexes in zip(change.pair, (change.old_indexes, change.new_indexes), strict=True)
+    )
+    return f"was {before.storage}, now {after.storage}" if before.storage != after.storage else None

@@ -1,0 +1,83 @@
+"""One binary's symbols as the matcher's passes see them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sizediff.model.binary import Binary
+from sizediff.model.symbols import FUNCTION, LOCAL, SECONDARY, UNNAMED, UNTYPED, WEAK, Column
+from sizediff.names.unstable import stems
+
+# Gives a mask over a binary's symbols.
+Selector = Callable[[Binary], Column]
+
+# The stem of symbols that the other, stripped side has no name for. They make no row.
+UNSEEN = "[unseen]"
+
+_STORAGE = {"read-only": 0, "writable": 1, "zero-filled": 2}
+
+
+def _nothing() -> Column:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(eq=False)
+class Side:
+    binary: Binary
+    stems: list[str]
+    origin: Column  # for each symbol, an id of its member and file that means the same on both sides
+    storage: Column
+    kept: Column  # gets a row even if unchanged
+    active: Column = field(default_factory=_nothing)  # indexes of the symbols not yet cancelled; the rest align with it
+    key: Column = field(default_factory=_nothing)
+    row: Column = field(default_factory=_nothing)
+    owner: Column = field(default_factory=_nothing)  # the row that is charged for the symbol's block
+
+    def rank(self, indexes: Column) -> Column:
+        """Lower for the better name of a block: strong, then local, then weak, then untyped, then an inner entry."""
+        flags = self.binary.symbols.flags[indexes].astype(np.int64)
+        rank: Column = (flags & (SECONDARY | UNTYPED)) + 2 * (flags & WEAK != 0) + (flags & LOCAL != 0)
+        return rank
+
+
+Sides = tuple[Side, Side]
+
+
+def make_sides(old: Binary, new: Binary, keep: Selector | None) -> Sides:
+    origins: dict[tuple[str | None, str | None], int] = {}
+
+    def side(binary: Binary, other: Binary) -> Side:
+        symbols = binary.symbols
+        storage = np.array([_STORAGE[section.storage] for section in binary.sections], np.uint8)[symbols.section]
+        kept = keep(binary) if keep else np.zeros(len(symbols), bool)
+        return Side(binary, _visible_stems(binary, other), _origins(binary, origins), storage, kept)
+
+    return side(old, new), side(new, old)
+
+
+def _visible_stems(binary: Binary, other: Binary) -> list[str]:
+    names = binary.symbols.names
+    if binary.coverage != "full" or other.coverage == "full":
+        return stems(names)
+    # What only the unstripped side can name has not been added or removed.
+    visible = set(other.symbols.names)
+    function_stem = UNNAMED if UNNAMED in visible else UNSEEN
+    return [
+        stem if name in visible else function_stem if flags & FUNCTION else UNSEEN
+        for name, stem, flags in zip(names, stems(names), binary.symbols.flags.tolist(), strict=True)
+    ]
+
+
+def _origins(binary: Binary, ids: dict[tuple[str | None, str | None], int]) -> Column:
+    symbols = binary.symbols
+    files = [None, *symbols.files]
+    code = symbols.file.astype(np.int64) + 1
+    if len(binary.members) > 1:
+        code += np.array([section.member for section in binary.sections], np.int64)[symbols.section] * len(files)
+        distinct, code = np.unique(code, return_inverse=True)
+        places = [(binary.members[each // len(files)].name, files[each % len(files)]) for each in distinct.tolist()]
+    else:
+        places = [(None, file) for file in files]
+    origin: Column = np.array([ids.setdefault(place, len(ids)) for place in places], np.int32)[code]
+    return origin

@@ -1,0 +1,79 @@
+"""The command line. Only this package prints, and `main` alone turns errors into exit codes."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from sizediff.cli.output import complain
+from sizediff.errors import SizediffError
+from sizediff.version import __version__
+
+_COMMANDS = ("diff", "show")
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    """Imports a command when it is asked for, and reads `sizediff OLD NEW` as `sizediff diff OLD NEW`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"sizediff.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+            args = ["diff", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_Commands,
+    subcommand_metavar="OLD NEW | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, message="sizediff %(version)s")
+def commands() -> None:
+    """This binary grew: which functions, why, and may it merge?
+
+    \b
+    Examples:
+      sizediff old/app new/app
+      sizediff explain old/app new/app
+      sizediff check old/app new/app --max-growth 4K
+
+    Exit status: 0 done or passed, 1 a budget is exceeded, 2 no answer.
+    """
+
+
+def main() -> NoReturn:
+    # NumPy would start a thread a core for matrix arithmetic that is never used here.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A run makes many objects and next to no cycles.
+    gc.set_threshold(500_000, 20, 20)
+    sys.exit(run())
+
+
+def run() -> int:
+    try:
+        return int(commands.main(prog_name="sizediff", standalone_mode=False, windows_expand_args=False) or 0)
+    except (click.Abort, KeyboardInterrupt):
+        return _INTERRUPTED
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "sizediff"
+        complain("error", f"{' '.join(error.format_message().split())} See '{command} --help'.")
+    except SizediffError as error:
+        complain("error", str(error))
+    except MemoryError:
+        complain("error", "out of memory; free some, or compare smaller files")
+    except Exception as error:
+        if os.environ.get("SIZEDIFF_TRACEBACK"):
+            raise
+        complain("internal error", f"{error!r}; please report it, with the output under SIZEDIFF_TRACEBACK=1")
+    return 2

@@ -1,0 +1,72 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from sizediff.api.binaries import Request
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+FORMATS = ("text", "json", "markdown", "csv", "html")
+PATH = click.Path(readable=False)  # for completion; the readers say what is wrong with a file
+
+
+def choice(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def report(*formats: str) -> Decorator:
+    return together(
+        click.option("--format", type=choice(*formats), help="Default: by the extension of -o, else text."),
+        click.option("-o", "--output", type=PATH, metavar="FILE", help="Write the report here, whole or not at all."),
+        click.option(
+            "-n",
+            "--top",
+            type=click.IntRange(0),
+            metavar="N",
+            help="Rows per list; 0 is all. Default: 20 for text and Markdown, else all.",
+        ),
+    )
+
+
+include_all = click.option("--all", is_flag=True, help="Include unchanged rows.")
+filters = together(
+    click.option(
+        "--match", multiple=True, metavar="PATTERN", help="Show only these rows. * is the wildcard. Repeatable."
+    ),
+    click.option("--ignore", multiple=True, metavar="PATTERN", help="Hide these rows. Repeatable."),
+)
+by = click.option("--by", type=choice("namespace", "template", "file", "member", "section"), help="Group the rows.")
+arch = click.option("--arch", metavar="NAME", help="Read only this slice of a universal file.")
+demangler = click.option(
+    "--demangler", type=choice("llvm", "gnu", "none"), default="llvm", help="How names are printed. Default: llvm."
+)
+contents = click.option("--contents", is_flag=True, help="Also compare bytes, to find same-size changes and renames.")
+debug = click.option("--debug", "new_debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of FILE.")
+debug_pair = together(
+    click.option("--old-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of OLD."),
+    click.option("--new-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of NEW."),
+)
+
+
+def request(options: dict[str, Any]) -> "Request":
+    """Gathers whichever of the shared options a command has."""
+    from sizediff.analysis.compare import View
+    from sizediff.api.binaries import Request
+
+    def present(*names: str) -> dict[str, Any]:
+        return {name: options[name] for name in names if name in options}
+
+    view = View(**present("all", "match", "ignore", "by", "demangler"))
+    return Request(view, **present("arch", "contents", "old_debug", "new_debug"))

@@ -1,0 +1,109 @@
+"""Everything that the command line writes."""
+
+import contextlib
+import os
+import shutil
+import stat
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from sizediff.errors import SizediffError
+from sizediff.model.progress import Progress
+from sizediff.names.printable import printable
+
+_FORMATS_BY_EXTENSION = {".json": "json", ".md": "markdown", ".markdown": "markdown", ".csv": "csv"}
+_FORMATS_BY_EXTENSION |= {".html": "html", ".htm": "html", ".xml": "junit"}
+_QUIET_SECONDS = 1.0
+
+
+def complain(level: str, message: str) -> None:
+    with contextlib.suppress(OSError):
+        click.echo(f"sizediff: {level}: {printable(message)}", err=True)
+
+
+def emit(result: Any, format: str | None, output: str | None, top: int | None) -> None:
+    """Writes a result's warnings and its report."""
+    from sizediff.report.render import render
+    from sizediff.report.text import Terminal
+
+    format = format or _FORMATS_BY_EXTENSION.get(os.path.splitext(output or "")[1].lower(), "text")
+    output = None if output == "-" else output
+    terminal = Terminal()
+    if not output and sys.stdout.isatty():
+        colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        terminal = Terminal(colour, shutil.get_terminal_size().columns)
+    text = render(result, format, top, terminal)
+    for warning in result.warnings:
+        complain("warning", warning.message)
+    if output:
+        write_file(output, text.encode())
+    else:
+        _write_stdout(text, terminal.width is not None)
+
+
+def _write_stdout(text: str, to_terminal: bool) -> None:
+    try:
+        if to_terminal:
+            click.echo(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), nl=False)
+        else:
+            click.echo(text.encode(), nl=False)
+    except OSError as error:
+        # Python flushes once more on the way out, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # a reader that left early changes no verdict
+            raise SizediffError(f"cannot write the report: {error.strerror}; make room or use -o") from error
+
+
+def refuse_overwriting(output: str | None, inputs: Sequence[str | None]) -> None:
+    for path in inputs:
+        with contextlib.suppress(OSError):
+            if output and path and os.path.isfile(output) and os.path.samefile(output, path):
+                raise SizediffError(f"{output}: is also an input; give -o another name")
+
+
+def write_file(path: str, data: bytes) -> None:
+    """Whole or not at all."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe, which must not be replaced
+            with open(path, "wb") as stream:
+                stream.write(data)
+            return
+        target = os.path.realpath(path)
+        temporary = os.path.join(os.path.dirname(target), f".sizediff-{os.urandom(6).hex()}.tmp")
+        try:
+            with open(temporary, "xb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if os.path.exists(target):
+                os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+            os.replace(temporary, target)
+        finally:
+            with contextlib.suppress(OSError):
+                os.unlink(temporary)
+    except OSError as error:
+        raise SizediffError(f"{path}: cannot be written: {error.strerror}; give -o another place") from error
+
+
+@contextlib.contextmanager
+def progress_line() -> Iterator[Progress]:
+    """Shows progress on a terminal, once the work has taken long enough to need it."""
+    next_at = time.monotonic() + _QUIET_SECONDS
+    shown = 0
+
+    def report(what: str, done: int, total: int) -> None:
+        nonlocal next_at, shown
+        if time.monotonic() >= next_at and sys.stderr.isatty():
+            text = f"{what} {done:,}/{total:,}"
+            click.echo("\r" + text.ljust(shown), nl=False, err=True)
+            next_at, shown = time.monotonic() + 0.1, len(text)
+
+    try:
+        yield report
+    finally:
+        if shown:
+            click.echo("\r" + " " * shown + "\r", nl=False, err=True)

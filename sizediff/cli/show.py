@@ -1,0 +1,25 @@
+from typing import Any
+
+import click
+
+from sizediff.cli import options
+from sizediff.cli.output import emit, refuse_overwriting
+
+
+@click.command("show", short_help="Rank one binary's contents.")
+@click.argument("file", type=options.PATH)
+@options.report(*options.FORMATS)
+@options.together(options.filters, options.by, options.arch, options.demangler, options.debug)
+def command(file: str, format: str | None, output: str | None, top: int | None, **shared: Any) -> int:
+    """Rank the functions and data of one binary or snapshot.
+
+    \b
+    Examples:
+      sizediff show firmware.elf
+      sizediff show libfoo.so --by template
+    """
+    from sizediff.api.binaries import list_binary
+
+    refuse_overwriting(output, [file])
+    emit(list_binary(file, options.request(shared)), format, output, top)
+    return 0

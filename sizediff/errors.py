@@ -1,0 +1,19 @@
+"""The errors that sizediff raises on purpose. Each reads as one line: the cause, then what to do."""
+
+from typing import Any
+
+
+class SizediffError(Exception):
+    """No answer can be given. The command line prints the message and exits with 2."""
+
+
+class InputError(SizediffError):
+    """A file is missing, damaged or of the wrong kind. `path` names it and `cause` says why."""
+
+    def __init__(self, path: str, cause: str) -> None:
+        super().__init__(f"{path}: {cause}")
+        self.path = path
+        self.cause = cause
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.path, self.cause)

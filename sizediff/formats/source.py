@@ -1,0 +1,105 @@
+"""The bounds-checked reader under every format."""
+
+import io
+import os
+import stat
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from sizediff.errors import InputError
+from sizediff.model.symbols import Column
+
+MAX_PIPE_BYTES = 4 << 30
+# Names may share their tails, so a small table could otherwise unpack to gigabytes.
+MAX_NAME_EXPANSION = 16
+
+
+@dataclass(frozen=True)
+class Source:
+    """A range of an open file. A read past its end raises InputError before anything is allocated."""
+
+    path: str  # as errors should name it
+    stream: BinaryIO
+    size: int
+    start: int = 0
+
+    @property
+    def is_pipe(self) -> bool:
+        return isinstance(self.stream, io.BytesIO)
+
+    def damaged(self, cause: str) -> InputError:
+        return InputError(self.path, f"truncated or damaged: {cause}; build or copy it again")
+
+    def require(self, offset: int, size: int, what: str) -> None:
+        if offset < 0 or size < 0 or offset + size > self.size:
+            raise self.damaged(f"{what} would end at byte {offset + size:,} of {self.size:,}")
+
+    def read(self, offset: int, size: int, what: str) -> bytes:
+        self.require(offset, size, what)
+        self.stream.seek(self.start + offset)
+        data = self.stream.read(size)
+        if len(data) < size:
+            raise self.damaged("it shrank while being read")
+        return data
+
+    def head(self, size: int) -> bytes:
+        """Up to `size` bytes from the start."""
+        return self.read(0, min(size, self.size), "the header")
+
+    def unpack(self, layout: str, offset: int, what: str) -> tuple[Any, ...]:
+        return struct.unpack(layout, self.read(offset, struct.calcsize(layout), what))
+
+    def table(self, row: np.dtype[Any], offset: int, count: int, what: str) -> Column:
+        return np.frombuffer(self.read(offset, count * row.itemsize, what), row)
+
+    def part(self, offset: int, size: int, what: str, path: str | None = None) -> "Source":
+        self.require(offset, size, what)
+        return replace(self, start=self.start + offset, size=size, path=path or self.path)
+
+    def strings(self, table: bytes, offsets: Column) -> list[str]:
+        """The NUL-terminated strings at `offsets` of a string table."""
+        if not len(offsets):
+            return []
+        starts = offsets.astype(np.int64)
+        terminators = np.flatnonzero(np.frombuffer(table, np.uint8) == 0)
+        if not len(terminators) or starts.max() > terminators[-1] or starts.min() < 0:
+            raise self.damaged("a name lies outside its string table")
+        ends = terminators[np.searchsorted(terminators, starts)]
+        if (ends - starts).sum() > MAX_NAME_EXPANSION * self.size + (1 << 20):
+            raise self.damaged(f"its names unpack to over {MAX_NAME_EXPANSION} times its size")
+        bounds = zip(starts.data, ends.data, strict=True)
+        return [table[start:end].decode("utf-8", "backslashreplace") for start, end in bounds]
+
+
+def decode(name: bytes) -> str:
+    """A name as text. Bytes that are not UTF-8 are spelled `\\xff`."""
+    return name.decode("utf-8", "backslashreplace")
+
+
+@contextmanager
+def open_source(path: str) -> Iterator[Source]:
+    try:
+        with open(path, "rb") as stream:
+            status = os.fstat(stream.fileno())
+            if stat.S_ISREG(status.st_mode):
+                yield Source(path, stream, status.st_size)
+            elif stat.S_ISCHR(status.st_mode):
+                raise InputError(path, "is a device; pass a file or a pipe")
+            else:
+                yield _drain(path, stream)
+    except OSError as error:
+        raise InputError(path, f"{(error.strerror or 'cannot be read').lower()}; check the path") from error
+
+
+def _drain(path: str, pipe: BinaryIO) -> Source:
+    buffer = io.BytesIO()
+    while chunk := pipe.read(1 << 20):
+        buffer.write(chunk)
+        if buffer.tell() > MAX_PIPE_BYTES:
+            raise InputError(path, f"a pipe may carry at most {MAX_PIPE_BYTES >> 30} GiB; save it to a file first")
+    return Source(path, buffer, buffer.tell())

@@ -1,0 +1,50 @@
+"""Notices a symbol table that has lost names, since nothing in a file says so."""
+
+import numpy as np
+
+from sizediff.formats.declared import Declared
+from sizediff.model.binary import Binary, Coverage, Notice
+from sizediff.model.symbols import FUNCTION, UNNAMED, Symbols
+
+
+def judge_coverage(declared: Declared, symbols: Symbols) -> Coverage:
+    named = len(symbols) - (symbols.names.count(UNNAMED) if len(declared.function_starts.offset) else 0)
+    has_code = any(section.total == "code" and section.size for section in declared.sections)
+    if not named and (declared.coverage != "full" or has_code):
+        return "none"
+    if (
+        declared.coverage == "full"
+        and not declared.has_locals
+        and (named < len(symbols) or _has_gaps(declared, symbols))
+    ):
+        return "partial"  # as after `strip -x`
+    return declared.coverage
+
+
+def _has_gaps(declared: Declared, symbols: Symbols) -> bool:
+    """Whether some code that no symbol covers is too long to be padding."""
+    order = np.lexsort((symbols.offset, symbols.section))
+    bounds = np.searchsorted(symbols.section[order], np.arange(len(declared.sections) + 1)).tolist()
+    for index, section in enumerate(declared.sections):
+        if section.category == "other-code" and section.size:
+            inside = order[bounds[index] : bounds[index + 1]]
+            starts = symbols.offset[inside]
+            reach = np.maximum.accumulate(starts + symbols.extent[inside])
+            if (np.append(starts, section.size) - np.append(0, reach)).max() >= max(section.alignment, 4):
+                return True
+    return False
+
+
+def coverage_warnings(binary: Binary) -> list[Notice]:
+    remedy = "pass an unstripped build or its debug file"
+    if binary.coverage == "full":
+        return []
+    if binary.coverage == "none":
+        return [Notice("stripped", f"{binary.path} is stripped, so only its totals and sections are known; {remedy}")]
+    named_bytes = code_bytes = 0
+    for part in binary.parts:
+        named = np.array([name != UNNAMED for name in part.symbols.names], bool)
+        named_bytes += part.symbols.bytes_of(named & (part.symbols.flags & FUNCTION != 0))
+        code_bytes += part.totals["code"]
+    share = named_bytes * 100 // max(code_bytes, 1)
+    return [Notice("partial-symbols", f"{binary.path} is stripped: only {share}% of its code has names; {remedy}")]

@@ -1,0 +1,114 @@
+"""One loaded binary."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from sizediff.model.symbols import Symbols
+
+TOTALS = ("file", "image", "code", "data", "bss", "ram")
+CATEGORIES = (
+    "functions",
+    "data",
+    "other-code",
+    "other-data",
+    "unwind",
+    "linking",
+    "symbol-tables",
+    "debug",
+    "overhead",
+)
+
+# How much of the symbol table is left: all of it, only some names (exports, say), or none.
+Coverage = Literal["full", "partial", "none"]
+
+
+class Notice(NamedTuple):
+    """A warning that travels with a result."""
+
+    code: str
+    message: str
+
+
+@dataclass(slots=True)
+class Section:
+    name: str
+    address: int
+    size: int  # in memory if loaded, else in the file
+    offset: int  # from the start of its member
+    file_size: int
+    category: str  # the one of CATEGORIES that takes the bytes no symbol owns
+    loaded: bool = False
+    executable: bool = False
+    writable: bool = False
+    zero_filled: bool = False
+    in_ram: bool = False  # counts in the `ram` total
+    filler: bool = False  # a linker's page filler: in no total
+    load_address: int | None = None  # where firmware stores it, if not at `address`
+    alignment: int = 1
+    member: int = 0  # index into Binary.members
+
+    @property
+    def storage(self) -> str:
+        return "zero-filled" if self.zero_filled else "writable" if self.writable else "read-only"
+
+    @property
+    def total(self) -> str | None:
+        """Which of `code`, `data` and `bss` it counts in."""
+        if not self.loaded or self.filler:
+            return None
+        return "bss" if self.zero_filled else "code" if self.executable else "data"
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """Where the bytes of one object lie: a whole file, a universal file's slice, or an archive's member."""
+
+    name: str | None
+    path: str
+    offset: int
+    size: int
+
+
+@dataclass(eq=False, repr=False)
+class Binary:
+    """A loaded binary or snapshot. Public attributes: `path`, `format`, `arch`, `label`, `totals`, `warnings`."""
+
+    path: str
+    format: str
+    arch: str
+    sections: list[Section]
+    symbols: Symbols
+    accounting: dict[str, int]  # bytes of the file by CATEGORIES
+    coverage: Coverage
+    members: list[Member]
+    label: str | None = None
+    warnings: list[Notice] = field(default_factory=list)
+    name_prefix: str = ""  # what the format puts before every C name
+    relocatable: bool = False
+    build_id: str | None = None
+    debug_path: str | None = None  # a separate debug file that belongs to this build
+    has_bytes: bool = True  # false for a snapshot or a pipe, which can't be opened for the code
+    slices: list["Binary"] = field(default_factory=list)  # a universal file holds its symbols in these
+
+    def __repr__(self) -> str:
+        return f"<Binary {self.path!r} {self.format} {self.arch}>"
+
+    @property
+    def parts(self) -> list["Binary"]:
+        """The single-architecture binaries that it consists of."""
+        return self.slices or [self]
+
+    def section_of(self, symbol: int) -> Section:
+        return self.sections[int(self.symbols.section[symbol])]
+
+    @cached_property
+    def totals(self) -> dict[str, int]:
+        totals = dict.fromkeys(TOTALS, 0)
+        for section in self.sections:
+            if total := section.total:
+                totals[total] += section.size
+                totals["ram"] += section.size * section.in_ram
+        totals["file"] = sum(self.accounting.values())
+        totals["image"] = totals["code"] + totals["data"]
+        return totals

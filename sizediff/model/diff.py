@@ -1,0 +1,149 @@
+"""The comparison of two binaries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sizediff.model.binary import Binary, Notice
+from sizediff.model.symbols import INFERRED, UNNAMED
+
+
+@dataclass(slots=True)
+class Sizes:
+    """Bytes before and after, of a total, an accounting category, a section or a piece of a function."""
+
+    name: str
+    old: int
+    new: int
+
+    @property
+    def delta(self) -> int:
+        return self.new - self.old
+
+    @property
+    def size(self) -> int:
+        """For `show`, which has only the new side."""
+        return self.new
+
+    @property
+    def percent(self) -> float | None:
+        return 100 * self.delta / self.old if self.old else None
+
+
+@dataclass(slots=True)
+class Family(Sizes):
+    """Changed functions that share an unqualified name."""
+
+    count: int
+    largest: int  # how far the member that changed most did, in either direction
+
+
+@dataclass(slots=True)
+class Group(Sizes):
+    """Rows summed by namespace, template, file, member or section."""
+
+    count: int
+    old_count: int
+    new_count: int
+
+
+@dataclass(slots=True, eq=False)
+class Change(Sizes):
+    """One row: a function or a data symbol, with its pieces, clones and aliases."""
+
+    kind: str
+    status: str
+    plain_name: str  # `name` in LLVM's spelling, whatever --demangler says; analyses use this one
+    pair: tuple[Binary, Binary] = field(repr=False)  # the two slices whose symbols the indexes point at
+    old_indexes: Sequence[int] = field(repr=False)  # the symbols named by the row, its own ones first
+    new_indexes: Sequence[int] = field(repr=False)
+    note: str | None = None
+    old_name: str | None = None  # of a renamed row
+    pooled: bool = False  # holds compiler-numbered or nameless symbols, so it is no single function
+    slice: str | None = None
+    differences: Sequence[dict[str, Any]] = ()  # with --contents: where data first differs
+
+    __eq__ = object.__eq__  # two rows may agree in name and sizes
+    __hash__ = object.__hash__
+
+    @property
+    def old_symbols(self) -> list[str]:
+        return _names(self.pair[0], self.old_indexes, self.pooled)
+
+    @property
+    def new_symbols(self) -> list[str]:
+        return _names(self.pair[1], self.new_indexes, self.pooled)
+
+    @property
+    def lead(self) -> tuple[Binary, int]:
+        """The symbol that the row is named and placed by, from the new side where there is one."""
+        return (self.pair[1], self.new_indexes[0]) if self.new_indexes else (self.pair[0], self.old_indexes[0])
+
+    @property
+    def section(self) -> str:
+        binary, index = self.lead
+        return binary.section_of(index).name
+
+    @property
+    def file(self) -> str | None:
+        binary, index = self.lead
+        file = binary.symbols.file[index]
+        return None if file < 0 or self.pooled else binary.symbols.files[file]
+
+    @property
+    def member(self) -> str | None:
+        binary, index = self.lead
+        member = None if self.pooled else binary.members[binary.section_of(index).member].name
+        return ":".join(filter(None, (self.slice, member))) or None
+
+    @property
+    def inferred(self) -> bool:
+        sides = zip(self.pair, (self.old_indexes, self.new_indexes), strict=True)
+        return any(binary.symbols.flags[index] & INFERRED for binary, indexes in sides for index in indexes)
+
+
+def _names(binary: Binary, indexes: Sequence[int], pooled: bool) -> list[str]:
+    names = binary.symbols.names
+    listed = [names[index] for index in indexes if names[index] != UNNAMED]
+    return sorted(listed) if pooled else listed
+
+
+class Totals(dict[str, Sizes]):
+    """Totals by name: `totals["image"]` and `totals.image` are the same."""
+
+    def __getattr__(self, name: str) -> Sizes:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+@dataclass(eq=False, repr=False)
+class Diff:
+    """What `compare` returns. Its public attributes are the keys of the JSON report."""
+
+    old: Binary
+    new: Binary
+    totals: Totals
+    accounting: list[Sizes]
+    sections: list[Sizes]
+    symbols: list[Change]  # after --match and --ignore
+    families: list[Family]
+    warnings: list[Notice]
+    unfiltered: list[Change]  # what budgets are judged on, so that no filter can change a verdict
+    groups: list[Group] | None = None
+    by: str | None = None
+    filtered: bool = False
+
+    def __repr__(self) -> str:
+        return f"<Diff {self.old.path!r} -> {self.new.path!r}: {self.totals['file'].delta:+} bytes>"
+
+
+@dataclass(eq=False, repr=False)
+class Inventory:
+    """What `show` ranks: one binary, as its difference from nothing."""
+
+    diff: Diff
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.diff.warnings

@@ -1,0 +1,52 @@
+"""A binary's sized symbols, kept as columns: an object for each of 500,000 would cost more than the whole diff."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = NDArray[Any]
+
+# Bits of `flags`. Snapshots store them, so their values are fixed.
+FUNCTION = 1
+INFERRED = 2
+WEAK = 4
+LOCAL = 8
+UNTYPED = 16
+SECONDARY = 32  # an entry point inside another symbol, whose bytes it shares
+
+NO_FILE = -1
+
+# Stands for functions whose bounds are known and whose names are not.
+UNNAMED = "[unnamed functions]"
+
+
+@dataclass(eq=False, repr=False)
+class Symbols:
+    """Symbols with the same `block` are aliases. Blocks never share a byte, so each counts once."""
+
+    names: list[str]
+    section: Column  # index into Binary.sections
+    offset: Column  # from the section's start
+    extent: Column  # length of the range that the symbol spans
+    size: Column  # bytes that its block owns: the extent, less what other symbols inside it own
+    block: Column  # below len(names)
+    flags: Column
+    file: Column  # index into `files` of the symbol table's file entry, or NO_FILE
+    files: list[str] = field(default_factory=list)
+    unit: Column | None = None  # like `file`, from DWARF compile units; read only on request
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def bytes_of(self, chosen: Column) -> int:
+        """Total size of the symbols picked by a mask or by indexes, with aliases counted once."""
+        sizes = np.zeros(len(self), np.int64)
+        sizes[self.block[chosen]] = self.size[chosen]
+        return int(sizes.sum())
+
+    @classmethod
+    def empty(cls) -> "Symbols":
+        nothing = np.zeros(0, np.int64)
+        return cls([], nothing, nothing, nothing, nothing, nothing, nothing, nothing)

@@ -1,0 +1,1 @@
+"""Everything about symbol names: demangling, unstable parts, splitting and patterns."""

@@ -1,0 +1,116 @@
+"""Demangling of C++ (Itanium and MSVC), Rust and Swift names. A name that can't be demangled stays as it is."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+import multi_demangle
+import pycxxfilt
+
+from sizediff.errors import SizediffError
+
+if TYPE_CHECKING:
+    from sizediff.names.sandbox import Sandbox
+
+DEMANGLERS = ("llvm", "gnu", "none")
+MAX_MANGLED_LENGTH = 65_536
+
+# A back-reference can double the output and a level of nesting takes a stack frame, so a name this short with
+# this few references is harmless. Others are tried on a demangler that refuses runaways, or in the sandbox.
+_HARMLESS_LENGTH = 2000
+_HARMLESS_REFERENCES = 12
+_ITANIUM_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
+
+_LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E")
+_LIBCXX_VERSION_TAG = re.compile(r"\[abi:[a-z]{1,4}\d{5,6}\]")
+_SWIFT_PREFIXES = ("$s", "$S", "$e", "_$s", "_$S", "_T0")
+
+
+def demangle(name: str, prefix: str = "") -> str:
+    """LLVM's spelling, without Rust's hashes and libc++'s version tags. `prefix` is the format's leading `_`."""
+    if prefix:
+        name = name.removeprefix(prefix)
+    try:
+        if name.startswith("_R"):
+            return _rust(name) or name
+        if name.startswith(("_Z", "___Z")):
+            return _without_version_tags(_itanium(name) or name)
+        if name.startswith("?"):
+            return _msvc(name) or name
+        if name.startswith(_SWIFT_PREFIXES):
+            return _swift(name) or name
+    except ValueError:
+        pass
+    return name
+
+
+def spell(name: str, prefix: str, demangler: str) -> str:
+    """The name as --demangler asks for it."""
+    if demangler == "none":
+        return name
+    text, bare = demangle(name, prefix), name.removeprefix(prefix)
+    if demangler == "llvm" or text == bare or not bare.startswith("_Z") or _is_legacy_rust(bare):
+        return text
+    import cxxfilt
+
+    try:
+        return _without_version_tags(cxxfilt.demangle(bare))
+    except cxxfilt.InvalidName:
+        return text
+    except cxxfilt.Error as error:
+        raise SizediffError("--demangler gnu needs the system's C++ library, which is missing; use llvm") from error
+
+
+def _without_version_tags(text: str) -> str:
+    return _LIBCXX_VERSION_TAG.sub("", text) if "[abi:" in text else text
+
+
+def _is_legacy_rust(name: str) -> bool:
+    return name.endswith("E") and _LEGACY_RUST_HASH.fullmatch(name[-20:]) is not None
+
+
+def _itanium(name: str) -> str | None:
+    if _is_legacy_rust(name):
+        return str(multi_demangle.demangle_symbol(name)) if len(name) <= MAX_MANGLED_LENGTH else None
+    # Each pack expansion multiplies the output by the pack's length, which the second opinion doesn't show.
+    expansions = name.count("Dp") + name.count("sp") if "J" in name else 0
+    if len(name) <= _HARMLESS_LENGTH and expansions <= 2:
+        few = name.count("_") <= _HARMLESS_REFERENCES or len(_ITANIUM_REFERENCE.findall(name)) <= _HARMLESS_REFERENCES
+        if (few and not expansions) or multi_demangle.demangle_symbol(name) != name:
+            return pycxxfilt.demangle(name)
+    return _in_sandbox(name)
+
+
+def _rust(name: str) -> str | None:
+    # LLVM's Rust demangler limits nesting itself, but not the length of its output.
+    if len(name) <= _HARMLESS_LENGTH and name.count("B") <= _HARMLESS_REFERENCES:
+        return pycxxfilt.rust_demangle(name)
+    if len(name) > MAX_MANGLED_LENGTH:
+        return None
+    text: str = multi_demangle.demangle_symbol(name)
+    return None if "limit reached}" in text else text
+
+
+def _msvc(name: str) -> str | None:
+    if len(name) <= _HARMLESS_LENGTH and name.count("?$") <= _HARMLESS_REFERENCES and name.count("@Z") <= 3:
+        return pycxxfilt.msvc_demangle(name)
+    return _in_sandbox(name)
+
+
+def _swift(name: str) -> str | None:
+    # Its substitutions start with "A" and carry repeat counts.
+    if len(name) <= 200 and name.count("A") <= 3:
+        return str(multi_demangle.demangle_symbol(name))
+    return _in_sandbox(name)
+
+
+@cache
+def _in_sandbox(name: str) -> str | None:
+    return _sandbox().demangle(name) if len(name) <= MAX_MANGLED_LENGTH else None
+
+
+@cache
+def _sandbox() -> "Sandbox":
+    from sizediff.names.sandbox import Sandbox
+
+    return Sandbox()

@@ -1,0 +1,70 @@
+"""JSON and CSV."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from sizediff.model.binary import Binary, Notice
+from sizediff.model.diff import Sizes
+from sizediff.names.printable import printable
+from sizediff.report.document import Item, cut
+
+SCHEMA = 1
+Json = dict[str, Any]
+
+
+def render_json(body: Json, warnings: Sequence[Notice]) -> str:
+    """One line for each key and each row: readable, greppable, and several times faster than indenting."""
+    document = {
+        "schema": SCHEMA,
+        **body,
+        "warnings": [{"code": code, "message": printable(text)} for code, text in warnings],
+    }
+    encode = json.JSONEncoder(allow_nan=False).encode
+    entries = []
+    for key, value in document.items():
+        listed = isinstance(value, list) and value
+        text = "[\n    " + ",\n    ".join(map(encode, value)) + "\n  ]" if listed else encode(value)
+        entries.append(f"  {encode(key)}: {text}")
+    return "{\n" + ",\n".join(entries) + "\n}\n"
+
+
+def sizes_json(item: Sizes) -> Json:
+    return {"old": item.old, "new": item.new, "delta": item.delta}
+
+
+def binary_json(binary: Binary) -> Json:
+    return {"path": printable(binary.path), "format": binary.format, "arch": binary.arch, "label": binary.label}
+
+
+def add_list(
+    body: Json,
+    key: str,
+    items: Sequence[Item],
+    top: int,
+    entry: Callable[[Item], Json],
+    sizes: Callable[[Sizes], Json] = sizes_json,
+) -> None:
+    """Adds a list cut to `top`, and sums the rest under "omitted"."""
+    shown, rest = cut(items, top)
+    body[key] = [entry(item) for item in shown]
+    omitted = body.pop("omitted", {})
+    body["omitted"] = omitted | ({key: {"count": len(items) - len(shown), **sizes(rest)}} if rest else {})
+
+
+def render_csv(rows: Iterable[Sequence[object]]) -> str:
+    output = io.StringIO()
+    csv.writer(output, lineterminator="\n").writerows([_cell(value) for value in row] for row in rows)
+    return output.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # A spreadsheet would run these as formulas.
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

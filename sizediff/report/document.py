@@ -1,0 +1,119 @@
+"""A report before it has a format. All arithmetic is done by the time one exists."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeVar
+
+from sizediff.model.diff import Sizes
+
+Tone = Literal["", "good", "bad", "warning", "quiet", "strong"]
+Figure = int | float | str | None
+Item = TypeVar("Item", bound=Sizes)
+
+
+class Name(str):
+    """Users' text within a line: a symbol, a path, a label. Renderers keep it inert."""
+
+    __slots__ = ()
+
+
+@dataclass
+class Line:
+    """A sentence. Plain spans are sizediff's own words; all else must be a Name."""
+
+    spans: Sequence[str]
+    tone: Tone = ""
+    indent: int = 0
+
+
+@dataclass
+class Paragraph:
+    lines: list[Line]
+
+
+class Column(NamedTuple):
+    title: str
+    kind: Literal["number", "change", "percent", "word"] = "number"
+
+
+OLD, NEW, CHANGE, PERCENT = Column("old"), Column("new"), Column("change", "change"), Column("%", "percent")
+SIZE_COLUMNS = (OLD, NEW, CHANGE)
+
+
+class Row(NamedTuple):
+    figures: tuple[Figure, ...]
+    name: str  # users' text
+    note: Sequence[str] = ()  # spans, as in a Line
+
+
+@dataclass
+class Table:
+    title: str
+    columns: Sequence[Column]
+    rows: list[Row]
+    remainder: Row | None = None  # sums what was cut; its name is sizediff's own words
+    name_first: bool = False
+    own_names: bool = False  # the rows' names are sizediff's own words
+
+
+@dataclass
+class Listing:
+    """Lines of a unified diff or other fixed-width text, all of it users' text."""
+
+    lines: list[str]
+
+
+Block = Paragraph | Table | Listing
+
+
+@dataclass
+class Document:
+    blocks: list[Block] = field(default_factory=list)
+
+    def say(self, *spans: str, tone: Tone = "") -> None:
+        self.blocks.append(Paragraph([Line(spans, tone)]))
+
+    def add(self, *blocks: Block | None) -> None:
+        """Leaves out missing blocks and empty tables."""
+        self.blocks += [block for block in blocks if block and not (isinstance(block, Table) and not block.rows)]
+
+
+def figure(value: Figure, column: Column) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if column.kind == "percent":
+        return f"{value:+.2f}%" if round(value, 2) else "0.00%"
+    return signed(int(value)) if column.kind == "change" else f"{value:,}"
+
+
+def signed(number: int) -> str:
+    return f"{number:+,}" if number else "0"
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def cut(items: Sequence[Item], top: int) -> tuple[Sequence[Item], Sizes | None]:
+    """The first `top` items, or all for 0, and the sum of the rest."""
+    rest = items[top:] if top else ()
+    if not rest:
+        return items, None
+    return items[:top], Sizes(f"{len(rest):,} more", sum([each.old for each in rest]), sum([each.new for each in rest]))
+
+
+def sizes_of(item: Sizes) -> tuple[Figure, ...]:
+    return item.old, item.new, item.delta
+
+
+def sizes_table(
+    title: str,
+    items: Sequence[Item],
+    top: int,
+    note: Callable[[Item], Sequence[str]] = lambda _: (),
+    columns: Sequence[Column] = SIZE_COLUMNS,
+    figures: Callable[[Sizes], tuple[Figure, ...]] = sizes_of,
+) -> Table:
+    shown, rest = cut(items, top)
+    rows = [Row(figures(item), item.name, note(item)) for item in shown]
+    return Table(title, columns, rows, Row(figures(rest), rest.name) if rest else None)

@@ -1,0 +1,52 @@
+"""Picks the view for a result and the renderer for a format, importing only those."""
+
+from importlib import import_module
+from typing import Any
+
+from sizediff.errors import SizediffError
+from sizediff.report.text import Terminal, render_text
+
+DEFAULT_TOP = 20
+
+_COMMON = ("text", "json", "markdown", "csv")
+# By the result's class: its module in `views`, and its formats.
+_VIEWS = {
+    "Diff": ("diff", (*_COMMON, "html")),
+    "Inventory": ("show", (*_COMMON, "html")),
+    "Verdict": ("check", (*_COMMON, "html", "junit")),
+    "Explanation": ("explain", (*_COMMON, "html")),
+    "Suite": ("suite", (*_COMMON, "html")),
+    "Statistics": ("stats", _COMMON),
+}
+
+
+def render(result: Any, format: str, top: int | None, terminal: Terminal) -> str:
+    if type(result).__name__ not in _VIEWS:
+        raise TypeError(f"cannot render a {type(result).__name__}; pass what compare() or check() returns")
+    module, formats = _VIEWS[type(result).__name__]
+    if format not in formats:
+        raise SizediffError(f"this report has no {format!r} format; use one of {', '.join(formats)}")
+    if top is None:
+        top = DEFAULT_TOP if format in ("text", "markdown", "junit") else 0
+    elif top < 0:
+        raise SizediffError(f"top is {top}; use a number of rows, or 0 for all")
+    view = import_module(f"sizediff.report.views.{module}")
+    if format == "text":
+        return render_text(view.document(result, top), terminal)
+    if format == "markdown":
+        from sizediff.report.markdown import render_markdown
+
+        return render_markdown(lambda rows: view.document(result, rows), top, result.warnings)
+    if format == "junit":
+        from sizediff.report.junit import render_junit
+
+        return render_junit(result, top)
+    if format == "html":
+        from sizediff.report.html import render_html
+
+        return render_html(result, top)
+    from sizediff.report.data import render_csv, render_json
+
+    if format == "csv":
+        return render_csv(view.csv_rows(result, top))
+    return render_json(view.to_json(result, top), result.warnings)

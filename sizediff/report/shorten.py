@@ -1,0 +1,42 @@
+"""Fits a long name into a width, giving up the least telling parts first."""
+
+from collections.abc import Iterator
+
+from sizediff.names.signature import split, without_arguments
+
+
+def shorten(name: str, width: int) -> str:
+    if len(name) <= width:
+        return name
+    shortest = name
+    for shortest in _ever_shorter(name):
+        if len(shortest) <= width:
+            return shortest
+    # Even the function's own name is too long. Both of its ends say something.
+    head = (width - 1) // 2
+    return shortest[:head] + "…" + shortest[len(shortest) - (width - 1 - head) :]
+
+
+def _ever_shorter(name: str) -> Iterator[str]:
+    signature = split(name)
+    if not signature.tail and len(signature.path) == 1 and "<" not in name:
+        return
+    join = signature.separator.join
+    # "vtable for" and its like tell a row from its class's other rows; a return type does not.
+    lead = name[: name.find(signature.path[0])]
+    lead = lead if lead.endswith((" for ", " to ", " in ")) else ""
+    parameters = "(…)" if len(signature.tail) > 2 else signature.tail
+    yield lead + signature.qualified + signature.tail
+    yield lead + signature.qualified + parameters
+    path = [_elided(component) for component in signature.path]
+    yield lead + join(path) + parameters
+    for dropped in range(1, len(path)):
+        yield lead + join(["…", *path[dropped:]]) + parameters
+    yield signature.unqualified
+
+
+def _elided(component: str) -> str:
+    bare = without_arguments(component)
+    if bare == component or component.startswith("<"):
+        return bare
+    return bare + ("(…)" if component.startswith("(", len(bare)) else "<…>")

@@ -1,0 +1,92 @@
+"""Plain text, for a terminal or a pipe."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sizediff.names.printable import printable
+from sizediff.report.document import Column, Document, Figure, Line, Listing, Name, Row, Table, figure
+from sizediff.report.shorten import shorten
+
+_STYLES = {"good": "32", "bad": "1;31", "warning": "33", "quiet": "2", "strong": "1", "up": "31", "down": "32"}
+_DIFF_TONES = {"+": "up", "-": "down", "@": "quiet"}
+_LEAST_NAME_WIDTH = 24
+
+
+@dataclass(frozen=True)
+class Terminal:
+    colour: bool = False
+    width: int | None = None  # None keeps names whole
+
+    def paint(self, text: str, tone: str) -> str:
+        return f"\x1b[{_STYLES[tone]}m{text}\x1b[0m" if self.colour and tone and text else text
+
+
+def render_text(document: Document, terminal: Terminal) -> str:
+    parts = []
+    for block in document.blocks:
+        if isinstance(block, Table):
+            lines = list(_table(block, terminal))
+        elif isinstance(block, Listing):
+            lines = [terminal.paint(printable(line), _DIFF_TONES.get(line[:1], "")) for line in block.lines]
+        else:
+            lines = [_line(line, terminal) for line in block.lines]
+        parts.append("\n".join(lines) + "\n")
+    return "\n".join(parts)
+
+
+def _line(line: Line, terminal: Terminal) -> str:
+    text = _spans(line.spans, terminal.width and terminal.width - 8)
+    return "  " * line.indent + terminal.paint(text, line.tone)
+
+
+def _spans(spans: Sequence[str], name_width: int | None) -> str:
+    return "".join(
+        shorten(printable(span), max(name_width, _LEAST_NAME_WIDTH))
+        if name_width and isinstance(span, Name)
+        else printable(span)
+        for span in spans
+    )
+
+
+def _table(table: Table, terminal: Terminal) -> Iterator[str]:
+    rows = [*table.rows, *([table.remainder] if table.remainder else [])]
+    cells = [[figure(value, column) for value, column in zip(row.figures, table.columns, strict=True)] for row in rows]
+    widths = [max(8, len(column.title), *(len(row[n]) for row in cells)) for n, column in enumerate(table.columns)]
+    room = terminal.width and max(terminal.width - sum(widths) - 2 * len(widths), _LEAST_NAME_WIDTH)
+    labels = [_label(row, room) for row in rows]
+    name_width = max(len(table.title), *(len(name) + len(note) for name, note in labels)) if table.name_first else 0
+
+    def joined(numbers: list[str], label: str, length: int) -> str:
+        return "  ".join([label + " " * (name_width - length), *numbers] if table.name_first else [*numbers, label])
+
+    titles = [
+        terminal.paint(column.title.rjust(width), "quiet") for column, width in zip(table.columns, widths, strict=True)
+    ]
+    yield joined(titles, terminal.paint(printable(table.title), "strong"), len(table.title))
+    for row, texts, (name, note) in zip(rows, cells, labels, strict=True):
+        numbers = [
+            terminal.paint(text.rjust(width), _tone(value, column))
+            for text, width, value, column in zip(texts, widths, row.figures, table.columns, strict=True)
+        ]
+        if row is table.remainder:
+            name, note = "", f"... {name}"
+        yield joined(numbers, name + terminal.paint(note, "quiet"), len(name) + len(note))
+
+
+def _tone(value: Figure, column: Column) -> str:
+    if column.kind not in ("change", "percent") or not value or isinstance(value, str):
+        return ""
+    return "up" if value > 0 else "down"
+
+
+def _label(row: Row, room: int | None) -> tuple[str, str]:
+    name = printable(row.name)
+    note = f"  ({_spans(row.note, room and room // 3)})" if row.note else ""
+    if not room:
+        return name, note
+    # A wide character takes two cells.
+    room -= 0 if name.isascii() else min(room // 2, sum(unicodedata.east_asian_width(each) in "WF" for each in name))
+    name = shorten(name, max(room - len(note), room * 2 // 3))
+    left = room - len(name)
+    return name, note if len(note) <= left else note[: left - 2] + "…)" if left > 8 else ""

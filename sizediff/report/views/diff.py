@@ -1,0 +1,205 @@
+"""The report of `diff`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from sizediff.model.binary import Binary
+from sizediff.model.diff import Change, Diff, Family, Group, Sizes, Totals
+from sizediff.report.data import Json, add_list, binary_json, sizes_json
+from sizediff.report.document import (
+    PERCENT,
+    SIZE_COLUMNS,
+    Document,
+    Item,
+    Line,
+    Name,
+    Paragraph,
+    Row,
+    Table,
+    cut,
+    plural,
+    signed,
+    sizes_of,
+    sizes_table,
+)
+
+CATEGORY_NAMES = {
+    "functions": "functions",
+    "data": "data symbols",
+    "other-code": "code without a symbol",
+    "other-data": "data without a symbol",
+    "unwind": "unwind tables",
+    "linking": "linking tables",
+    "symbol-tables": "symbol tables",
+    "debug": "debug info",
+    "overhead": "headers and padding",
+}
+
+
+def document(diff: Diff, top: int) -> Document:
+    report = Document()
+    report.add(sides_paragraph(diff.old, diff.new), totals_table(diff.totals), _accounting_table(diff))
+    all_named = diff.old.coverage == diff.new.coverage == "full"
+    if not all_named:
+        report.add(sizes_table("Sections", by_magnitude([each for each in diff.sections if each.delta]), top))
+    if diff.groups is not None:
+        report.add(
+            sizes_table(f"By {diff.by}", by_magnitude(diff.groups), top, lambda group: group_note(group, diff.by))
+        )
+    else:
+        report.add(families_table(diff.families, top), *symbol_tables(diff.symbols, top))
+    if diff.filtered:
+        hidden = len(diff.unfiltered) - len(diff.symbols)
+        delta = sum(row.delta for row in diff.unfiltered) - sum(row.delta for row in diff.symbols)
+        report.say(f"Filters hide {plural(hidden, 'row')} ({signed(delta)} bytes).", tone="quiet")
+    elif not diff.symbols and "none" not in (diff.old.coverage, diff.new.coverage):
+        report.say(f"No {'' if all_named else 'named '}function or data symbol changed in size.")
+    return report
+
+
+def describe(binary: Binary) -> list[str]:
+    label = [", ", Name(binary.label)] if binary.label else []
+    return [Name(binary.path), f"  ({binary.format} {binary.arch}", *label, ")"]
+
+
+def sides_paragraph(old: Binary, new: Binary) -> Paragraph:
+    return Paragraph([Line(["old: ", *describe(old)]), Line(["new: ", *describe(new)])])
+
+
+def totals_table(totals: Totals) -> Table:
+    rows = [Row((*sizes_of(each), percent_of(each)), each.name) for each in totals.values() if each.old or each.new]
+    return Table("Totals", (*SIZE_COLUMNS, PERCENT), rows, own_names=True)
+
+
+def percent_of(item: Sizes) -> float | str | None:
+    return "new" if item.new and not item.old else item.percent
+
+
+def _accounting_table(diff: Diff) -> Table:
+    changed = sorted((each for each in diff.accounting if each.delta), key=lambda each: -each.delta)
+    rows = [Row(sizes_of(each), CATEGORY_NAMES[each.name]) for each in changed]
+    same = [each.old for each in diff.accounting if not each.delta]
+    remainder = Row((sum(same), sum(same), 0), "the rest") if any(same) else None
+    return Table(
+        f"Where the file's {signed(diff.totals['file'].delta)} went", SIZE_COLUMNS, rows, remainder, own_names=True
+    )
+
+
+def by_magnitude(items: Sequence[Item]) -> list[Item]:
+    return sorted(items, key=lambda each: -abs(each.new - each.old))
+
+
+def families_table(families: Sequence[Family], top: int) -> Table:
+    # A family that one row all but accounts for only repeats that row.
+    telling = [family for family in families if abs(family.delta) > 1.1 * family.largest]
+    return sizes_table("Families", by_magnitude(telling), top, lambda family: [plural(family.count, "function")])
+
+
+def symbol_tables(rows: Sequence[Change], top: int) -> Iterator[Table]:
+    """`rows` are in order of delta, largest first."""
+    functions = [row for row in rows if row.kind == "function"]
+    lists = {
+        "Functions that grew": [row for row in functions if row.new > row.old],
+        "Functions that shrank": by_magnitude([row for row in functions if row.new < row.old]),
+        "Data": by_magnitude([row for row in rows if row.kind == "data" and row.new != row.old]),
+        "Same size, but not the same": [row for row in rows if row.new == row.old and row.status != "unchanged"],
+        "Unchanged": sorted((row for row in rows if row.status == "unchanged"), key=lambda row: -row.new),
+    }
+    note = row_notes(rows)
+    for title, listed in lists.items():
+        delta = sum([row.new - row.old for row in listed])
+        yield sizes_table(f"{title}: {len(listed):,}" + f", {signed(delta)}" * bool(delta), listed, top, note)
+
+
+def row_notes(rows: Sequence[Change], with_status: bool = True) -> Callable[[Change], list[str]]:
+    namesakes = Counter([row.name for row in rows])
+
+    def note(row: Change) -> list[str]:
+        remarks: list[list[str]] = []
+        if row.old_name:
+            remarks.append(["renamed from ", Name(row.old_name)])
+        elif with_status and row.status in ("added", "removed", "moved", "changed"):
+            remarks.append([row.status])
+        if row.note:
+            remarks.append([row.note])
+        remarks += [[f"at +{each['offset']:#x}: {each['old']} → {each['new']}"] for each in row.differences]
+        binary, _ = row.lead
+        if place := row.member or (row.file if namesakes[row.name] > 1 else None):
+            remarks.append([Name(place)])
+        if row.pooled:
+            remarks.append([plural(len(row.new_indexes or row.old_indexes), "symbol")])
+        else:
+            indexes = row.new_indexes or row.old_indexes
+            if others := len(indexes) - len({binary.symbols.block[index] for index in indexes}):
+                remarks.append([plural(others, "alias", "aliases")])
+            if binary.format == "elf" and row.inferred:  # in other formats, most sizes are
+                remarks.append(["size inferred"])
+            if row.kind == "data" and not row.note and binary.section_of(indexes[0]).zero_filled:
+                remarks.append(["zero-filled"])
+        return [span for number, remark in enumerate(remarks) for span in [", "][:number] + remark]
+
+    return note
+
+
+def group_note(group: Group, by: str | None) -> list[str]:
+    if by == "template" and not group.name.startswith("["):
+        return [f"instances {group.old_count:,} → {group.new_count:,}"]
+    return [plural(group.count, "row")]
+
+
+def to_json(diff: Diff, top: int) -> Json:
+    return {"old": binary_json(diff.old), "new": binary_json(diff.new), **lists_json(diff, top, sizes_json, row_json)}
+
+
+def lists_json(diff: Diff, top: int, sizes: Callable[[Sizes], Json], row: Callable[[Change], Json]) -> Json:
+    body: Json = {
+        "totals": {name: sizes(each) for name, each in diff.totals.items()},
+        "accounting": [{"name": each.name, **sizes(each)} for each in diff.accounting],
+        "sections": [{"name": each.name, **sizes(each)} for each in diff.sections],
+    }
+    add_list(body, "symbols", diff.symbols, top, row, sizes)
+    add_list(
+        body,
+        "families",
+        diff.families,
+        top,
+        lambda each: {"name": each.name, "count": each.count, **sizes(each)},
+        sizes,
+    )
+    if diff.groups is not None:
+
+        def group_json(group: Group) -> Json:
+            counts = {"old_count": group.old_count, "new_count": group.new_count} if sizes is sizes_json else {}
+            return {"name": group.name, "count": group.count, **sizes(group), **counts}
+
+        add_list(body, "groups", diff.groups, top, group_json, sizes)
+    return body
+
+
+def row_json(row: Change) -> Json:
+    body = {"name": row.name, "kind": row.kind, "status": row.status, **sizes_json(row)}
+    body |= {"old_symbols": row.old_symbols, "new_symbols": row.new_symbols, **place_json(row)}
+    if row.old_name:
+        body["old_name"] = row.old_name
+    if row.differences:
+        body["differences"] = list(row.differences)
+    return body
+
+
+def place_json(row: Change) -> Json:
+    return {"section": row.section, "file": row.file, "member": row.member, "inferred": row.inferred}
+
+
+def csv_rows(diff: Diff, top: int) -> Iterator[Sequence[object]]:
+    if diff.groups is not None:
+        groups, rest = cut(diff.groups, top)
+        yield "name", "count", "old", "new", "delta"
+        yield from ((group.name, group.count, *sizes_of(group)) for group in groups)
+        if rest:
+            yield f"[{rest.name}]", sum(group.count for group in diff.groups[top:]), *sizes_of(rest)
+        return
+    rows, rest = cut(diff.symbols, top)
+    yield "name", "kind", "status", "old", "new", "delta", "section", "file", "member", "inferred"
+    yield from ((row.name, row.kind, row.status, *sizes_of(row), *place_json(row).values()) for row in rows)
+    if rest:
+        yield f"[{rest.name}]", "remainder", None, *sizes_of(rest), None, None, None, None
