@@ -6,7 +6,7 @@ from sizediff.formats.declared import Declared
 from sizediff.formats.source import Source
 
 
-def read(source: Source) -> Declared:
+def read(source: Source, debug: str | None = None) -> Declared:
     head = source.head(8)
     if head.startswith(elf.MAGIC):
         from sizediff.formats import elf_symbols
