@@ -1,0 +1,107 @@
+"""The members of a static archive: GNU, BSD, COFF or thin."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sizediff.formats.source import Source, decode
+
+MAGIC, THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
+MAX_NAME_LENGTH = 4096
+
+_HEADER_SIZE = 60
+_NAME_TABLES = (b"//", b"ARFILENAMES/")
+_INDEXES = (b"/", b"/SYM64/", b"/<ECSYMBOLS>/", b"/<XFGHASHMAP>/", b"/<HYBRIDMAP>/")
+_LONG_NAME = re.compile(rb"/(\d+)(?::(\d+))? */?")
+_NAME_END = re.compile(rb"/?\n|\0")
+
+
+class Entry(NamedTuple):
+    name: str | None  # None for an index of symbols
+    offset: int
+    size: int
+    elsewhere: bool = False  # in a thin archive: `name` is a path, and `offset` that of a header in it, or 0
+
+
+def entries(source: Source) -> Iterator[Entry]:
+    thin = source.head(8) == THIN_MAGIC
+    names, at, indexed = b"", len(MAGIC), None
+    while at < source.size:
+        field, size = header(source, at)
+        at += _HEADER_SIZE
+        if field in _NAME_TABLES:
+            names = source.read(at, size, "the members' names")
+        elif field in _INDEXES:
+            indexed = indexed or _last_indexed(source.part(at, size, "the index"), field)
+            yield Entry(None, at, size)
+        elif thin:
+            name, origin = _name(source, field, names)
+            yield Entry(name, origin, size, elsewhere=True)
+            continue
+        else:
+            skip = 0
+            if field.startswith(b"#1/") and field[3:].isdigit():  # BSD puts a long name before the contents
+                skip = int(field[3:])
+                if skip > min(size, MAX_NAME_LENGTH):
+                    raise source.damaged("a member's name is too long")
+                name = decode(source.read(at, skip, "a member's name").partition(b"\0")[0])
+            else:
+                name = _name(source, field, names)[0]
+            contents = source.part(at + skip, size - skip, f"member {name}")
+            if name.startswith("__.SYMDEF"):
+                indexed = _last_in_bsd_index(contents, "_64" in name)
+            yield Entry(None if name.startswith("__.SYMDEF") else name, at + skip, contents.size)
+        at += size + size % 2
+    # Only the index can show that a file was cut off between two members.
+    if indexed:
+        source.require(indexed, _HEADER_SIZE, "the header of the last member in its index")
+
+
+def header(source: Source, at: int) -> tuple[bytes, int]:
+    """A member's name field and size."""
+    field, size, end = source.unpack("16s32x10s2s", at, "a member's header")
+    if end != b"`\n" or not size.strip().isdigit():
+        raise source.damaged(f"there is no member's header at byte {at:,}")
+    return field.rstrip(b" "), int(size)
+
+
+def member_at(source: Source, at: int) -> Entry:
+    """The member whose header starts at `at`, which is how a thin archive refers into an ordinary one."""
+    field, size = header(source, at)
+    names, position = b"", len(MAGIC)
+    for _ in range(3):  # the names follow at most two indexes
+        table_field, table_size = header(source, position)
+        if table_field in _NAME_TABLES:
+            names = source.read(position + _HEADER_SIZE, table_size, "the members' names")
+        if table_field not in _INDEXES:
+            break
+        position += _HEADER_SIZE + table_size + table_size % 2
+    return Entry(_name(source, field, names)[0], at + _HEADER_SIZE, size)
+
+
+def _name(source: Source, field: bytes, names: bytes) -> tuple[str, int]:
+    long = _LONG_NAME.fullmatch(field)
+    if not long:
+        return decode(field.removesuffix(b"/")), 0
+    start = int(long[1])
+    end = _NAME_END.search(names, start, start + MAX_NAME_LENGTH)
+    if not end:
+        raise source.damaged("a member's name lies outside the table of names")
+    return decode(names[start : end.start()]), int(long[2] or 0)
+
+
+def _last_indexed(index: Source, field: bytes) -> int:
+    if field not in _INDEXES[:2] or not index.size:
+        return 0
+    word, width = ("I", 4) if field == b"/" else ("Q", 8)
+    count = index.unpack(">" + word, 0, "the index")[0]
+    index.require(width, count * width, "the index")
+    return int(max(index.unpack(f">{count}{word}", width, "the index"), default=0))
+
+
+def _last_in_bsd_index(index: Source, wide: bool) -> int:
+    word, width = ("Q", 8) if wide else ("I", 4)
+    # It is in the byte order of the machine that made it.
+    size, order = min((index.unpack(order + word, 0, "the index")[0], order) for order in "<>")
+    index.require(width, size, "the index")
+    return int(max(index.unpack(f"{order}{size // width}{word}", width, "the index")[1::2], default=0))

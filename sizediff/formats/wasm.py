@@ -1,0 +1,205 @@
+"""The sections, function bodies and data segments of a WebAssembly module."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from sizediff.errors import InputError
+from sizediff.formats.source import Source, decode
+
+# A module has a dozen standard sections, and a linker's input one more for each of a few custom ones.
+MAX_SECTIONS = 10_000
+# The limits that browsers set are a tenth of this or less.
+MAX_ENTRIES = 10_000_000
+
+_STANDARD_SECTIONS = "CUSTOM TYPE IMPORT FUNCTION TABLE MEMORY GLOBAL EXPORT START ELEM CODE DATA DATACOUNT TAG".split()  # noqa: SIM905
+KIND_FUNCTION, _KIND_TABLE, _KIND_MEMORY, _KIND_GLOBAL, _KIND_TAG = range(5)
+_MEMORY64 = 4
+_END = 0x0B
+_CONSTANTS_WITH_OPERAND, _ARITHMETIC = (0x23, 0x41, 0x42), (0x6A, 0x6B, 0x6C, 0x7C, 0x7D, 0x7E)
+
+
+class Cursor:
+    """Reads the encodings of the binary format from the front of some bytes."""
+
+    def __init__(self, source: Source, data: bytes, what: str) -> None:
+        self.source, self.data, self.what, self.at = source, data, what, 0
+
+    def __bool__(self) -> bool:
+        return self.at < len(self.data)
+
+    def damaged(self) -> InputError:
+        return self.source.damaged(f"{self.what} is malformed")
+
+    def skip(self, size: int) -> None:
+        self.at += size
+        if self.at > len(self.data):
+            raise self.damaged()
+
+    def byte(self) -> int:
+        self.skip(1)
+        return self.data[self.at - 1]
+
+    def number(self) -> int:
+        value = shift = 0
+        for byte in self.data[self.at : self.at + 10]:
+            value |= (byte & 0x7F) << shift
+            shift += 7
+            if byte < 0x80:
+                self.at += shift // 7
+                return value
+        raise self.damaged()
+
+    def entries(self) -> range:
+        count = self.number()
+        if count > min(len(self.data) - self.at, MAX_ENTRIES):
+            raise self.damaged()
+        return range(count)
+
+    def sized(self) -> bytes:
+        size = self.number()
+        self.skip(size)
+        return self.data[self.at - size : self.at]
+
+    def name(self) -> str:
+        return decode(self.sized())
+
+    def subsections(self) -> Iterator[tuple[int, "Cursor"]]:
+        for _ in range(MAX_SECTIONS):
+            if not self:
+                return
+            yield self.byte(), Cursor(self.source, self.sized(), self.what)
+        raise self.damaged()
+
+    def finish(self) -> None:
+        if self:
+            raise self.damaged()
+
+
+class SectionHeader(NamedTuple):
+    name: str  # a standard section's is in capitals, as LLVM's tools print it
+    custom: bool
+    offset: int  # of its contents, after a custom section's name
+    size: int
+
+
+class Extent(NamedTuple):
+    offset: int  # in its section
+    size: int
+
+
+class WasmFile:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        version, layer = source.unpack("<HH", 4, "the WebAssembly header")
+        if layer == 1:
+            cause = "is a WebAssembly component; pass a core module from it (`wasm-tools component unbundle`)"
+            raise InputError(source.path, cause)
+        if (version, layer) != (1, 0):
+            raise source.damaged("its WebAssembly version is not 1")
+        self.headers: list[SectionHeader] = []
+        at = 8
+        while at < source.size:
+            if len(self.headers) == MAX_SECTIONS:
+                raise source.damaged(f"it has over {MAX_SECTIONS:,} sections")
+            self.headers.append(self._header(at))
+            at = self.headers[-1].offset + self.headers[-1].size
+        standard = [each.name for each in self.headers if not each.custom and each.name in _STANDARD_SECTIONS]
+        if len(set(standard)) < len(standard):
+            raise source.damaged("it repeats a section")
+
+    def find(self, name: str) -> int | None:
+        wanted = (name, name not in _STANDARD_SECTIONS)
+        return next((index for index, header in enumerate(self.headers) if header[:2] == wanted), None)
+
+    def cursor(self, name: str) -> Cursor:
+        """A missing section reads as an empty one."""
+        what, index = f"section {name}", self.find(name)
+        if index is None:
+            return Cursor(self.source, b"\0" * (name in _STANDARD_SECTIONS), what)
+        return Cursor(self.source, self.source.read(*self.headers[index][2:], what), what)
+
+    @property
+    def is_object(self) -> bool:
+        # A module linked with --emit-relocs keeps the linker's section, but has a memory of its own.
+        return self.find("linking") is not None and self.find("MEMORY") is None
+
+    @cached_property
+    def imports(self) -> tuple[int, bool]:
+        """How many functions are imported, and whether the memory has 64-bit addresses."""
+        cursor, memories = self.cursor("IMPORT"), self.cursor("MEMORY")
+        functions, wide = 0, bool(memories.entries() and _limits(memories) & _MEMORY64)
+        for _ in cursor.entries():
+            cursor.sized()
+            cursor.sized()
+            kind = cursor.byte()
+            if kind in (_KIND_TABLE, _KIND_GLOBAL) and cursor.byte() in (0x63, 0x64):  # a reference to a heap type
+                cursor.number()
+            if kind in (_KIND_TABLE, _KIND_MEMORY):
+                wide |= bool(_limits(cursor) & _MEMORY64) and kind == _KIND_MEMORY
+            elif kind in (KIND_FUNCTION, _KIND_GLOBAL, _KIND_TAG):
+                cursor.skip(kind == _KIND_TAG)
+                cursor.number()
+            else:
+                raise cursor.damaged()
+            functions += kind == KIND_FUNCTION
+        cursor.finish()
+        return functions, wide
+
+    @cached_property
+    def bodies(self) -> list[Extent]:
+        """Each defined function, with the length that precedes it."""
+        cursor, bodies = self.cursor("CODE"), []
+        for _ in cursor.entries():
+            start = cursor.at
+            cursor.skip(cursor.number())
+            bodies.append(Extent(start, cursor.at - start))
+        cursor.finish()
+        if len(bodies) != self.cursor("FUNCTION").number():
+            raise self.source.damaged("it declares other functions than it has code for")
+        return bodies
+
+    @cached_property
+    def segments(self) -> list[Extent]:
+        """The contents of each data segment."""
+        cursor, segments = self.cursor("DATA"), []
+        for _ in cursor.entries():
+            mode = cursor.number()
+            if mode > 2:
+                raise cursor.damaged()
+            if mode == 2:
+                cursor.number()
+            while mode != 1 and (opcode := cursor.byte()) != _END:
+                if opcode in _CONSTANTS_WITH_OPERAND:
+                    cursor.number()
+                elif opcode not in _ARITHMETIC:
+                    raise cursor.damaged()
+            size = cursor.number()
+            segments.append(Extent(cursor.at, size))
+            cursor.skip(size)
+        cursor.finish()
+        if self.find("DATACOUNT") is not None and len(segments) != self.cursor("DATACOUNT").number():
+            raise self.source.damaged("it declares other data segments than it has")
+        return segments
+
+    def _header(self, at: int) -> SectionHeader:
+        what = "a section's header"
+        cursor = Cursor(self.source, self.source.read(at, min(16, self.source.size - at), what), what)
+        number, size = cursor.byte(), cursor.number()
+        start, end = at + cursor.at, at + cursor.at + size
+        self.source.require(start, size, "a section")
+        if number:
+            name = _STANDARD_SECTIONS[number] if number < len(_STANDARD_SECTIONS) else f"UNKNOWN_{number}"
+            return SectionHeader(name, False, start, size)
+        length = cursor.number()
+        contents = at + cursor.at + length
+        if contents > end:
+            raise cursor.damaged()
+        return SectionHeader(decode(self.source.read(at + cursor.at, length, what)), True, contents, end - contents)
+
+
+def _limits(cursor: Cursor) -> int:
+    flags = cursor.number()
+    for _ in range(1 + (flags & 1) + (flags >> 3 & 1)):  # the minimum, a maximum, a page size
+        cursor.number()
+    return flags
