@@ -1,7 +1,7 @@
 """What a reader hands on: the file's own statements, before any size is inferred."""
 
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +46,17 @@ class DeclaredSymbols:
             list(compress(self.names, keep.tolist())), section, offset, size, flags, file, self.files
         )
 
+    def followed_by(self, other: "DeclaredSymbols") -> "DeclaredSymbols":
+        return DeclaredSymbols(
+            self.names + other.names,
+            np.concatenate((self.section, other.section)),
+            np.concatenate((self.offset, other.offset)),
+            np.concatenate((self.size, other.size)),
+            np.concatenate((self.flags, other.flags)).astype(np.uint8),
+            np.concatenate((self.file, np.where(other.file == NO_FILE, NO_FILE, other.file + len(self.files)))),
+            self.files + other.files,
+        )
+
 
 @dataclass(eq=False)
 class Places:
@@ -81,4 +92,18 @@ class Declared:
     name_prefix: str = ""
     relocatable: bool = False
     build_id: str | None = None
+    debug_path: str | None = None  # the separate debug file that belongs to this build
     warnings: list[Notice] = field(default_factory=list)
+
+    def add_common_symbols(self, names: list[str], sizes: list[int]) -> None:
+        """An object's tentative definitions have no section yet, so they get one, after the file's own."""
+        if not names:
+            return
+        sizes = [min(size, MAX_TOTAL_SIZE + 1) for size in sizes]
+        ends = [min(end, MAX_TOTAL_SIZE + 1) for end in accumulate(sizes)]  # loading refuses a total past the limit
+        rows = [
+            (name, len(self.sections), end - size, size, 0) for name, size, end in zip(names, sizes, ends, strict=True)
+        ]
+        common = Section("COMMON", 0, ends[-1], 0, 0, "other-data", True, writable=True, zero_filled=True, in_ram=True)
+        self.sections = [*self.sections, common]
+        self.symbols = self.symbols.followed_by(DeclaredSymbols.from_rows(rows))

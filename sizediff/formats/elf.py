@@ -1,5 +1,6 @@
 """ELF headers and sections, of either class and byte order. Field names follow the specification."""
 
+import re
 import struct
 from functools import cached_property
 from typing import NamedTuple
@@ -7,17 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.errors import InputError
+from sizediff.formats.elf_memory import ProgramHeader, place
 from sizediff.formats.source import Source
 from sizediff.model.binary import Section
 
 MAGIC = b"\x7fELF"
 ET_REL, ET_CORE = 1, 4
-EM_MIPS, EM_PPC64, EM_ARM, EM_X86_64, EM_AARCH64, EM_RISCV = 8, 21, 40, 62, 183, 243
+EM_MIPS, EM_PPC64, EM_ARM, EM_X86_64, EM_HEXAGON, EM_AARCH64, EM_RISCV = 8, 21, 40, 62, 164, 183, 243
 SHT_NULL, SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL = 0, 2, 3, 4, 7, 8, 9
 SHT_DYNSYM, SHT_SYMTAB_SHNDX = 11, 18
 SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_COMPRESSED = 0x1, 0x2, 0x4, 0x400, 0x800
 SHN_LORESERVE, SHN_COMMON, SHN_XINDEX = 0xFF00, 0xFFF2, 0xFFFF
 NT_GNU_BUILD_ID = 3
+PN_XNUM = 0xFFFF
 
 # One name, or one for each class.
 _ARCHITECTURES: dict[int, str | tuple[str, str]] = {
@@ -36,13 +39,17 @@ _ARCHITECTURES: dict[int, str | tuple[str, str]] = {
     50: "ia64",
     EM_X86_64: ("x32", "x86_64"),
     83: "avr",
+    93: "arc",
     94: "xtensa",
     105: "msp430",
-    164: "hexagon",
+    EM_HEXAGON: "hexagon",
     EM_AARCH64: ("aarch64_32", "aarch64"),
+    189: "microblaze",
+    195: "arcv2",
     224: "amdgpu",
     EM_RISCV: ("riscv32", "riscv64"),
     247: "bpf",
+    252: "csky",
     258: ("loongarch32", "loongarch64"),
 }
 _USUALLY_BIG_ENDIAN = frozenset([2, 4, EM_MIPS, 15, 18, 20, EM_PPC64, 22, 43])
@@ -56,7 +63,17 @@ _CATEGORIES_BY_PREFIX = (
     ("symbol-tables", (".gnu_debugdata",)),
     ("unwind", (".eh_frame", ".gcc_except_table", ".ARM.exidx", ".ARM.extab", ".sframe")),
     ("linking", (".plt", ".iplt", ".got", ".igot", ".interp", ".dynstr", ".glink", ".llvm_addrsig", ".relr.")),
+    ("other-data", (".literal",)),  # Xtensa's constants, which are marked executable
 )
+# -ffunction-sections and COMDAT add a symbol's name to these, and the linker takes it off again.
+_OUTPUT_SECTION = re.compile(
+    r"((?:\.rela?|\.crel)?\.(?:l?text|l?data\.rel\.ro|[slt]?data|[sl]?rodata|[slt]?bss|(?:init|fini)_array"
+    r"|gcc_except_table|ARM\.ex(?:idx|tab)|literal|xt\.(?:prop|lit)|progmem|gnu\.lto_|gnu\.linkonce\.[a-z]+))"
+    r"(?:\..*|(?<=lto_).+)?",
+    re.DOTALL,
+)
+_BUILD_ID_SECTION = re.compile(r"build.?id")  # linker scripts for firmware name it as they like
+_USUALLY_ZERO_FILLED = re.compile(r"bss|noinit|heap|stack|padding")
 
 
 class SectionHeader(NamedTuple):
@@ -73,7 +90,10 @@ class SectionHeader(NamedTuple):
 
 
 class ElfFile:
-    """`headers`, `names` and `sections` are parallel, and indexed as the file's section table is."""
+    """`headers`, `names` and `sections` are parallel, and indexed as the file's section table is.
+
+    `names` are as in the file. An object's `sections` are named as they will be once linked: `.text` for `.text.main`.
+    """
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -121,21 +141,48 @@ class ElfFile:
 
     @cached_property
     def sections(self) -> list[Section]:
-        sections = [_section(name, header) for name, header in zip(self.names, self.headers, strict=True)]
+        names = map(_output_name, self.names) if self.e_type == ET_REL else self.names
+        sections = [_section(name, header) for name, header in zip(names, self.headers, strict=True)]
         for section in sections:
             if section.file_size:
                 self.source.require(section.offset, section.file_size, f"section {section.name}")
+        if self.is_debug_file:
+            for section in sections:
+                section.zero_filled &= section.writable and _USUALLY_ZERO_FILLED.search(section.name) is not None
+                section.in_ram = section.loaded and section.writable
+        elif self.e_type != ET_REL:
+            place(sections, self._program_headers(), self.arch)
         return sections
+
+    @cached_property
+    def is_debug_file(self) -> bool:
+        """Whether it describes a program's sections without holding them, as after --only-keep-debug."""
+        loaded = [each for each in self.headers if each.sh_flags & SHF_ALLOC and each.sh_size]
+        has_code = any(each.sh_flags & SHF_EXECINSTR for each in loaded)
+        return has_code and all(each.sh_type in (SHT_NOBITS, SHT_NOTE) for each in loaded)
+
+    def _program_headers(self) -> list[ProgramHeader]:
+        layout = struct.Struct(self.order + ("I4x4Q16x" if self.wide else "5I12x"))
+        count = self.headers[0].sh_info if self.e_phnum == PN_XNUM else self.e_phnum
+        if count and self.e_phentsize != layout.size:
+            raise self.source.damaged("its program headers have the wrong size")
+        table = self.source.read(self.e_phoff, count * layout.size, "the program headers")
+        return [ProgramHeader(*row) for row in layout.iter_unpack(table)]
 
     @property
     def build_id(self) -> str | None:
         for index, header in enumerate(self.headers):
-            if header.sh_type == SHT_NOTE and header.sh_size >= 16 and "build-id" in self.names[index]:
+            if header.sh_type == SHT_NOTE and header.sh_size > 16 and _BUILD_ID_SECTION.search(self.names[index]):
                 note = self.contents(index, "the build ID")
                 _, n_descsz, n_type, owner = struct.unpack_from(f"{self.order}III4s", note)
                 if n_type == NT_GNU_BUILD_ID and owner == b"GNU\0":
-                    return note[16 : 16 + n_descsz].hex()
+                    return note[16 : 16 + n_descsz].hex() or None
         return None
+
+
+def _output_name(name: str) -> str:
+    match = _OUTPUT_SECTION.fullmatch(name)
+    return match[1] if match else name
 
 
 def _section(name: str, header: SectionHeader) -> Section:
@@ -163,7 +210,9 @@ def _category(name: str, header: SectionHeader) -> str:
     loaded = header.sh_flags & SHF_ALLOC
     if header.sh_type in (SHT_SYMTAB, SHT_SYMTAB_SHNDX) or (name == ".strtab" and not loaded):
         return "symbol-tables"
-    if header.sh_type in (SHT_REL, SHT_RELA) and name.startswith((".rel.debug", ".rela.debug")):
+    if header.sh_type in (SHT_REL, SHT_RELA) and name.startswith(
+        (".rel.debug", ".rela.debug", ".rel.zdebug", ".rela.zdebug")
+    ):
         return "debug"
     if header.sh_type in _LINKING_TYPES:
         return "linking"

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,19 @@ from sizediff.formats import elf
 from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
 from sizediff.formats.elf import ElfFile
 from sizediff.formats.source import Source
-from sizediff.model.binary import Coverage
+from sizediff.model.binary import Notice
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, UNTYPED, WEAK, Column
 
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE, STT_TLS, STT_GNU_IFUNC = 0, 1, 2, 3, 4, 6, 10
+STT_LOPROC = 13  # in code, an old Thumb function or PA-RISC millicode
 STB_LOCAL, STB_WEAK = 0, 2
+STO_MIPS_COMPRESSED = 0x80  # set for both microMIPS and MIPS16
+# Section indexes for small and large common symbols.
+_OTHER_COMMON = {elf.EM_MIPS: (0xFF03,), elf.EM_X86_64: (0xFF02,), elf.EM_HEXAGON: tuple(range(0xFF00, 0xFF05))}
 
 _MAPPING_SYMBOL = re.compile(r"\$(?:[atdx](?:\..*)?|xrv\d.*)", re.DOTALL)
+# Labels that an assembler keeps for the linker, or when asked to. MIPS starts them with a dollar sign.
+_LABEL_PREFIXES = (".L", "L0\x01", "$L", "$BB", "$JTI", "$CPI", "$tmp", "$func_")
 # What linkers and their scripts define to mark a place.
 _LINKER_MARK = re.compile(
     r"_*[es](?:text|data|bss|rodata|idata|ramfunc)_*|_*end|__(?:start|stop)_\w+"
@@ -33,13 +40,44 @@ def read(source: Source) -> Declared:
     declared = Declared("elf", file.arch, source.size, file.sections, DeclaredSymbols(), "none")
     declared.relocatable = file.e_type == elf.ET_REL
     declared.build_id = file.build_id
-    tables: tuple[tuple[int, Coverage], ...] = ((elf.SHT_SYMTAB, "full"), (elf.SHT_DYNSYM, "partial"))
-    for sh_type, coverage in tables:
-        if (index := file.find(sh_type)) is not None:
-            declared.coverage = coverage
-            _read_symbols(file, index, declared)
-            break
+    if file.is_debug_file:
+        message = f"{source.path} is a debug file, so its data and RAM totals go by section names; pass the program"
+        declared.warnings.append(Notice("debug-file", message))
+    if index := file.find(elf.SHT_SYMTAB):
+        read_symbols(file, file, index, declared)
+    elif index := file.find(elf.SHT_DYNSYM):
+        read_symbols(file, file, index, declared)
+        declared.coverage = "partial"
     return declared
+
+
+def read_symbols(file: ElfFile, holder: ElfFile, index: int, declared: Declared) -> None:
+    """Sets the symbols of `file` from a table of `holder`, which is that file or its debug file."""
+    entries, section = symbol_table(holder, index)
+    strings = holder.contents(holder.headers[index].sh_link, "the symbols' names")
+    if holder is not file:
+        section = np.array(matching_sections(holder, file))[section]
+    symbols = _defined_symbols(file, holder.source, entries, section, strings)
+    if file.e_machine == elf.EM_PPC64 and ".opd" in file.names and not file.is_debug_file:
+        from sizediff.formats.elf_descriptors import follow_descriptors
+
+        follow_descriptors(file, symbols)
+    declared.sections, declared.coverage = file.sections, "full"
+    _sort_out_unsized(symbols, declared)
+    declared.has_locals = bool((declared.symbols.flags & LOCAL).any())
+    if declared.relocatable:
+        common = entries[np.isin(entries["st_shndx"], (elf.SHN_COMMON, *_OTHER_COMMON.get(file.e_machine, ())))]
+        declared.add_common_symbols(holder.source.strings(strings, common["st_name"]), common["st_size"].tolist())
+
+
+def matching_sections(debug: ElfFile, file: ElfFile) -> list[int]:
+    """For each section of a debug file, the index of the loaded one in `file` that it describes, or 0."""
+    indexes = defaultdict(list)
+    for index, (name, header) in reversed(list(enumerate(zip(file.names, file.headers, strict=True)))):
+        if header.sh_flags & elf.SHF_ALLOC:
+            indexes[name, header.sh_addr, header.sh_size].append(index)
+    keys = ((name, header.sh_addr, header.sh_size) for name, header in zip(debug.names, debug.headers, strict=True))
+    return [indexes[key].pop() if indexes[key] else 0 for key in keys]
 
 
 def symbol_table(file: ElfFile, index: int) -> tuple[Column, Column]:
@@ -66,49 +104,52 @@ def symbol_table(file: ElfFile, index: int) -> tuple[Column, Column]:
     return entries, section
 
 
-def _read_symbols(file: ElfFile, index: int, declared: Declared) -> None:
-    entries, section = symbol_table(file, index)
-    strings = file.contents(file.headers[index].sh_link, "the symbols' names")
+def _defined_symbols(
+    file: ElfFile, source: Source, entries: Column, section: Column, strings: bytes
+) -> DeclaredSymbols:
     kind, binding = entries["st_info"] & 0xF, entries["st_info"] >> 4
-    files, file_index = _files(file, strings, entries, kind, binding)
+    files, file_index = _files(source, file.e_type == elf.ET_REL, strings, entries, kind, binding)
 
     loaded = np.array([each.loaded for each in file.sections])
     keep = loaded[section] & (section > 0) & (kind != STT_SECTION) & (kind != STT_FILE) & (entries["st_name"] != 0)
     entries, section, kind, binding = entries[keep], section[keep], kind[keep], binding[keep]
-    declared.has_locals = bool((binding == STB_LOCAL).any())
 
-    executable = np.array([each.executable for each in file.sections])[section]
+    holds_code = np.array([each.executable and each.category != "other-data" for each in file.sections])[section]
     untyped = kind == STT_NOTYPE
-    function = (kind == STT_FUNC) | (kind == STT_GNU_IFUNC) | (untyped & executable)
+    function = (kind == STT_FUNC) | (kind == STT_GNU_IFUNC) | ((untyped | (kind == STT_LOPROC)) & holds_code)
     flags = function * FUNCTION | untyped * UNTYPED | (binding == STB_LOCAL) * LOCAL | (binding == STB_WEAK) * WEAK
     size = np.minimum(entries["st_size"].astype(np.uint64), MAX_TOTAL_SIZE).astype(np.int64)
     size[size == 0] = UNKNOWN_SIZE
-    offset = _offsets(file, entries["st_value"], section, kind)
-    names = file.source.strings(strings, entries["st_name"])
-    symbols = DeclaredSymbols(names, section, offset, size, flags.astype(np.uint8), file_index[keep], files)
-    _sort_out_unsized(symbols, declared)
+    offset = _offsets(file, entries, section, kind, function & ~untyped)
+    names = source.strings(strings, entries["st_name"])
+    return DeclaredSymbols(names, section, offset, size, flags.astype(np.uint8), file_index[keep], files)
 
 
-def _offsets(file: ElfFile, value: Column, section: Column, kind: Column) -> Column:
-    address = value.astype(np.uint64)
+def _offsets(file: ElfFile, entries: Column, section: Column, kind: Column, typed_function: Column) -> Column:
+    address = entries["st_value"].astype(np.uint64)
+    # The lowest bit selects Thumb, microMIPS or MIPS16 code.
     if file.e_machine == elf.EM_ARM:
-        address[(kind == STT_FUNC) | (kind == STT_GNU_IFUNC)] &= ~np.uint64(1)  # the Thumb bit
+        address[typed_function] &= ~np.uint64(1)
+    elif file.e_machine == elf.EM_MIPS:
+        address[typed_function | (entries["st_other"] & STO_MIPS_COMPRESSED != 0)] &= ~np.uint64(1)
     if file.e_type != elf.ET_REL:
         # A thread-local symbol's value counts from the start of the first thread-local section.
-        tls = [header.sh_addr for header in file.headers if header.sh_flags & elf.SHF_TLS]
+        tls = [header.sh_addr for header in file.headers if header.sh_flags & elf.SHF_TLS and header.sh_size]
         address[kind == STT_TLS] += np.uint64(min(tls, default=0))
         address -= np.array([header.sh_addr for header in file.headers], np.uint64)[section]
     return address.astype(np.int64)
 
 
-def _files(file: ElfFile, strings: bytes, entries: Column, kind: Column, binding: Column) -> tuple[list[str], Column]:
+def _files(
+    source: Source, relocatable: bool, strings: bytes, entries: Column, kind: Column, binding: Column
+) -> tuple[list[str], Column]:
     """A local symbol comes from the file entry before it."""
     is_file = kind == STT_FILE
     ids: dict[str, int] = {}
-    names = file.source.strings(strings, entries["st_name"][is_file])
+    names = source.strings(strings, entries["st_name"][is_file])
     by_entry = [NO_FILE if _MADE_UP_FILE.fullmatch(name) else ids.setdefault(name, len(ids)) for name in names]
     index = np.array([NO_FILE, *by_entry], np.int32)[np.cumsum(is_file)]
-    if file.e_type == elf.ET_REL and len(names) == 1:
+    if relocatable and len(names) == 1:
         index[:] = by_entry[0]
     else:
         index[binding != STB_LOCAL] = NO_FILE
@@ -122,7 +163,7 @@ def _sort_out_unsized(symbols: DeclaredSymbols, declared: Declared) -> None:
     holds_data: dict[tuple[int, int], bool] = {}
     for index, flags in zip(unsized.tolist(), symbols.flags[unsized].tolist(), strict=True):
         name = symbols.names[index]
-        if name.startswith(".L"):
+        if name.startswith(_LABEL_PREFIXES):
             labels.append(index)
         elif name.startswith("$") and _MAPPING_SYMBOL.fullmatch(name):
             labels.append(index)

@@ -22,7 +22,7 @@ def read(source: Source) -> Declared:
     declared.relocatable = file.filetype == macho.MH_OBJECT
     declared.build_id = file.build_id
     declared.function_starts = _function_starts(file)
-    _read_symbols(file, declared)
+    read_symbols(file, file, declared)
     return declared
 
 
@@ -36,23 +36,37 @@ def symbol_table(file: MachOFile) -> tuple[Column, bytes]:
     return entries, file.source.read(stroff, strsize, "the symbols' names")
 
 
-def _read_symbols(file: MachOFile, declared: Declared) -> None:
-    table, strings = symbol_table(file)
-    entries = table[(table["n_type"] & (N_STAB | N_TYPE) == N_SECT) & (table["n_strx"] != 0)]
-    if declared.relocatable or len(entries):
+def is_defined(table: Column) -> Column:
+    """Which entries name a place in a section."""
+    defined: Column = (table["n_type"] & (N_STAB | N_TYPE) == N_SECT) & (table["n_strx"] != 0)
+    return defined
+
+
+def read_symbols(file: MachOFile, holder: MachOFile, declared: Declared) -> None:
+    """Sets the symbols of `file` from the table of `holder`, which is that file or its dSYM."""
+    table, strings = symbol_table(holder)
+    if is_defined(table).any():
         declared.coverage = "full"
-    if not len(entries):
-        return
+        _read_defined(file, holder.source, table, strings, declared)
+    if declared.relocatable:
+        declared.coverage = "full"
+        # A common symbol is an undefined one whose value is its size.
+        common = table[(table["n_type"] & (N_STAB | N_TYPE | N_EXT) == N_EXT) & (table["n_value"] != 0)]
+        declared.add_common_symbols(holder.source.strings(strings, common["n_strx"]), common["n_value"].tolist())
+
+
+def _read_defined(file: MachOFile, source: Source, table: Column, strings: bytes, declared: Declared) -> None:
+    entries = table[is_defined(table)]
     section = entries["n_sect"].astype(np.int64) - 1
     if section.min() < 0 or section.max() >= len(file.sections):
-        raise file.source.damaged("a symbol lies in a section that doesn't exist")
+        raise source.damaged("a symbol lies in a section that doesn't exist")
     address = entries["n_value"].astype(np.uint64)
     offset = (address - np.array([each.address for each in file.sections], np.uint64)[section]).astype(np.int64)
     function = np.array([each.executable for each in file.sections])[section]
     local = entries["n_type"] & N_EXT == 0
     flags = function * FUNCTION | local * LOCAL | (entries["n_desc"] & N_WEAK_DEF != 0) * WEAK
     flags |= (entries["n_desc"] & N_ALT_ENTRY != 0) * SECONDARY
-    names = file.source.strings(strings, entries["n_strx"])
+    names = source.strings(strings, entries["n_strx"])
 
     keep = np.array([each.loaded for each in file.sections])[section]
     # C names start with an underscore. Without one, a local is the assembler's or an assembly writer's label.
@@ -66,14 +80,13 @@ def _read_symbols(file: MachOFile, declared: Declared) -> None:
     declared.has_locals = bool((local & keep).any())
     if not (declared.has_locals or declared.relocatable or len(declared.function_starts.offset)):
         declared.coverage = "partial"  # nothing is left to show where a stripped function began
-    files, file_index = _files(file, table, strings, address)
+    files, file_index = _files(source, table, strings, address)
     size = np.full(len(entries), UNKNOWN_SIZE, np.int64)
-    declared.symbols = DeclaredSymbols(names, section, offset, size, flags.astype(np.uint8), file_index, files).where(
-        keep
-    )
+    symbols = DeclaredSymbols(names, section, offset, size, flags.astype(np.uint8), file_index, files)
+    declared.symbols = symbols.where(keep)
 
 
-def _files(file: MachOFile, table: Column, strings: bytes, addresses: Column) -> tuple[list[str], Column]:
+def _files(source: Source, table: Column, strings: bytes, addresses: Column) -> tuple[list[str], Column]:
     """The debug map lists the functions and statics of each source file after an N_SO entry."""
     is_file = table["n_type"] == N_SO
     placed = np.isin(table["n_type"], (N_FUN, N_STSYM, N_LCSYM)) & (table["n_sect"] != 0)
@@ -81,7 +94,7 @@ def _files(file: MachOFile, table: Column, strings: bytes, addresses: Column) ->
         return [], np.full(len(addresses), NO_FILE, np.int32)
     ids: dict[str, int] = {}
     # Only the last part of the path, so that a build in another folder matches.
-    names = [name.rpartition("/")[2] for name in file.source.strings(strings, table["n_strx"][is_file])]
+    names = [name.rpartition("/")[2] for name in source.strings(strings, table["n_strx"][is_file])]
     by_entry = np.array([NO_FILE, *(ids.setdefault(name, len(ids)) if name else NO_FILE for name in names)], np.int32)
     known, first = np.unique(table["n_value"][placed].astype(np.uint64), return_index=True)
     at = np.minimum(np.searchsorted(known, addresses), len(known) - 1)

@@ -1,8 +1,9 @@
 """Opens a binary."""
 
-from sizediff.formats import detect, macho
-from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE
+from sizediff.formats import detect, elf, macho
+from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE, Declared
 from sizediff.formats.source import Source, open_source
+from sizediff.loading import debug_elf, debug_macho
 from sizediff.loading.accounting import account
 from sizediff.loading.coverage import judge_coverage
 from sizediff.loading.sizing import size_symbols
@@ -18,21 +19,45 @@ def load(path: str, debug: str | None = None) -> Binary:
 
 def load_source(source: Source, debug: str | None = None) -> Binary:
     if macho.is_universal(source.head(8)):
-        return join_slices([_load_thin(part, debug) for _, part in macho.slices(source)], source.size)
+        return _load_universal(source, debug)
     return _load_thin(source, debug)
 
 
+def _load_universal(source: Source, debug: str | None) -> Binary:
+    slices, unmatched = [], []
+    for _, part in macho.slices(source):
+        try:
+            slices.append(_load_thin(part, debug))
+        except debug_macho.MissingSliceError as error:
+            unmatched.append(error)
+            slices.append(_load_thin(part, None))
+    if len(unmatched) == len(slices):
+        raise unmatched[0]
+    if len({each.arch for each in slices}) < len(slices):
+        raise source.damaged("two of its slices have the same architecture")
+    return join_slices(slices, source.size)
+
+
+def _read(source: Source, debug: str | None) -> Declared:
+    declared = detect.read(source, debug)
+    magic = source.head(4)
+    if magic == elf.MAGIC:
+        debug_elf.attach(source, declared, debug)
+    elif magic in macho.MAGICS:
+        debug_macho.attach(source, declared, debug)
+    return declared
+
+
 def _load_thin(source: Source, debug: str | None) -> Binary:
-    declared = detect.read(source)
+    declared = _read(source, debug)
     if sum(section.size for section in declared.sections) > MAX_TOTAL_SIZE:
         raise source.damaged("its sections claim an impossible size")
     symbols = size_symbols(declared)
     coverage = judge_coverage(declared, symbols)
     if coverage == "partial":
-        # With its neighbours' names gone, a variable's inferred size would take in their bytes.
-        declared.symbols = declared.symbols.where(
-            (declared.symbols.size != UNKNOWN_SIZE) | (declared.symbols.flags & FUNCTION != 0)
-        )
+        # With its neighbours' names gone, an inferred size would take in their bytes, unless their starts are known.
+        bounded = (declared.symbols.flags & FUNCTION != 0) & (declared.format != "elf")
+        declared.symbols = declared.symbols.where((declared.symbols.size != UNKNOWN_SIZE) | bounded)
         symbols = size_symbols(declared)
     return Binary(
         path=source.path,
@@ -47,5 +72,6 @@ def _load_thin(source: Source, debug: str | None) -> Binary:
         name_prefix=declared.name_prefix,
         relocatable=declared.relocatable,
         build_id=declared.build_id,
+        debug_path=declared.debug_path,
         has_bytes=not source.is_pipe,
     )

@@ -65,15 +65,9 @@ def _with_unnamed_functions(symbols: DeclaredSymbols, line: _Line, function_star
     unnamed = function_starts[~_among(function_starts, np.sort(line.bases[symbols.section] + symbols.offset))]
     count = len(unnamed)
     section = np.searchsorted(line.ends, unnamed, "right")
-    return DeclaredSymbols(
-        symbols.names + [UNNAMED] * count,
-        np.concatenate((symbols.section, section)),
-        np.concatenate((symbols.offset, unnamed - line.bases[section])),
-        np.concatenate((symbols.size, np.full(count, UNKNOWN_SIZE))),
-        np.concatenate((symbols.flags, np.full(count, FUNCTION | LOCAL))).astype(np.uint8),
-        np.concatenate((symbols.file, np.full(count, NO_FILE))),
-        symbols.files,
-    )
+    size, flags, file = (np.full(count, value) for value in (UNKNOWN_SIZE, FUNCTION | LOCAL, NO_FILE))
+    offset = unnamed - line.bases[section]
+    return symbols.followed_by(DeclaredSymbols([UNNAMED] * count, section, offset, size, flags, file))
 
 
 def _infer(

@@ -1,0 +1,170 @@
+"""Finds an ELF file's symbols and debug info where gdb does."""
+
+import io
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.errors import InputError
+from sizediff.formats import elf
+from sizediff.formats.declared import Declared
+from sizediff.formats.elf import ElfFile
+from sizediff.formats.elf_symbols import matching_sections, read_symbols
+from sizediff.formats.source import Source
+from sizediff.loading.debug_files import adopt_given, another_build, search_folder, search_unaided
+from sizediff.model.binary import Notice
+
+SYSTEM_DEBUG_FOLDER = "usr/lib/debug"
+MAX_MINI_DEBUG_INFO_BYTES = 256 << 20
+_CHUNK = 1 << 20
+
+
+class _Link(NamedTuple):
+    name: str
+    crc: int
+
+
+def attach(source: Source, declared: Declared, given: str | None) -> None:
+    has_symbols = declared.coverage == "full"
+    names = {section.name for section in declared.sections}
+    self_contained = has_symbols and not names.isdisjoint((".debug_info", ".zdebug_info"))
+    has_leads = declared.build_id or not names.isdisjoint((".gnu_debuglink", ".gnu_debugdata"))
+    if given is None and (self_contained or not has_leads):
+        return
+    file = ElfFile(source)
+    adopt = partial(_adopt, file, declared)
+    if given is None:
+        search_unaided(_usual_places(file), adopt, source, declared)
+    elif os.path.isdir(given):
+        search_folder(given, _places_in(Path(given), file), adopt, source, declared)
+    else:
+        adopt_given(given, adopt, declared)
+    if declared.coverage != "full" and ".gnu_debugdata" in names:
+        _add_mini_debug_info(file, declared)
+
+
+def _link(file: ElfFile) -> _Link | None:
+    if ".gnu_debuglink" not in file.names:
+        return None
+    data = file.contents(file.names.index(".gnu_debuglink"), "the debug link")
+    name = data.partition(b"\0")[0]
+    at = (len(name) + 4) & ~3
+    if len(data) < at + 4:
+        raise file.source.damaged("its debug link has no checksum")
+    crc = int.from_bytes(data[at : at + 4], "little" if file.order == "<" else "big")
+    return _Link(os.path.basename(name.decode("utf-8", "surrogateescape")), crc)
+
+
+def _by_build_id(root: Path, file: ElfFile) -> list[str]:
+    build_id = file.build_id
+    return [str(root / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug")] if build_id else []
+
+
+def _usual_places(file: ElfFile) -> Iterator[str]:
+    link = _link(file)
+    for path in (file.source.path, os.path.realpath(file.source.path)):
+        folder = Path(path).parent
+        yield from _by_build_id(folder, file)
+        if link:
+            yield from (str(folder / link.name), str(folder / ".debug" / link.name))
+    # Any folder above may be the root of a sysroot or of unpacked packages. The last one is the system's.
+    for top in (folder, *folder.parents):
+        yield from _by_build_id(top / SYSTEM_DEBUG_FOLDER, file)
+        if link:
+            yield str(top / SYSTEM_DEBUG_FOLDER / folder.relative_to(top) / link.name)
+
+
+def _places_in(folder: Path, file: ElfFile) -> Iterator[str]:
+    for root in (folder, folder / SYSTEM_DEBUG_FOLDER):
+        yield from _by_build_id(root, file)
+    link, name = _link(file), os.path.basename(file.source.path)
+    yield from (str(folder / each) for each in (link.name if link else f"{name}.debug", name))
+
+
+def _adopt(file: ElfFile, declared: Declared, source: Source) -> None:
+    if source.head(4) != elf.MAGIC:
+        raise InputError(source.path, f"is not an ELF file; pass the debug file of {file.source.path}")
+    debug = ElfFile(source)
+    verified = _verify(file, debug)
+    own, index = file.find(elf.SHT_SYMTAB), debug.find(elf.SHT_SYMTAB)
+    if not own and not index:
+        raise InputError(source.path, "has no symbol table; pass a debug file that was made before stripping")
+    if index and (not own or debug.headers[index].sh_size > file.headers[own].sh_size):
+        read_symbols(file, debug, index, declared)
+    if not verified:
+        message = f"only the layout of {source.path} shows that it belongs to {file.source.path}; link with --build-id"
+        declared.warnings.append(Notice("unverified-debug-file", message))
+
+
+def _verify(file: ElfFile, debug: ElfFile) -> bool:
+    """Raises if `debug` is another build's. Returns whether more than its layout shows that it is this one's."""
+    refuse = partial(another_build, debug.source, file.source)
+    if file.build_id and debug.build_id and file.build_id != debug.build_id:
+        raise refuse(f"its build ID is {debug.build_id}, not {file.build_id}")
+    same_id = file.build_id is not None and file.build_id == debug.build_id
+    pairs = _paired_sections(file, debug, code_only=same_id)
+    if same_id:
+        return True
+    if not debug.is_debug_file:  # the program as it was before stripping
+        for ours, theirs in pairs:
+            if file.sections[ours].file_size and file.contents(ours, "a section") != debug.contents(
+                theirs, "a section"
+            ):
+                raise refuse(f"the contents of {file.names[ours]} differ")
+        return True
+    link = _link(file)
+    if link and link.crc != _crc(debug.source):
+        raise refuse("its checksum is not the one in the debug link")
+    return link is not None
+
+
+def _paired_sections(file: ElfFile, debug: ElfFile, code_only: bool) -> list[tuple[int, int]]:
+    """Tools such as patchelf move the dynamic linker's sections after stripping, so those need no partner."""
+    if debug.arch != file.arch:
+        raise another_build(debug.source, file.source, f"it is for {debug.arch}, not {file.arch}")
+    partners = {ours: theirs for theirs, ours in enumerate(matching_sections(debug, file))}
+    needed = ("other-code",) if code_only else ("other-code", "other-data")
+    pairs = []
+    for index, section in enumerate(file.sections):
+        if section.category in needed and section.size and file.headers[index].sh_type != elf.SHT_NOTE:
+            if index not in partners:
+                raise another_build(debug.source, file.source, f"{section.name} has another address or size")
+            pairs.append((index, partners[index]))
+    return pairs
+
+
+def _crc(source: Source) -> int:
+    import zlib
+
+    crc = 0
+    for offset in range(0, source.size, _CHUNK):
+        crc = zlib.crc32(source.read(offset, min(_CHUNK, source.size - offset), "the file"), crc)
+    return crc
+
+
+def _add_mini_debug_info(file: ElfFile, declared: Declared) -> None:
+    """MiniDebugInfo is a compressed ELF file with the functions that the dynamic symbols leave out."""
+    import lzma
+
+    decompressor = lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=MAX_MINI_DEBUG_INFO_BYTES)
+    compressed = file.contents(file.names.index(".gnu_debugdata"), "the MiniDebugInfo")
+    try:
+        data = decompressor.decompress(compressed, MAX_MINI_DEBUG_INFO_BYTES)
+    except lzma.LZMAError as error:
+        raise file.source.damaged("its MiniDebugInfo can't be decompressed") from error
+    if not decompressor.eof or not data.startswith(elf.MAGIC):
+        limit = MAX_MINI_DEBUG_INFO_BYTES >> 20
+        raise file.source.damaged(f"its MiniDebugInfo is not a whole ELF file of at most {limit} MiB")
+    mini = ElfFile(Source(f"{file.source.path} (MiniDebugInfo)", io.BytesIO(data), len(data)))
+    _paired_sections(file, mini, code_only=True)
+    dynamic = declared.symbols
+    read_symbols(file, mini, mini.find(elf.SHT_SYMTAB) or 0, declared)
+    known = set(zip(declared.symbols.names, declared.symbols.offset.tolist(), strict=True))
+    missing = [each not in known for each in zip(dynamic.names, dynamic.offset.tolist(), strict=True)]
+    declared.symbols = declared.symbols.followed_by(dynamic.where(np.array(missing, bool)))
+    message = f"{file.source.path} is named by its MiniDebugInfo, which leaves out most variables; pass its debug file"
+    declared.warnings.append(Notice("mini-debug-info", message))

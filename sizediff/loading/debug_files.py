@@ -1,0 +1,52 @@
+"""What finding an ELF debug file and finding a dSYM have in common."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from sizediff.errors import InputError
+from sizediff.formats.declared import Declared
+from sizediff.formats.source import Source, open_source
+from sizediff.model.binary import Notice
+
+# Takes what a debug file adds, or raises InputError if it is not this build's.
+Adopter = Callable[[Source], None]
+
+
+def another_build(debug: Source, program: Source, evidence: str) -> InputError:
+    return InputError(
+        debug.path, f"is not from the same build as {program.path}: {evidence}; pass that build's debug file"
+    )
+
+
+def adopt_given(path: str, adopt: Adopter, declared: Declared) -> None:
+    with open_source(path) as debug:
+        adopt(debug)
+        declared.debug_path = None if debug.is_pipe else path
+
+
+def adopt_first(candidates: Iterable[str], adopt: Adopter, program: Source, declared: Declared) -> list[InputError]:
+    """Tries files that may not exist, and stops at one that fits. If none does, returns why each was refused."""
+    refusals = []
+    for path in dict.fromkeys(candidates):
+        if os.path.isfile(path) and os.path.realpath(path) != os.path.realpath(program.path):
+            try:
+                adopt_given(path, adopt, declared)
+            except InputError as refusal:
+                refusals.append(refusal)
+            else:
+                return []
+    return refusals
+
+
+def search_unaided(candidates: Iterable[str], adopt: Adopter, program: Source, declared: Declared) -> None:
+    """A stale file that nobody asked for is passed over with a warning, as debuggers do."""
+    for refusal in adopt_first(candidates, adopt, program, declared):
+        declared.warnings.append(Notice("ignored-debug-file", f"ignored {refusal}"))
+
+
+def search_folder(folder: str, candidates: Iterable[str], adopt: Adopter, program: Source, declared: Declared) -> None:
+    refusals = adopt_first(candidates, adopt, program, declared)
+    if refusals:
+        raise refusals[0]
+    if not declared.debug_path:
+        raise InputError(folder, f"holds no debug file for {program.path}; pass the debug file itself")

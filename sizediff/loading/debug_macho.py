@@ -1,0 +1,67 @@
+"""Finds a Mach-O file's dSYM where lldb does, short of asking Spotlight."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from sizediff.errors import InputError
+from sizediff.formats import macho
+from sizediff.formats.declared import Declared
+from sizediff.formats.macho import MachOFile
+from sizediff.formats.macho_symbols import is_defined, read_symbols, symbol_table
+from sizediff.formats.source import Source
+from sizediff.loading.debug_files import adopt_given, another_build, search_folder, search_unaided
+
+
+def attach(source: Source, declared: Declared, given: str | None) -> None:
+    adopt = partial(_adopt, source, declared)
+    if given is None:
+        if declared.build_id:
+            search_unaided(_usual_places(source.path), adopt, source, declared)
+    elif os.path.isdir(given):
+        bundles = (Path(given), *sorted(Path(given).glob("*.dSYM")))
+        search_folder(given, (path for bundle in bundles for path in _dwarf_files(bundle)), adopt, source, declared)
+    else:
+        adopt_given(given, adopt, declared)
+
+
+def _dwarf_files(bundle: Path) -> list[str]:
+    try:
+        return sorted(map(str, (bundle / "Contents" / "Resources" / "DWARF").iterdir()))
+    except OSError:
+        return []
+
+
+def _usual_places(program: str) -> Iterator[str]:
+    for path in (Path(program), Path(os.path.realpath(program))):
+        yield from _dwarf_files(Path(f"{path}.dSYM"))
+    # The dSYM of Tool.app/Contents/MacOS/Tool lies beside Tool.app, and likewise for a framework.
+    for bundle in path.parents[:3]:
+        if bundle.suffix:
+            yield from _dwarf_files(Path(f"{bundle}.dSYM"))
+
+
+class MissingSliceError(InputError):
+    """The debug file has nothing for this architecture, though it may for a universal file's others."""
+
+
+def _adopt(program: Source, declared: Declared, source: Source) -> None:
+    parts = [part for _, part in macho.slices(source)] if macho.is_universal(source.head(8)) else [source]
+    if any(part.head(4) not in macho.MAGICS for part in parts):
+        raise InputError(source.path, f"is not a Mach-O file; pass the dSYM of {program.path}")
+    file = MachOFile(program)
+    debug = next((each for each in map(MachOFile, parts) if each.arch == file.arch), None)
+    if debug is None:
+        raise MissingSliceError(source.path, f"has nothing for {file.arch}; pass the dSYM of {program.path}")
+    if file.build_id is None:
+        raise InputError(program.path, "has no UUID to match a dSYM by; link it without -no_uuid")
+    if debug.build_id != file.build_id:
+        raise another_build(source, program, f"its UUID is {debug.build_id or 'missing'}, not {file.build_id}")
+    # A dSYM repeats the program's sections and adds its own after them, so symbols number them alike.
+    ours, theirs = ([(each.addr, each.size) for each in side.headers[: len(file.headers)]] for side in (file, debug))
+    if ours != theirs:
+        raise another_build(source, program, "their sections differ")
+    # A symbol table that is whole stays, because its debug map also tells each symbol's file.
+    if is_defined(symbol_table(debug)[0]).sum() > is_defined(symbol_table(file)[0]).sum():
+        read_symbols(file, debug, declared)
