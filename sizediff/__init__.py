@@ -10,13 +10,27 @@ from sizediff.errors import InputError, SizediffError
 from sizediff.version import __version__
 
 if TYPE_CHECKING:
-    from sizediff.api.library import compare, load, render
+    from sizediff.api.library import check, compare, load, render
     from sizediff.model.binary import Binary
+    from sizediff.model.budgets import Verdict
     from sizediff.model.diff import Diff
+    from sizediff.model.suite import Suite
 
-__all__ = ["Binary", "Diff", "InputError", "SizediffError", "__version__", "compare", "load", "render"]
+__all__ = [
+    "Binary",
+    "Diff",
+    "InputError",
+    "SizediffError",
+    "Suite",
+    "Verdict",
+    "__version__",
+    "check",
+    "compare",
+    "load",
+    "render",
+]
 
-_TYPES = {"Binary": "model.binary", "Diff": "model.diff"}
+_TYPES = {"Binary": "model.binary", "Diff": "model.diff", "Suite": "model.suite", "Verdict": "model.budgets"}
 
 
 def __getattr__(name: str) -> Any:

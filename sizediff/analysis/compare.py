@@ -90,7 +90,9 @@ def nothing_like(binary: Binary) -> Binary:
         sections=[],
         symbols=Symbols.empty(),
         accounting=dict.fromkeys(CATEGORIES, 0),
+        coverage="full",
         warnings=[],
+        has_bytes=False,
         slices=[nothing_like(part) for part in binary.slices],
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -20,14 +21,19 @@ class NameIndex:
         self._demangle = cache(demangle)
         self._stem_rule = cache(lambda binary: stem_rule(binary.symbols.names))
 
-    def symbols(self, binary: Binary, patterns: Sequence[Pattern]) -> Column:
-        """A mask over the binary's symbols. A piece matches whatever its function does."""
-        if any(pattern.text == "*" for pattern in patterns):
-            return np.ones(len(binary.symbols), bool)
-        return np.fromiter(self._matching(binary, binary.symbols.names, patterns), bool, len(binary.symbols))
+    def symbols(self, binary: Binary, patterns: Sequence[Pattern], among: Column | None = None) -> Column:
+        """A mask over the binary's symbols, within the mask `among`. A piece matches whatever its function does."""
+        mask = np.ones(len(binary.symbols), bool) if among is None else among.copy()
+        if not patterns:
+            mask[:] = False
+        elif not any(pattern.matches_all for pattern in patterns):
+            mask[mask.copy()] = list(self._matching(binary, compress(binary.symbols.names, mask.tolist()), patterns))
+        return mask
 
     def matches(self, row: Change, patterns: Sequence[Pattern]) -> bool:
         """Whether a pattern matches the row's printed name or any of its symbols."""
+        if not patterns:
+            return False
         if any(pattern.matches_demangled(name) for pattern in patterns for name in {row.name, row.plain_name}):
             return True
         return any(
@@ -37,7 +43,7 @@ class NameIndex:
 
     def _matching(self, binary: Binary, names: Iterable[str], patterns: Sequence[Pattern]) -> Iterable[bool]:
         stem_of, prefix = self._stem_rule(binary), binary.name_prefix
-        for name in names if patterns else ():
+        for name in names:
             stem = stem_of(name)
             text = self._demangle(stem, prefix)
             for pattern in patterns:

@@ -1,16 +1,22 @@
 """Loading and comparing single binaries."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sizediff.analysis.compare import Refiner, View, compare, nothing_like
+from sizediff.analysis.regions import region_uses
+from sizediff.errors import SizediffError
 from sizediff.loading.coverage import coverage_warnings
-from sizediff.loading.load import load
+from sizediff.loading.inputs import is_folder, load_any
 from sizediff.loading.universal import align_slices, select_arch
 from sizediff.model.binary import Binary, Notice
+from sizediff.model.budgets import Config, Region
 from sizediff.model.diff import Diff, Inventory
+from sizediff.model.progress import Progress, no_progress
 
 Input = str | os.PathLike[str] | Binary
+DEFAULT_CONFIG = "sizediff.toml"
 
 
 @dataclass(frozen=True)
@@ -22,10 +28,35 @@ class Request:
     contents: bool = False
     old_debug: str | None = None
     new_debug: str | None = None
+    regions: Sequence[Region] = ()
+    # For folders:
+    include: Sequence[str] = ()
+    objects: bool = False
+    jobs: int | None = 1  # None is every core
+    keep: int = 0  # rows kept of each list; 0 is all
+
+
+def read_config(path: str | None) -> Config:
+    if path is None and not os.path.lexists(DEFAULT_CONFIG):
+        return Config()
+    from sizediff.loading.config import load_config
+
+    return load_config(DEFAULT_CONFIG if path is None else path)
+
+
+def are_folders(*inputs: Input) -> bool:
+    """Whether the inputs are folders, or snapshots of folders. They must all be, or none."""
+    paths = [os.fspath(each) for each in inputs if not isinstance(each, Binary)]
+    folders = [path for path in paths if is_folder(path)]
+    if folders and len(folders) < len(inputs):
+        for path in set(paths) - set(folders):
+            load_any(path)  # if it is missing or damaged, that is the better message
+        raise SizediffError(f"{folders[0]} is a folder and the other side is one binary; pass two of a kind")
+    return bool(folders)
 
 
 def open_binary(given: Input, arch: str | None = None, debug: str | None = None, units: bool = False) -> Binary:
-    binary = given if isinstance(given, Binary) else load(os.fspath(given), debug)
+    binary = given if isinstance(given, Binary) else load_any(os.fspath(given), debug)
     binary = select_arch(binary, arch) if arch else binary
     if units:
         from sizediff.loading.units import attach_units
@@ -43,16 +74,18 @@ def open_pair(old: Input, new: Input, request: Request) -> tuple[Binary, Binary,
     return before, after, [*warnings, *coverage_warnings(before), *coverage_warnings(after)]
 
 
-def compare_binaries(old: Input, new: Input, request: Request) -> Diff:
+def compare_binaries(old: Input, new: Input, request: Request, progress: Progress = no_progress) -> Diff:
     before, after, warnings = open_pair(old, new, request)
     refine: Refiner | None = None
     if request.contents:
         from sizediff.explain.contents import contents_refiner
 
-        refine = contents_refiner(before, after, warnings)
-    return compare(before, after, request.view, warnings, refine)
+        refine = contents_refiner(before, after, warnings, progress)
+    diff = compare(before, after, request.view, warnings, refine)
+    diff.regions = region_uses(before, after, request.regions)
+    return diff
 
 
 def list_binary(given: Input, request: Request) -> Inventory:
     binary = open_binary(given, request.arch, request.new_debug, request.view.by == "file")
-    return Inventory(compare(nothing_like(binary), binary, request.view, coverage_warnings(binary)))
+    return Inventory(compare_binaries(nothing_like(binary), binary, request))

@@ -6,10 +6,12 @@ from typing import Any
 
 from sizediff.analysis.compare import View
 from sizediff.analysis.groups import GROUPINGS
-from sizediff.api.binaries import Input, Request, compare_binaries, open_binary
+from sizediff.api.binaries import Input, Request, are_folders, compare_binaries, list_binary, open_binary
 from sizediff.errors import SizediffError
 from sizediff.model.binary import Binary
+from sizediff.model.budgets import Verdict
 from sizediff.model.diff import Diff
+from sizediff.model.suite import Suite
 from sizediff.names.demangle import DEMANGLERS
 from sizediff.report import render as reports
 from sizediff.report.text import Terminal
@@ -33,13 +35,44 @@ def compare(
     by: str | None = None,
     demangler: str = "llvm",
     contents: bool = False,
-) -> Diff:
-    """Compares two binaries, given as paths or as what `load` returns. The keywords are the command's options."""
+) -> Diff | Suite:
+    """Compares two binaries, given as paths or as what `load` returns, into a Diff; or two folders into a Suite.
+
+    The keywords are the command's options.
+    """
     for name, value, allowed in (("by", by or GROUPINGS[0], GROUPINGS), ("demangler", demangler, DEMANGLERS)):
         if value not in allowed:
             raise SizediffError(f"{name} is {value!r}; use one of {', '.join(allowed)}")
     wanted, unwanted = ([patterns] if isinstance(patterns, str) else patterns for patterns in (match, ignore))
-    return compare_binaries(old, new, Request(View(all, wanted, unwanted, by, demangler), arch, contents))
+    request = Request(View(all, wanted, unwanted, by, demangler), arch, contents)
+    if isinstance(old, Binary) or isinstance(new, Binary) or not are_folders(old, new):
+        return compare_binaries(old, new, request)
+    from sizediff.api.folders import compare_folders
+
+    return compare_folders(os.fspath(old), os.fspath(new), request)
+
+
+def check(
+    subject: Diff | Suite | Input,
+    config: Path | None = None,
+    *,
+    max_growth: str | int | None = None,
+    max_function_growth: str | int | None = None,
+    identical: bool = False,
+    waive: str | None = None,
+) -> Verdict:
+    """Judges what `compare` returned, or one binary with no baseline. `config` defaults to ./sizediff.toml."""
+    from sizediff.api.folders import check_folders
+    from sizediff.api.gate import check_binary, make_gate
+
+    gate = make_gate(None if config is None else os.fspath(config), max_growth, max_function_growth, identical, waive)
+    if isinstance(subject, Diff):
+        return check_binary(subject, gate, has_baseline=True)
+    if isinstance(subject, Suite):
+        return check_folders(subject.old.path, subject.new.path, subject.request, gate)
+    if not isinstance(subject, Binary) and are_folders(subject):
+        return check_folders(None, os.fspath(subject), Request(), gate)
+    return check_binary(list_binary(subject, Request()).diff, gate, has_baseline=False)
 
 
 def render(result: Any, format: str = "text", *, top: int | None = None) -> str:

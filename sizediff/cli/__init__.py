@@ -12,7 +12,7 @@ from sizediff.cli.output import complain
 from sizediff.errors import SizediffError
 from sizediff.version import __version__
 
-_COMMANDS = ("diff", "show")
+_COMMANDS = ("diff", "check", "explain", "show", "snapshot", "stats")
 _INTERRUPTED = 130
 
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sizediff.cli.output import chosen_format
+
 if TYPE_CHECKING:
     from sizediff.api.binaries import Request
 
@@ -26,7 +28,7 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def report(*formats: str) -> Decorator:
+def report(*formats: str, default_rows: str = "20 for text and Markdown, else all") -> Decorator:
     return together(
         click.option("--format", type=choice(*formats), help="Default: by the extension of -o, else text."),
         click.option("-o", "--output", type=PATH, metavar="FILE", help="Write the report here, whole or not at all."),
@@ -35,7 +37,7 @@ def report(*formats: str) -> Decorator:
             "--top",
             type=click.IntRange(0),
             metavar="N",
-            help="Rows per list; 0 is all. Default: 20 for text and Markdown, else all.",
+            help=f"Rows per list; 0 is all. Default: {default_rows}.",
         ),
     )
 
@@ -58,15 +60,28 @@ debug_pair = together(
     click.option("--old-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of OLD."),
     click.option("--new-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of NEW."),
 )
+config = click.option("--config", type=PATH, metavar="FILE", help="Budgets and regions. Default: ./sizediff.toml.")
+folders = together(
+    click.option("--include", multiple=True, metavar="PATTERN", help="Folders: take only these paths. Repeatable."),
+    click.option("--objects", is_flag=True, help="Folders: take object files and archives as well."),
+    click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Folders: processes. Default: every core."),
+)
 
 
-def request(options: dict[str, Any]) -> "Request":
+def request(
+    options: dict[str, Any], format: str | None = None, output: str | None = None, top: int | None = 0
+) -> "Request":
     """Gathers whichever of the shared options a command has."""
     from sizediff.analysis.compare import View
-    from sizediff.api.binaries import Request
+    from sizediff.api.binaries import Request, read_config
+    from sizediff.report.render import rows_per_list
 
     def present(*names: str) -> dict[str, Any]:
         return {name: options[name] for name in names if name in options}
 
-    view = View(**present("all", "match", "ignore", "by", "demangler"))
-    return Request(view, **present("arch", "contents", "old_debug", "new_debug"))
+    return Request(
+        View(**present("all", "match", "ignore", "by", "demangler")),
+        regions=read_config(options["config"]).regions if "config" in options else (),
+        keep=rows_per_list(chosen_format(format, output), top),
+        **present("arch", "contents", "old_debug", "new_debug", "include", "objects", "jobs"),
+    )

@@ -25,12 +25,16 @@ def complain(level: str, message: str) -> None:
         click.echo(f"sizediff: {level}: {printable(message)}", err=True)
 
 
+def chosen_format(format: str | None, output: str | None) -> str:
+    return format or _FORMATS_BY_EXTENSION.get(os.path.splitext(output or "")[1].lower(), "text")
+
+
 def emit(result: Any, format: str | None, output: str | None, top: int | None) -> None:
     """Writes a result's warnings and its report."""
     from sizediff.report.render import render
     from sizediff.report.text import Terminal
 
-    format = format or _FORMATS_BY_EXTENSION.get(os.path.splitext(output or "")[1].lower(), "text")
+    format = chosen_format(format, output)
     output = None if output == "-" else output
     terminal = Terminal()
     if not output and sys.stdout.isatty():
@@ -38,7 +42,7 @@ def emit(result: Any, format: str | None, output: str | None, top: int | None) -
         terminal = Terminal(colour, shutil.get_terminal_size().columns)
     text = render(result, format, top, terminal)
     for warning in result.warnings:
-        complain("warning", warning.message)
+        complain("error" if warning.code == "damaged" else "warning", warning.message)
     if output:
         write_file(output, text.encode())
     else:

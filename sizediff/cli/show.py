@@ -9,7 +9,7 @@ from sizediff.cli.output import emit, refuse_overwriting
 @click.command("show", short_help="Rank one binary's contents.")
 @click.argument("file", type=options.PATH)
 @options.report(*options.FORMATS)
-@options.together(options.filters, options.by, options.arch, options.demangler, options.debug)
+@options.together(options.filters, options.by, options.arch, options.demangler, options.debug, options.config)
 def command(file: str, format: str | None, output: str | None, top: int | None, **shared: Any) -> int:
     """Rank the functions and data of one binary or snapshot.
 

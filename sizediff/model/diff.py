@@ -31,11 +31,44 @@ class Sizes:
 
 
 @dataclass(slots=True)
+class Remainder(Sizes):
+    """The sum of what a list leaves out."""
+
+    name: str = ""
+    old: int = 0
+    new: int = 0
+    count: int = 0
+
+    def plus(self, items: Sequence[Sizes]) -> "Remainder":
+        count = self.count + sum([each.count if type(each) is Remainder else 1 for each in items])
+        old, new = sum([each.old for each in items]), sum([each.new for each in items])
+        return Remainder(f"{count:,} more", self.old + old, self.new + new, count)
+
+
+@dataclass(slots=True)
+class RegionUse(Sizes):
+    """Bytes used of a memory region."""
+
+    origin: int
+    length: int
+    binary: str | None = None
+
+    @property
+    def headroom(self) -> int:
+        return self.length - self.new
+
+
+@dataclass(slots=True)
 class Family(Sizes):
     """Changed functions that share an unqualified name."""
 
     count: int
     largest: int  # how far the member that changed most did, in either direction
+
+    @property
+    def is_telling(self) -> bool:
+        """A family that one row all but accounts for only repeats that row."""
+        return abs(self.delta) > 1.1 * self.largest
 
 
 @dataclass(slots=True)
@@ -133,6 +166,7 @@ class Diff:
     groups: list[Group] | None = None
     by: str | None = None
     filtered: bool = False
+    regions: list[RegionUse] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<Diff {self.old.path!r} -> {self.new.path!r}: {self.totals['file'].delta:+} bytes>"

@@ -35,6 +35,7 @@ class Pattern:
     def __init__(self, text: str) -> None:
         self.text = text
         text = text.strip().replace("> >", ">>").replace("> >", ">>")  # GNU's spelling
+        self.matches_all = text == "*"
         self._globs = [Glob(text), *([Glob(text[3:])] if text.startswith("*::") else [])]
         # Every spelling is cut from the demangled name, so one that lacks a word of the pattern need not be split.
         self._words = [] if "\\" in text else re.findall(r"\w+", text)
@@ -46,7 +47,7 @@ class Pattern:
         for word in self._words:
             if word not in name:
                 return False
-        return self._globs[0].text == "*" or any(map(self.matches_raw, _spellings(name)))
+        return self.matches_all or any(map(self.matches_raw, _spellings(name)))
 
 
 def _spellings(name: str) -> Iterable[str]:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from sizediff.model.binary import Binary, Notice
-from sizediff.model.diff import Sizes
+from sizediff.model.diff import Remainder, Sizes
+from sizediff.model.suite import Folder
 from sizediff.names.printable import printable
 from sizediff.report.document import Item, cut
 
@@ -35,7 +36,7 @@ def sizes_json(item: Sizes) -> Json:
     return {"old": item.old, "new": item.new, "delta": item.delta}
 
 
-def binary_json(binary: Binary) -> Json:
+def binary_json(binary: Binary | Folder) -> Json:
     return {"path": printable(binary.path), "format": binary.format, "arch": binary.arch, "label": binary.label}
 
 
@@ -46,12 +47,13 @@ def add_list(
     top: int,
     entry: Callable[[Item], Json],
     sizes: Callable[[Sizes], Json] = sizes_json,
+    beyond: Remainder | None = None,
 ) -> None:
     """Adds a list cut to `top`, and sums the rest under "omitted"."""
-    shown, rest = cut(items, top)
+    shown, rest = cut(items, top, beyond)
     body[key] = [entry(item) for item in shown]
     omitted = body.pop("omitted", {})
-    body["omitted"] = omitted | ({key: {"count": len(items) - len(shown), **sizes(rest)}} if rest else {})
+    body["omitted"] = omitted | ({key: {"count": rest.count, **sizes(rest)}} if rest else {})
 
 
 def render_csv(rows: Iterable[Sequence[object]]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
-from sizediff.model.diff import Sizes
+from sizediff.model.diff import Remainder, Sizes
 
 Tone = Literal["", "good", "bad", "warning", "quiet", "strong"]
 Figure = int | float | str | None
@@ -53,6 +53,7 @@ class Table:
     rows: list[Row]
     remainder: Row | None = None  # sums what was cut; its name is sizediff's own words
     name_first: bool = False
+    folds: bool = True  # when long, in Markdown
     own_names: bool = False  # the rows' names are sizediff's own words
 
 
@@ -94,12 +95,14 @@ def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
-def cut(items: Sequence[Item], top: int) -> tuple[Sequence[Item], Sizes | None]:
-    """The first `top` items, or all for 0, and the sum of the rest."""
-    rest = items[top:] if top else ()
-    if not rest:
-        return items, None
-    return items[:top], Sizes(f"{len(rest):,} more", sum([each.old for each in rest]), sum([each.new for each in rest]))
+def cut(items: Sequence[Item], top: int, beyond: Remainder | None = None) -> tuple[Sequence[Item], Remainder | None]:
+    """The first `top` items, or all for 0, and the sum of the rest. `beyond` is what was left out earlier."""
+    rest = (beyond or Remainder()).plus(items[top:] if top else ())
+    return items[: top or None], rest if rest.count else None
+
+
+def percent_of(item: Sizes) -> float | str | None:
+    return "new" if item.new and not item.old else item.percent
 
 
 def sizes_of(item: Sizes) -> tuple[Figure, ...]:
@@ -113,7 +116,8 @@ def sizes_table(
     note: Callable[[Item], Sequence[str]] = lambda _: (),
     columns: Sequence[Column] = SIZE_COLUMNS,
     figures: Callable[[Sizes], tuple[Figure, ...]] = sizes_of,
+    beyond: Remainder | None = None,
 ) -> Table:
-    shown, rest = cut(items, top)
+    shown, rest = cut(items, top, beyond)
     rows = [Row(figures(item), item.name, note(item)) for item in shown]
     return Table(title, columns, rows, Row(figures(rest), rest.name) if rest else None)

@@ -87,7 +87,7 @@ class _Writer:
         if table.remainder:
             lines.append(row(table.remainder, f"_... {table.remainder.name}_"))
         text = "\n".join(lines)
-        if len(table.rows) <= _FOLD_OVER_ROWS:
+        if len(table.rows) <= _FOLD_OVER_ROWS or not table.folds:
             return text
         return f"<details><summary>{table.title}</summary>\n\n{text}\n\n</details>"
 

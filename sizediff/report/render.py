@@ -20,16 +20,21 @@ _VIEWS = {
 }
 
 
+def rows_per_list(format: str, top: int | None) -> int:
+    if top is None:
+        return DEFAULT_TOP if format in ("text", "markdown", "junit") else 0
+    if top < 0:
+        raise SizediffError(f"top is {top}; use a number of rows, or 0 for all")
+    return top
+
+
 def render(result: Any, format: str, top: int | None, terminal: Terminal) -> str:
     if type(result).__name__ not in _VIEWS:
         raise TypeError(f"cannot render a {type(result).__name__}; pass what compare() or check() returns")
     module, formats = _VIEWS[type(result).__name__]
     if format not in formats:
         raise SizediffError(f"this report has no {format!r} format; use one of {', '.join(formats)}")
-    if top is None:
-        top = DEFAULT_TOP if format in ("text", "markdown", "junit") else 0
-    elif top < 0:
-        raise SizediffError(f"top is {top}; use a number of rows, or 0 for all")
+    top = rows_per_list(format, top)
     view = import_module(f"sizediff.report.views.{module}")
     if format == "text":
         return render_text(view.document(result, top), terminal)

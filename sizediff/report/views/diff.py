@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from sizediff.model.binary import Binary
-from sizediff.model.diff import Change, Diff, Family, Group, Sizes, Totals
+from sizediff.model.diff import Change, Diff, Family, Group, RegionUse, Sizes, Totals
+from sizediff.model.suite import Folder, SuiteRow
+from sizediff.names.printable import printable
 from sizediff.report.data import Json, add_list, binary_json, sizes_json
 from sizediff.report.document import (
     PERCENT,
     SIZE_COLUMNS,
+    Column,
     Document,
     Item,
     Line,
@@ -17,6 +20,7 @@ from sizediff.report.document import (
     Row,
     Table,
     cut,
+    percent_of,
     plural,
     signed,
     sizes_of,
@@ -38,14 +42,13 @@ CATEGORY_NAMES = {
 
 def document(diff: Diff, top: int) -> Document:
     report = Document()
-    report.add(sides_paragraph(diff.old, diff.new), totals_table(diff.totals), _accounting_table(diff))
+    report.add(sides_paragraph(diff.old, diff.new), totals_table(diff.totals), regions_table(diff.regions, top))
+    report.add(_accounting_table(diff))
     all_named = diff.old.coverage == diff.new.coverage == "full"
     if not all_named:
         report.add(sizes_table("Sections", by_magnitude([each for each in diff.sections if each.delta]), top))
     if diff.groups is not None:
-        report.add(
-            sizes_table(f"By {diff.by}", by_magnitude(diff.groups), top, lambda group: group_note(group, diff.by))
-        )
+        report.add(groups_table(diff.groups, diff.by, top))
     else:
         report.add(families_table(diff.families, top), *symbol_tables(diff.symbols, top))
     if diff.filtered:
@@ -57,13 +60,13 @@ def document(diff: Diff, top: int) -> Document:
     return report
 
 
-def describe(binary: Binary) -> list[str]:
+def describe(binary: Binary | Folder) -> list[str]:
     label = [", ", Name(binary.label)] if binary.label else []
-    return [Name(binary.path), f"  ({binary.format} {binary.arch}", *label, ")"]
+    return [Name(binary.path), "  (" + " ".join(filter(None, (binary.format, binary.arch))), *label, ")"]
 
 
-def sides_paragraph(old: Binary, new: Binary) -> Paragraph:
-    return Paragraph([Line(["old: ", *describe(old)]), Line(["new: ", *describe(new)])])
+def sides_paragraph(old: Binary | Folder | None, new: Binary | Folder) -> Paragraph:
+    return Paragraph([Line([title, *describe(side)]) for title, side in (("old: ", old), ("new: ", new)) if side])
 
 
 def totals_table(totals: Totals) -> Table:
@@ -71,8 +74,22 @@ def totals_table(totals: Totals) -> Table:
     return Table("Totals", (*SIZE_COLUMNS, PERCENT), rows, own_names=True)
 
 
-def percent_of(item: Sizes) -> float | str | None:
-    return "new" if item.new and not item.old else item.percent
+def regions_table(regions: Sequence[RegionUse], top: int, has_baseline: bool = True) -> Table:
+    def row(use: RegionUse) -> Row:
+        share = f"{use.new / use.length:.1%}" if use.length else None
+        figures = sizes_of(use) if has_baseline else (use.new,)
+        return Row((*figures, use.length, use.headroom, share), use.name, [Name(use.binary)] if use.binary else [])
+
+    # One binary's regions are all shown. A suite's may be thousands, so the fullest are.
+    in_suite = any(use.binary for use in regions)
+    shown, rest = cut(sorted(regions, key=lambda use: use.headroom) if in_suite else regions, top * in_suite)
+    columns = (
+        *(SIZE_COLUMNS if has_baseline else [Column("used")]),
+        Column("length"),
+        Column("free"),
+        Column("full", "word"),
+    )
+    return Table("Regions", columns, list(map(row, shown)), Row((None,) * len(columns), rest.name) if rest else None)
 
 
 def _accounting_table(diff: Diff) -> Table:
@@ -90,8 +107,7 @@ def by_magnitude(items: Sequence[Item]) -> list[Item]:
 
 
 def families_table(families: Sequence[Family], top: int) -> Table:
-    # A family that one row all but accounts for only repeats that row.
-    telling = [family for family in families if abs(family.delta) > 1.1 * family.largest]
+    telling = [family for family in families if family.is_telling]
     return sizes_table("Families", by_magnitude(telling), top, lambda family: [plural(family.count, "function")])
 
 
@@ -141,10 +157,13 @@ def row_notes(rows: Sequence[Change], with_status: bool = True) -> Callable[[Cha
     return note
 
 
-def group_note(group: Group, by: str | None) -> list[str]:
-    if by == "template" and not group.name.startswith("["):
-        return [f"instances {group.old_count:,} → {group.new_count:,}"]
-    return [plural(group.count, "row")]
+def groups_table(groups: Sequence[Group], by: str | None, top: int) -> Table:
+    def note(group: Group) -> list[str]:
+        if by == "template" and not group.name.startswith("["):
+            return [f"instances {group.old_count:,} → {group.new_count:,}"]
+        return [plural(group.count, "row")]
+
+    return sizes_table(f"By {by}", by_magnitude(groups), top, note)
 
 
 def to_json(diff: Diff, top: int) -> Json:
@@ -167,16 +186,25 @@ def lists_json(diff: Diff, top: int, sizes: Callable[[Sizes], Json], row: Callab
         sizes,
     )
     if diff.groups is not None:
-
-        def group_json(group: Group) -> Json:
-            counts = {"old_count": group.old_count, "new_count": group.new_count} if sizes is sizes_json else {}
-            return {"name": group.name, "count": group.count, **sizes(group), **counts}
-
-        add_list(body, "groups", diff.groups, top, group_json, sizes)
-    return body
+        add_list(body, "groups", diff.groups, top, lambda group: group_json(group, sizes), sizes)
+    return body | regions_json(diff.regions, sizes)
 
 
-def row_json(row: Change) -> Json:
+def group_json(group: Group, sizes: Callable[[Sizes], Json] = sizes_json) -> Json:
+    counts = {"old_count": group.old_count, "new_count": group.new_count} if sizes is sizes_json else {}
+    return {"name": group.name, "count": group.count, **sizes(group), **counts}
+
+
+def regions_json(regions: Sequence[RegionUse], sizes: Callable[[Sizes], Json]) -> Json:
+    entries = [
+        {"name": use.name, "origin": use.origin, "length": use.length, **sizes(use), "headroom": use.headroom}
+        | ({"binary": use.binary and printable(use.binary)} if sizes is sizes_json else {})
+        for use in regions
+    ]
+    return {"regions": entries} if entries else {}
+
+
+def row_json(row: Change | SuiteRow) -> Json:
     body = {"name": row.name, "kind": row.kind, "status": row.status, **sizes_json(row)}
     body |= {"old_symbols": row.old_symbols, "new_symbols": row.new_symbols, **place_json(row)}
     if row.old_name:
@@ -186,17 +214,21 @@ def row_json(row: Change) -> Json:
     return body
 
 
-def place_json(row: Change) -> Json:
+def place_json(row: Change | SuiteRow) -> Json:
     return {"section": row.section, "file": row.file, "member": row.member, "inferred": row.inferred}
+
+
+def groups_csv(groups: Sequence[Group], top: int) -> Iterator[Sequence[object]]:
+    shown, rest = cut(groups, top)
+    yield "name", "count", "old", "new", "delta"
+    yield from ((group.name, group.count, *sizes_of(group)) for group in shown)
+    if rest:
+        yield f"[{rest.name}]", sum(group.count for group in groups[top:]), *sizes_of(rest)
 
 
 def csv_rows(diff: Diff, top: int) -> Iterator[Sequence[object]]:
     if diff.groups is not None:
-        groups, rest = cut(diff.groups, top)
-        yield "name", "count", "old", "new", "delta"
-        yield from ((group.name, group.count, *sizes_of(group)) for group in groups)
-        if rest:
-            yield f"[{rest.name}]", sum(group.count for group in diff.groups[top:]), *sizes_of(rest)
+        yield from groups_csv(diff.groups, top)
         return
     rows, rest = cut(diff.symbols, top)
     yield "name", "kind", "status", "old", "new", "delta", "section", "file", "member", "inferred"

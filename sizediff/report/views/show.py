@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from sizediff.model.diff import Change, Inventory, Sizes
 from sizediff.report.data import Json, binary_json
 from sizediff.report.document import Column, Document, Figure, Item, Table, cut, plural, sizes_table
-from sizediff.report.views.diff import CATEGORY_NAMES, describe, lists_json, place_json, row_notes
+from sizediff.report.views.diff import CATEGORY_NAMES, describe, lists_json, place_json, regions_table, row_notes
 
 
 def document(inventory: Inventory, top: int) -> Document:
@@ -30,7 +30,7 @@ def document(inventory: Inventory, top: int) -> Document:
     totals.own_names = accounting.own_names = True
     report = Document()
     report.say(*describe(diff.new))
-    report.add(totals, accounting)
+    report.add(totals, regions_table(diff.regions, top, has_baseline=False), accounting)
     if diff.new.coverage != "full":
         report.add(table("Sections", [each for each in diff.sections if each.size], top, of="file"))
     if diff.groups is not None:

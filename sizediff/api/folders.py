@@ -1,0 +1,122 @@
+"""`diff` and `check`, for folders."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from sizediff.analysis.budgets import Judge, Judgement, identical_result
+from sizediff.analysis.compare import nothing_like
+from sizediff.analysis.suite import Summary, build_suite, pair_names, summarise
+from sizediff.analysis.verdict import reach_verdict
+from sizediff.api.binaries import Request, compare_binaries, open_binary
+from sizediff.api.gate import Gate, differences, require_baseline
+from sizediff.api.workers import run_all
+from sizediff.errors import InputError, SizediffError
+from sizediff.loading.folders import Entry, list_folder
+from sizediff.model.binary import Notice
+from sizediff.model.budgets import Budget, Config, Verdict
+from sizediff.model.diff import Diff
+from sizediff.model.progress import Progress, no_progress
+from sizediff.model.suite import BinaryResult, Folder, Suite
+from sizediff.names.patterns import Glob
+
+_Pair = tuple[Entry | None, Entry | None]
+
+
+def compare_folders(old: str, new: str, request: Request, progress: Progress = no_progress) -> Suite:
+    return _walk(old, new, request, None, progress)[0]
+
+
+def check_folders(old: str | None, new: str, request: Request, gate: Gate, progress: Progress = no_progress) -> Verdict:
+    require_baseline(gate, old is not None)
+    suite, judgement = _walk(old, new, replace(request, regions=gate.config.regions), gate.config, progress)
+    for budget in gate.config.budgets:
+        if suite.complete and not any(_applies(budget, each.name, each.old_name) for each in suite.binaries):
+            raise SizediffError(
+                f"{budget.source}: binary {budget.binary!r} matches nothing in either folder; "
+                f"write the path from the folder, like {suite.binaries[0].name!r}"
+            )
+    verdict = reach_verdict(suite, gate.config, judgement, old is not None, gate.waiver)
+    verdict.responsible = suite
+    return verdict
+
+
+def choose_entries(listings: Sequence[tuple[Folder, list[Entry]]], request: Request) -> list[dict[str, Entry]]:
+    """Each folder's binaries by name."""
+    if request.old_debug or request.new_debug:
+        raise SizediffError("a debug file belongs to one binary, not to a folder; put each beside its binary")
+    any_linked = any(entry.kind == "linked" for _, entries in listings for entry in entries)
+    kinds = ("linked", "object") if request.objects or not any_linked else ("linked",)
+    names = {entry.name for _, entries in listings for entry in entries if entry.kind in kinds}
+    # An empty file where the other build has a binary is a failed build, not a removal.
+    chosen = [{entry.name: entry for entry in entries if entry.name in names} for _, entries in listings]
+    for (folder, entries), binaries in zip(listings, chosen, strict=True):
+        if not binaries:
+            advice = (
+                "pass --objects to compare its objects"
+                if any(e.kind == "object" for e in entries)
+                else "check the path"
+            )
+            raise InputError(
+                folder.path, f"holds no binaries{' that --include matches' * bool(request.include)}; {advice}"
+            )
+    return chosen
+
+
+def _walk(
+    old: str | None, new: str, request: Request, config: Config | None, progress: Progress
+) -> tuple[Suite, Judgement]:
+    listings = [list_folder(path, request.include) for path in (old, new) if path is not None]
+    olds, news = [{}, *choose_entries(listings, request)][-2:]
+    pairs = [(olds.get(before or ""), news.get(after or "")) for before, after in pair_names(olds, news)]
+    size = sum(entry.size for entry in (*olds.values(), *news.values()))
+    total = Judgement()
+
+    def summaries() -> Iterator[Summary]:
+        for summary, judgement in run_all(partial(_compare_pair, request, config), pairs, size, request.jobs, progress):
+            total.results += judgement.results
+            total.found |= judgement.found
+            total.warnings += judgement.warnings
+            yield summary
+
+    suite = build_suite(listings[0][0], listings[-1][0], summaries(), request.keep, request.view.by)
+    suite.shows_all, suite.request = request.view.all, request
+    return suite, total
+
+
+def _compare_pair(request: Request, config: Config | None, pair: _Pair) -> tuple[Summary, Judgement]:
+    old_name, new_name = (entry.name if entry else None for entry in pair)
+    name = new_name or old_name or ""
+    try:
+        loaded = [open_binary(entry.load(), request.arch) for entry in pair if entry]
+        old = loaded[0] if old_name else nothing_like(loaded[0])
+        new = loaded[-1] if new_name else nothing_like(loaded[0])
+        diff = compare_binaries(old, new, request if len(loaded) == 2 else replace(request, contents=False))
+    except InputError as error:
+        return Summary(
+            BinaryResult(name, "damaged", None, error=str(error)), [Notice("damaged", str(error))]
+        ), Judgement()
+    judgement = _judge(diff, config, old_name, new_name) if config else Judgement()
+    for result in judgement.results:
+        result.binary = name
+    return summarise(diff, old_name, new_name, request.keep), judgement
+
+
+def _judge(diff: Diff, config: Config, old_name: str | None, new_name: str | None) -> Judgement:
+    budgets = tuple(budget for budget in config.budgets if _applies(budget, new_name, old_name))
+    if old_name and new_name:
+        return Judge(diff, replace(config, budgets=budgets)).judge(lambda: differences(diff))
+    if new_name:
+        judgement = Judge(diff, replace(config, budgets=budgets), has_baseline=False).judge(list)
+    else:  # nothing is judged, but a pattern that matches here is no mistake
+        searchable = tuple(
+            each for each in budgets if diff.old.coverage == "full" or each.target in ("total", "section")
+        )
+        judgement = Judgement(found=Judge(diff, replace(config, budgets=searchable)).judge(list).found)
+    change = [(new_name, "was added")] if new_name else [(old_name or "", "was removed")]
+    judgement.results += [identical_result(budget, change) for budget in budgets if budget.target == "identical"]
+    return judgement
+
+
+def _applies(budget: Budget, *names: str | None) -> bool:
+    return any(name and Glob(budget.binary or "*").matches(name) for name in names)

@@ -1,0 +1,69 @@
+"""`check`, for one binary."""
+
+from dataclasses import dataclass, replace
+
+from sizediff.analysis.budgets import Judge
+from sizediff.analysis.regions import region_uses
+from sizediff.analysis.verdict import reach_verdict
+from sizediff.api.binaries import DEFAULT_CONFIG, read_config
+from sizediff.errors import SizediffError
+from sizediff.loading.config import default_name
+from sizediff.loading.limits import parse_limit
+from sizediff.model.budgets import Budget, Config, Verdict
+from sizediff.model.diff import Diff
+from sizediff.model.progress import Progress, no_progress
+
+
+@dataclass(frozen=True)
+class Gate:
+    config: Config
+    waiver: str | None
+    needs_baseline: str | None  # the option that was given and does
+
+
+def make_gate(
+    config_path: str | None,
+    max_growth: str | int | None,
+    max_function_growth: str | int | None,
+    identical: bool,
+    waive: str | None,
+) -> Gate:
+    config = read_config(config_path)
+    budgets = [
+        Budget(default_name(target, subject), target, subject, option, parse_limit(limit, option))
+        for option, target, subject, limit in (
+            ("--max-growth", "total", "image", max_growth),
+            ("--max-function-growth", "each-function", "*", max_function_growth),
+        )
+        if limit is not None
+    ]
+    budgets += [Budget("identical", "identical", "", "--identical")] * identical
+    if not budgets and not config.budgets:
+        raise SizediffError(
+            f"no budget to check; pass --max-growth, or add a [[budget]] to {config_path or DEFAULT_CONFIG}"
+        )
+    if waive is not None and not waive.strip():
+        raise SizediffError("--waive needs a reason, which the report prints; leave it out to enforce the budgets")
+    return Gate(replace(config, budgets=(*budgets, *config.budgets)), waive, budgets[0].source if budgets else None)
+
+
+def require_baseline(gate: Gate, has_baseline: bool) -> None:
+    if gate.needs_baseline and not has_baseline:
+        raise SizediffError(f"{gate.needs_baseline} needs a baseline; pass OLD before NEW")
+
+
+def check_binary(diff: Diff, gate: Gate, has_baseline: bool, progress: Progress = no_progress) -> Verdict:
+    require_baseline(gate, has_baseline)
+    diff = replace(diff, regions=region_uses(diff.old, diff.new, gate.config.regions))
+    # `binary` chooses among a folder's binaries. One that is named on its own is held to every budget.
+    config = replace(gate.config, budgets=tuple(replace(budget, binary=None) for budget in gate.config.budgets))
+    judge = Judge(diff, config, has_baseline)
+    verdict = reach_verdict(diff, config, judge.judge(lambda: differences(diff, progress)), has_baseline, gate.waiver)
+    verdict.responsible = judge.responsible()
+    return verdict
+
+
+def differences(diff: Diff, progress: Progress = no_progress) -> list[tuple[str, str]]:
+    from sizediff.explain.identical import find_differences
+
+    return find_differences(diff.old, diff.new, progress)

@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+from sizediff.cli import options
+from sizediff.cli.output import complain, progress_line, refuse_overwriting, write_file
+
+
+@click.command("snapshot", short_help="Store a baseline, which stands in for its binary.")
+@click.argument("file", type=options.PATH)
+@click.option("-o", "--output", required=True, type=options.PATH, metavar="OUT.sizediff", help="Where to store it.")
+@click.option("--label", metavar="TEXT", help="Shown in reports; usually the commit.")
+@options.together(options.arch, options.debug, options.folders)
+def command(file: str, output: str, label: str | None, **shared: Any) -> int:
+    """Store the names and sizes of a binary or a folder, to compare with later.
+
+    \b
+    Example:
+      sizediff snapshot build/app -o main.sizediff --label "$(git rev-parse --short HEAD)"
+    """
+    from sizediff.api.snapshots import make_snapshot
+
+    refuse_overwriting(output, [file, shared["new_debug"]])
+    with progress_line() as progress:
+        data, warnings = make_snapshot(file, label, options.request(shared), progress)
+    write_file(output, data)
+    for warning in warnings:
+        complain("warning", warning.message)
+    return 0

@@ -1,0 +1,19 @@
+"""Reads the files that people write or redirect: budgets and statistics."""
+
+import json
+
+from sizediff.errors import InputError
+from sizediff.formats.source import open_source
+
+
+def read_text(path: str, max_bytes: int) -> str:
+    with open_source(path) as source:
+        if source.size > max_bytes:
+            raise InputError(path, f"is over the limit of {max_bytes >> 20} MiB; check that it is the right file")
+        data = source.head(source.size)
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise InputError(
+            path, f"is not UTF-8 text (byte {error.start:,}); check the file, or save it as UTF-8"
+        ) from error

@@ -1,0 +1,107 @@
+"""What a maintainer allows, and the verdict on it."""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from sizediff.model.binary import Notice
+from sizediff.model.diff import Diff
+from sizediff.model.suite import Suite
+
+
+class Limit(NamedTuple):
+    amount: Fraction
+    is_percent: bool = False
+
+    def in_bytes(self, base: int) -> int:
+        return math.floor(self.amount * base / 100 if self.is_percent else self.amount)
+
+
+@dataclass(frozen=True)
+class Budget:
+    name: str
+    target: str  # total, section, symbols, each-function, region or identical
+    subject: str  # the total's or the region's name, or a pattern
+    source: str  # where it was given, for messages
+    max_growth: Limit | None = None
+    max_size: Limit | None = None
+    is_warning: bool = False
+    binary: str | None = None
+
+    @property
+    def forbids(self) -> bool:
+        return self.max_size is not None and not self.max_size.amount
+
+
+class Region(NamedTuple):
+    name: str
+    origin: int
+    length: int
+
+
+@dataclass(frozen=True)
+class Config:
+    budgets: tuple[Budget, ...] = ()
+    regions: tuple[Region, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+
+@dataclass
+class Measured:
+    name: str
+    limit: int
+    actual: int
+
+    @property
+    def excess(self) -> int:
+        return max(self.actual - self.limit, 0)
+
+
+@dataclass
+class Offender(Measured):
+    """A function over an each-function budget, or something that --identical found to differ."""
+
+    detail: str | None = None
+
+
+@dataclass
+class BudgetResult(Measured):
+    """One limit of one budget, on one binary. For each-function, the figures are those of the worst function."""
+
+    measure: str  # growth, size or differences
+    status: str
+    offenders: list[Offender] = field(default_factory=list)
+    binary: str | None = None
+    percent: float | None = None  # where the limit was given as one
+
+
+@dataclass(eq=False, repr=False)
+class Verdict:
+    """What `check` returns: `passed`, `budgets`, `waiver`, `warnings`, and the attributes of the comparison."""
+
+    comparison: Diff | Suite
+    budgets: list[BudgetResult]
+    warnings: list[Notice]
+    has_baseline: bool
+    waiver: str | None = None
+    responsible: Diff | Suite | None = None  # the comparison, narrowed to what the broken budgets cover
+
+    @property
+    def complete(self) -> bool:
+        return not isinstance(self.comparison, Suite) or self.comparison.complete
+
+    @property
+    def passed(self) -> bool:
+        return self.complete and all(budget.status != "failed" for budget in self.budgets)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "comparison":
+            raise AttributeError(name)
+        return getattr(self.comparison, name)
+
+    def __repr__(self) -> str:
+        return f"<Verdict passed={self.passed}>"

@@ -1,0 +1,113 @@
+"""The comparison of two folders. It holds figures only, so that no binary stays in memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from sizediff.model.binary import Notice
+from sizediff.model.diff import Family, Group, RegionUse, Remainder, Sizes, Totals
+
+Item = TypeVar("Item", bound=Sizes)
+
+
+class Folder(NamedTuple):
+    path: str
+    label: str | None = None
+    format: str = "folder"
+    arch: None = None
+
+
+@dataclass(slots=True)
+class SuiteRow(Sizes):
+    """A Change that has let go of its binaries."""
+
+    kind: str
+    status: str
+    plain_name: str
+    pooled: bool
+    old_symbols: list[str]
+    new_symbols: list[str]
+    section: str
+    file: str | None
+    member: str | None
+    inferred: bool
+    old_name: str | None
+    differences: list[dict[str, Any]]
+    binary: str
+
+
+@dataclass(slots=True)
+class SuiteFamily(Family):
+    binary: str
+
+
+@dataclass
+class Ranking(Generic[Item]):
+    """The `keep` items that changed most, or all for 0, and the sum of the others."""
+
+    keep: int
+    items: list[Item] = field(default_factory=list)
+    rest: Remainder = field(default_factory=Remainder)
+
+    def add(self, items: Iterable[Item]) -> None:
+        self.items += items
+        if self.keep:
+            self.sort()
+            self.rest = self.rest.plus(self.items[self.keep :])
+            del self.items[self.keep :]
+
+    def absorb(self, other: "Ranking[Item]") -> None:
+        self.rest = self.rest.plus([other.rest])
+        self.add(other.items)
+
+    def sort(self) -> None:
+        self.items.sort(key=lambda item: -abs(item.new - item.old))
+
+
+@dataclass
+class BinaryResult:
+    name: str
+    status: str  # grown, shrunk, changed, unchanged, added, removed or damaged
+    totals: Totals | None  # None if damaged
+    old_name: str | None = None  # where a version or a hash in it changed
+    error: str | None = None
+
+
+# Functions that grew and that shrank, data that grew and that shrank, and rows of the same size.
+ROW_LISTS = ("grew", "shrank", "data-grew", "data-shrank", "same-size")
+
+
+@dataclass(eq=False, repr=False)
+class Suite:
+    """What `compare` returns for folders. Its public attributes are the keys of the JSON report."""
+
+    old: Folder
+    new: Folder
+    binaries: list[BinaryResult]
+    totals: Totals
+    accounting: list[Sizes]
+    geomean_percent: dict[str, float | None]
+    geomean_count: dict[str, int]
+    rows: dict[str, Ranking[SuiteRow]]  # by ROW_LISTS
+    grown_families: Ranking[SuiteFamily]
+    regions: list[RegionUse]
+    warnings: list[Notice]
+    groups: list[Group] | None = None
+    by: str | None = None
+    shows_all: bool = False
+    request: Any = None  # how it was made, so that `check` can read the same files again
+
+    @property
+    def complete(self) -> bool:
+        return all(binary.status != "damaged" for binary in self.binaries)
+
+    @property
+    def symbols(self) -> list[SuiteRow]:
+        return sorted((row for ranking in self.rows.values() for row in ranking.items), key=lambda row: -row.delta)
+
+    @property
+    def families(self) -> list[SuiteFamily]:
+        return self.grown_families.items
+
+    def __repr__(self) -> str:
+        return f"<Suite {self.old.path!r} -> {self.new.path!r}: {len(self.binaries)} binaries>"

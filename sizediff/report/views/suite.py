@@ -1,0 +1,178 @@
+"""The report on two folders."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from sizediff.model.binary import TOTALS
+from sizediff.model.diff import Remainder, Sizes
+from sizediff.model.suite import BinaryResult, Ranking, Suite, SuiteRow
+from sizediff.names.printable import printable
+from sizediff.report.data import Json, add_list, binary_json, sizes_json
+from sizediff.report.document import (
+    PERCENT,
+    SIZE_COLUMNS,
+    Column,
+    Document,
+    Item,
+    Line,
+    Name,
+    Paragraph,
+    Row,
+    Table,
+    percent_of,
+    plural,
+    sizes_of,
+    sizes_table,
+)
+from sizediff.report.views.diff import (
+    group_json,
+    groups_csv,
+    groups_table,
+    regions_json,
+    regions_table,
+    row_json,
+    sides_paragraph,
+)
+
+_TITLES = {
+    "grew": "Functions that grew",
+    "shrank": "Functions that shrank",
+    "data-grew": "Data that grew",
+    "data-shrank": "Data that shrank",
+    "same-size": "Same size",
+}
+
+
+def document(suite: Suite, top: int) -> Document:
+    report = Document()
+    report.add(damaged_paragraph(suite, top), sides_paragraph(suite.old, suite.new), totals_table(suite))
+    report.add(*binaries_tables(suite, top), regions_table(suite.regions, top))
+    if suite.groups is not None:
+        report.add(groups_table(suite.groups, suite.by, top))
+    else:
+        report.add(*ranking_tables(suite, top, tuple(_TITLES)))
+    unchanged = sum(binary.status == "unchanged" for binary in suite.binaries)
+    if unchanged and not suite.shows_all:
+        report.say(f"{unchanged:,} of {plural(len(suite.binaries), 'binary', 'binaries')} did not change in size.")
+    return report
+
+
+def damaged_paragraph(suite: Suite, top: int) -> Paragraph | None:
+    damaged = [binary for binary in suite.binaries if binary.status == "damaged"]
+    if not damaged:
+        return None
+    shown = damaged[: top or None]
+    count = plural(len(damaged), "binary", "binaries")
+    lines = [Line([f"INCOMPLETE: the figures leave out {count} that could not be read."], "bad")]
+    lines += [Line([Name(binary.name)], indent=1) for binary in shown]
+    return Paragraph(
+        lines + [Line([f"... {len(damaged) - len(shown):,} more"], indent=1)] * (len(shown) < len(damaged))
+    )
+
+
+def totals_table(suite: Suite) -> Table:
+    rows = [
+        Row((*sizes_of(each), percent_of(each), suite.geomean_percent[name], suite.geomean_count[name]), name)
+        for name, each in suite.totals.items()
+        if each.old or each.new
+    ]
+    columns = (*SIZE_COLUMNS, PERCENT, Column("geomean", "percent"), Column("pairs"))
+    return Table("Totals", columns, rows, own_names=True)
+
+
+def binaries_tables(suite: Suite, top: int) -> Iterator[Table]:
+    former_names = {binary.name: binary.old_name for binary in suite.binaries}
+
+    def note(image: Sizes) -> list[str]:
+        former = former_names[image.name]
+        return ["was ", Name(former)] if former else []
+
+    paired = ("grown", "shrunk", "changed", *["unchanged"] * suite.shows_all)
+    for title, statuses in (("Binaries, by image", paired), ("Added", ["added"]), ("Removed", ["removed"])):
+        images = [_image(binary) for binary in suite.binaries if binary.status in statuses]
+        images.sort(key=lambda image: -abs(image.delta))
+        yield sizes_table(
+            title, images, top, note, (*SIZE_COLUMNS, PERCENT), lambda each: (*sizes_of(each), percent_of(each))
+        )
+
+
+def _image(binary: BinaryResult) -> Sizes:
+    image = binary.totals["image"] if binary.totals else Sizes("", 0, 0)
+    return Sizes(binary.name, image.old, image.new)
+
+
+def ranking_tables(suite: Suite, top: int, lists: Sequence[str]) -> Iterator[Table]:
+    def table(title: str, ranking: Ranking[Item], note: Callable[[Item], list[str]]) -> Table:
+        return sizes_table(title, ranking.items, top, note, beyond=ranking.rest)
+
+    def row_note(row: SuiteRow) -> list[str]:
+        return [Name(row.binary), *([] if row.status in ("grown", "shrunk") else [f", {row.status}"])]
+
+    yield table(
+        "Families that grew", suite.grown_families, lambda each: [Name(each.binary), f", {each.count:,} functions"]
+    )
+    for key in lists:
+        yield table(_TITLES[key], suite.rows[key], row_note)
+
+
+def to_json(suite: Suite, top: int) -> Json:
+    body: Json = {
+        "old": binary_json(suite.old),
+        "new": binary_json(suite.new),
+        "complete": suite.complete,
+        "totals": {name: sizes_json(each) for name, each in suite.totals.items()},
+        "geomean_percent": suite.geomean_percent,
+        "geomean_count": suite.geomean_count,
+        "accounting": [{"name": each.name, **sizes_json(each)} for each in suite.accounting],
+    }
+    entries = {binary.name: _binary_json(binary) for binary in suite.binaries}
+    add_list(body, "binaries", [_image(binary) for binary in suite.binaries], top, lambda image: entries[image.name])
+    beyond = Remainder().plus([ranking.rest for ranking in suite.rows.values()])
+    add_list(
+        body,
+        "symbols",
+        suite.symbols,
+        top,
+        lambda row: row_json(row) | {"binary": printable(row.binary)},
+        beyond=beyond,
+    )
+    add_list(
+        body,
+        "families",
+        suite.families,
+        top,
+        lambda each: {"name": each.name, "count": each.count, **sizes_json(each), "binary": printable(each.binary)},
+        beyond=suite.grown_families.rest,
+    )
+    if suite.groups is not None:
+        add_list(body, "groups", suite.groups, top, group_json)
+    return body | regions_json(suite.regions, sizes_json)
+
+
+def _binary_json(binary: BinaryResult) -> Json:
+    totals = binary.totals and {name: sizes_json(each) for name, each in binary.totals.items()}
+    optional = {"old_name": binary.old_name, "error": binary.error}
+    body = {"name": printable(binary.name), "status": binary.status, "totals": totals}
+    return body | {key: printable(text) for key, text in optional.items() if text}
+
+
+def csv_rows(suite: Suite, top: int) -> Iterator[Sequence[object]]:
+    if suite.groups is not None:
+        yield from groups_csv(suite.groups, top)
+        return
+
+    def figures(totals: Sequence[Sizes]) -> list[object]:
+        return [figure for each in totals for figure in (*sizes_of(each), each.percent)]
+
+    yield "name", "status", *(f"{total}_{part}" for total in TOTALS for part in ("old", "new", "delta", "percent"))
+    for binary in suite.binaries[: top or None]:
+        yield (
+            binary.name,
+            binary.status,
+            *(figures(list(binary.totals.values())) if binary.totals else [None] * 4 * len(TOTALS)),
+        )
+    if rest := suite.binaries[top:] if top else []:
+        sums = [Remainder().plus([binary.totals[name] for binary in rest if binary.totals]) for name in TOTALS]
+        yield f"[{len(rest):,} more]", "remainder", *figures(sums)
+    summary = "summary" if suite.complete else "incomplete"
+    yield "[sum]", summary, *figures(list(suite.totals.values()))
+    yield "[geomean]", summary, *(cell for name in TOTALS for cell in (None, None, None, suite.geomean_percent[name]))
