@@ -1,0 +1,67 @@
+"""One self-contained page. Python lays out the summary; the scripts draw the treemap and the table of rows."""
+
+import base64
+import gzip
+import hashlib
+import json
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from sizediff.names.printable import printable
+from sizediff.report.document import Listing, Name, Table, figure, signed
+from sizediff.report.html.charts import direction, table_bars
+from sizediff.report.html.page import Result, build_page
+from sizediff.version import __version__
+
+_STYLES = ("page.css", "summary.css", "explorer.css")
+# Joined into one module, so each sees the names of those before it.
+_SCRIPTS = ("elements.js", "rows.js", "squarify.js", "treemap.js", "details.js", "table.js", "main.js")
+
+
+def render_html(result: Result, top: int) -> str:
+    environment = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        finalize=_visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        figure=figure, signed=signed, grouped="{:,}".format, direction=direction, bars=table_bars, packed=_packed
+    )
+    environment.tests.update(
+        name=lambda span: isinstance(span, Name),
+        table=lambda block: isinstance(block, Table),
+        listing=lambda block: isinstance(block, Listing),
+    )
+    style, script = _joined("styles", _STYLES), _joined("scripts", _SCRIPTS)
+    return environment.get_template("page.html").render(
+        page=build_page(result, top), style=style, script=script, policy=_policy(style, script), version=__version__
+    )
+
+
+def _visible(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _joined(folder: str, names: tuple[str, ...]) -> Markup:
+    return Markup("\n".join((files(__name__) / folder / name).read_text(encoding="utf-8") for name in names))
+
+
+def _policy(style: str, script: str) -> str:
+    """Allows our own style and script and nothing else: no request, and no markup made from a string."""
+    style_hash, script_hash = (base64.b64encode(hashlib.sha256(t.encode()).digest()).decode() for t in (style, script))
+    return (
+        f"default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; img-src data:; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
+def _packed(value: object) -> Markup:
+    """Base64 has no character that means anything in HTML, so no name can end the element that holds it."""
+    text = json.dumps(value, separators=(",", ":"))
+    return Markup(base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode())

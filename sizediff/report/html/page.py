@@ -1,0 +1,205 @@
+"""What the page says about each kind of result. Sentences and tables come from the views."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sizediff.model.binary import Binary, Notice
+from sizediff.model.budgets import Verdict
+from sizediff.model.diff import Change, Diff, Inventory, Sizes
+from sizediff.model.explanation import ExplainedFunction, Explanation
+from sizediff.model.suite import Folder, Suite
+from sizediff.report.document import (
+    PERCENT,
+    Block,
+    Column,
+    Document,
+    Line,
+    Paragraph,
+    Row,
+    Table,
+    figure,
+    percent_of,
+    plural,
+    sizes_table,
+)
+from sizediff.report.html.charts import Waterfall, waterfall
+from sizediff.report.html.payload import Payload, diff_payload, suite_payload
+from sizediff.report.views import check as check_view
+from sizediff.report.views import diff as diff_view
+from sizediff.report.views import explain as explain_view
+from sizediff.report.views import suite as suite_view
+
+Result = Diff | Inventory | Verdict | Explanation | Suite
+
+MAX_LISTED = 500  # rows of a list that is written out as markup; the table of symbols has no such limit
+_CARDS = {
+    "image": "Code and data: what ships",
+    "code": "Executable sections",
+    "data": "Other loaded sections that have contents",
+    "bss": "Zero-filled sections",
+    "ram": "Writable and zero-filled sections",
+    "file": "The file on disk",
+}
+
+
+class Card(NamedTuple):
+    total: Sizes
+    meaning: str
+    percent: str
+    geomean: str | None
+
+
+class Story(NamedTuple):
+    """Why one function changed."""
+
+    function: ExplainedFunction
+    blocks: list[Block]
+
+
+@dataclass
+class Page:
+    command: str
+    headline: Line
+    old: Binary | Folder | None
+    new: Binary | Folder
+    cards: list[Card]
+    waterfall: Waterfall
+    warnings: Sequence[Notice] = ()
+    lead: list[Block] = field(default_factory=list)  # under the headline
+    findings: list[Block] = field(default_factory=list)  # what is behind a verdict, or an explanation's causes
+    stories: list[Story] = field(default_factory=list)
+    families: Table | None = None
+    tables: list[Table] = field(default_factory=list)  # binaries, regions and groups
+    sections: Table | None = None
+    remarks: list[Block] = field(default_factory=list)  # on what the rows leave out
+    payload: Payload | None = None
+
+
+def build_page(result: Result, top: int) -> Page:
+    listed = min(top or MAX_LISTED, MAX_LISTED)
+    if isinstance(result, Verdict):
+        page = _verdict_page(result, top, listed)
+    elif isinstance(result, Explanation):
+        page = _explanation_page(result, top, listed)
+    elif isinstance(result, Inventory):
+        page = _comparison_page(result.diff, top, listed, has_baseline=False)
+    else:
+        page = _comparison_page(result, top, listed)
+    page.warnings = result.warnings
+    return page
+
+
+def _verdict_page(verdict: Verdict, top: int, listed: int) -> Page:
+    page = _comparison_page(verdict.comparison, top, listed, verdict.has_baseline)
+    page.command, page.headline = "check", check_view.headline(verdict)
+    comparison = verdict.comparison
+    totals = (
+        suite_view.totals_table(comparison)
+        if isinstance(comparison, Suite)
+        else diff_view.totals_table(comparison.totals)
+    )
+    shown = [diff_view.sides_paragraph(page.old, page.new), totals, page.families, *page.tables, *page.lead]
+    opening, *others = (block for block in check_view.document(verdict, listed).blocks if block not in shown)
+    assert isinstance(opening, Paragraph)
+    page.lead.insert(0, Paragraph([line for line in opening.lines if line != page.headline]))
+    page.findings = [block for block in others if isinstance(block, Table)]
+    return page
+
+
+def _explanation_page(explanation: Explanation, top: int, listed: int) -> Page:
+    functions = explanation.functions
+    page = _comparison_page(explanation.diff, top, listed, explained=[function.row for function in functions])
+    first, *others = map(Line, explain_view.summary(explanation))
+    page.command, page.headline, page.lead = "explain", first, [Paragraph(others)]
+    page.findings = [explain_view._causes(explanation.causes, listed)] if explanation.causes else []
+    page.stories = [_story(function, listed) for function in functions]
+    return page
+
+
+def _story(function: ExplainedFunction, listed: int) -> Story:
+    shares = [Row((delta,), cause.name, [cause.kind]) for cause, delta in function.causes]
+    _, *details = explain_view._details(function, listed)  # without the heading, which the page sets itself
+    story = Document()
+    story.add(Table("Causes", [Column("change", "change")], shares), *details)
+    return Story(function, story.blocks)
+
+
+def _comparison_page(
+    comparison: Diff | Suite, top: int, listed: int, has_baseline: bool = True, explained: Sequence[Change] = ()
+) -> Page:
+    totals = comparison.totals
+    page = Page(
+        command="diff" if has_baseline else "show",
+        headline=_headline(totals["image"], has_baseline),
+        old=comparison.old if has_baseline else None,
+        new=comparison.new,
+        cards=[_card(comparison, name) for name in _CARDS if totals[name].old or totals[name].new],
+        waterfall=waterfall(comparison.accounting, totals["file"]),
+    )
+    if isinstance(comparison, Suite):
+        _add_suite(page, comparison, listed)
+        page.payload = suite_payload(comparison, top)
+    else:
+        _add_diff(page, comparison, listed)
+        page.payload = diff_payload(comparison, top, has_baseline, explained)
+    page.tables.append(diff_view.regions_table(comparison.regions, listed, has_baseline))
+    if comparison.groups is not None:
+        groups = diff_view.groups_table(comparison.groups, comparison.by, listed)
+        page.tables.append(groups if has_baseline else _sizes_only(groups))
+    page.tables = [table for table in page.tables if table.rows]
+    return page
+
+
+def _add_diff(page: Page, diff: Diff, listed: int) -> None:
+    changed = diff_view.by_magnitude([each for each in diff.sections if each.delta])
+    page.families, page.sections = (
+        diff_view.families_table(diff.families, listed),
+        sizes_table("Sections", changed, listed),
+    )
+    if not page.old:
+        page.families, page.sections = _sizes_only(page.families), _sizes_only(page.sections)
+    if diff.filtered or (page.old and not diff.symbols):
+        page.remarks = _paragraphs(diff_view.document(diff, 1), page)
+
+
+def _add_suite(page: Page, suite: Suite, listed: int) -> None:
+    if damaged := suite_view.damaged_paragraph(suite, listed):
+        page.lead.append(damaged)
+    page.tables = list(suite_view.binaries_tables(suite, listed))
+    if not page.old:
+        page.tables = [_sizes_only(table, "Binaries, by image") for table in page.tables]
+        return
+    page.families = next(suite_view.ranking_tables(suite, listed, ()))
+    page.remarks = _paragraphs(suite_view.document(suite, 1), page)
+    if any(binary.status in ("added", "removed") for binary in suite.binaries):
+        page.remarks.append(Paragraph([Line(["Added and removed binaries count in the totals, but have no rows."])]))
+
+
+def _paragraphs(document: Document, page: Page) -> list[Block]:
+    """A view's sentences, less those that the page has elsewhere."""
+    shown = [diff_view.sides_paragraph(page.old, page.new), *page.lead]
+    return [block for block in document.blocks if isinstance(block, Paragraph) and block not in shown]
+
+
+def _sizes_only(table: Table, title: str | None = None) -> Table:
+    """With no baseline, the second of old, new and change says it all."""
+
+    def narrowed(row: Row) -> Row:
+        return row._replace(figures=row.figures[1:2])
+
+    rest = table.remainder and narrowed(table.remainder)
+    return Table(title or table.title, [Column("size")], list(map(narrowed, table.rows)), rest)
+
+
+def _headline(image: Sizes, has_baseline: bool) -> Line:
+    if not has_baseline:
+        return Line([f"The image is {plural(image.size, 'byte')}"])
+    return Line([f"The image {explain_view._changed_by(image.delta)}"])
+
+
+def _card(comparison: Diff | Suite, name: str) -> Card:
+    total, geomean = comparison.totals[name], None
+    if isinstance(comparison, Suite) and (pairs := comparison.geomean_count[name]):
+        geomean = f"geomean {figure(comparison.geomean_percent[name], PERCENT)}, {plural(pairs, 'pair')}"
+    return Card(total, _CARDS[name], figure(percent_of(total), PERCENT), geomean)

@@ -1,0 +1,142 @@
+"""The rows, for the page's scripts. They go as columns in order of name, which compresses best."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar, cast
+
+from sizediff.analysis.groups import namespace_path
+from sizediff.model.binary import Binary
+from sizediff.model.diff import Change, Diff, Remainder
+from sizediff.model.suite import Suite, SuiteRow
+from sizediff.names.printable import printable
+from sizediff.names.signature import unqualified
+from sizediff.report.data import Json
+from sizediff.report.document import cut, plural
+from sizediff.report.shorten import shorten
+from sizediff.report.views.diff import by_magnitude, row_notes
+
+MAX_PIECES = 50  # for each side of a row; a pool may hold 70,000
+_NAME_WIDTH = 100  # in the table; an opened row has the whole name
+AnyRow = TypeVar("AnyRow", Change, SuiteRow)
+# A symbol's name and its bytes, or a word in their place. A third item marks a remainder in our own words.
+Piece = tuple[str, int | str] | tuple[str, int | str, bool]
+
+
+class Payload(NamedTuple):
+    rows: Json  # unpacked when the page opens
+    details: Json  # unpacked when the first row is opened
+
+
+def diff_payload(diff: Diff, top: int, has_baseline: bool, explained: Sequence[Change]) -> Payload | None:
+    stories = {row: number for number, row in enumerate(explained)}
+    lists: dict[tuple[str, bool, bool], list[Change]] = {}
+    for row in diff.symbols:
+        if row not in stories:
+            lists.setdefault((row.kind, row.new > row.old, row.new < row.old), []).append(row)
+    rows, omitted = list(explained), []
+    for (kind, _, _), listed in lists.items():
+        shown, rest = cut(by_magnitude(listed) if top else listed, top)
+        rows += shown
+        omitted += [(kind, rest)] if rest else []
+    if not rows:
+        return None
+    rows.sort(key=lambda row: row.name)
+    note = row_notes(diff.symbols, with_status=False)
+    columns = _columns(rows, namespace_path, lambda row: "".join(note(row)), omitted)
+    if not has_baseline:
+        columns["status"] = None
+    columns["stories"] = {at: stories[row] for at, row in enumerate(rows) if row in stories}
+    pieces = _Pieces()
+    return Payload(
+        columns,
+        _places(rows)
+        | {
+            "old": [pieces.of(row.pair[0], row.old_indexes, row.old) for row in rows],
+            "new": [pieces.of(row.pair[1], row.new_indexes, row.new) for row in rows],
+        },
+    )
+
+
+def suite_payload(suite: Suite, top: int) -> Payload | None:
+    def path(row: SuiteRow) -> tuple[str, ...]:
+        return row.binary, *namespace_path(cast(Change, row))
+
+    def note(row: SuiteRow) -> str:
+        return row.binary + (f", renamed from {row.old_name}" if row.old_name else "")
+
+    rows: list[SuiteRow] = []
+    omitted = []
+    for key, ranking in suite.rows.items():
+        shown, rest = cut(ranking.items, top, ranking.rest)
+        rows += shown
+        omitted += [("data" if key.startswith("data") else "function", rest)] if rest else []
+    if not rows:
+        return None
+    rows.sort(key=lambda row: row.name)
+    names = {"old": [_unsized(row.old_symbols) for row in rows], "new": [_unsized(row.new_symbols) for row in rows]}
+    return Payload(_columns(rows, path, note, omitted) | {"stories": {}}, _places(rows) | names)
+
+
+def _columns(
+    rows: list[AnyRow],
+    path: Callable[[AnyRow], tuple[str, ...]],
+    note: Callable[[AnyRow], str],
+    omitted: list[tuple[str, Remainder]],
+) -> Json:
+    paths: dict[tuple[str, ...], int] = {}
+    return {
+        "name": [printable(row.name) for row in rows],
+        "short": [printable(shorten(row.name, _NAME_WIDTH)) if len(row.name) > _NAME_WIDTH else "" for row in rows],
+        "own": [printable(row.name if row.pooled else unqualified(row.plain_name)) for row in rows],
+        "old": [row.old for row in rows],
+        "new": [row.new for row in rows],
+        "kind": [row.kind for row in rows],
+        "status": [row.status for row in rows],
+        "note": [printable(note(row)) for row in rows],
+        "path": [paths.setdefault(path(row), len(paths)) for row in rows],
+        "paths": [list(map(printable, scopes)) for scopes in paths],
+        "omitted": [{"kind": kind, "count": rest.count, "old": rest.old, "new": rest.new} for kind, rest in omitted],
+    }
+
+
+def _places(rows: list[AnyRow]) -> Json:
+    return {
+        "section": [printable(row.section) for row in rows],
+        "file": [printable(row.file or "") for row in rows],
+        "member": [printable(row.member or "") for row in rows],
+        "inferred": [row.inferred for row in rows],
+    }
+
+
+def _unsized(names: list[str]) -> list[Piece]:
+    """A suite keeps its rows' symbols by name only."""
+    pieces: list[Piece] = [(printable(name), "") for name in names[:MAX_PIECES]]
+    if len(names) > MAX_PIECES:
+        pieces.append((plural(len(names) - MAX_PIECES, "more symbol"), "", True))
+    return pieces
+
+
+class _Pieces:
+    def __init__(self) -> None:
+        # Indexing a list is several times faster than indexing an array.
+        self._columns = cache(lambda binary: (binary.symbols.block.tolist(), binary.symbols.size.tolist()))
+
+    def of(self, binary: Binary, indexes: Sequence[int], total: int) -> list[Piece]:
+        """One side of a row. The bytes sum to `total`."""
+        blocks, sizes = self._columns(binary)
+        if len(indexes) > MAX_PIECES:
+            indexes = sorted(indexes, key=lambda index: -sizes[index])
+        counted: dict[int, int] = {}
+        pieces: list[Piece] = []
+        for index in indexes[:MAX_PIECES]:
+            pieces.append(
+                (printable(binary.symbols.names[index]), "alias" if blocks[index] in counted else sizes[index])
+            )
+            counted[blocks[index]] = sizes[index]
+        if hidden := indexes[MAX_PIECES:]:
+            rest = {blocks[index]: sizes[index] for index in hidden if blocks[index] not in counted}
+            pieces.append((plural(len(hidden), "more symbol"), sum(rest.values()), True))
+            counted |= rest
+        if shared := total - sum(counted.values()):
+            pieces.append(("shared, and counted in another row", shared, True))
+        return pieces

@@ -1,0 +1,65 @@
+// Unpacks the rows that payload.py wrote, and searches and sums them.
+
+function unpack(id) {
+  const text = atob(byId(id).textContent);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+async function loadRows() {
+  const columns = await unpack("packed-rows");
+  const rows = columns.name.map((name, order) => {
+    const old = columns.old[order];
+    const delta = columns.new[order] - old;
+    return {
+      order, // by name, and the row's index in every column
+      name,
+      short: columns.short[order] || name,
+      own: columns.own[order],
+      path: columns.paths[columns.path[order]],
+      kind: columns.kind[order],
+      status: columns.status?.[order],
+      note: columns.note[order],
+      story: columns.stories[order],
+      count: 1,
+      old,
+      new: old + delta,
+      delta,
+      percent: old ? delta / old : Number.MAX_VALUE,
+      searched: `${name} ${columns.note[order]}`.toLowerCase(),
+    };
+  });
+  // What --top cut off: each stands for `count` rows that the page knows nothing else about.
+  const omitted = columns.omitted.map((rest) => ({ ...rest, delta: rest.new - rest.old, path: [], isOmitted: true }));
+  return { rows, omitted };
+}
+
+// Every word must occur. Within a word, `*` stands for anything.
+function searchFor(query) {
+  const words = query.toLowerCase().split(/\s+/).map((word) => word.split("*"));
+  return ({ searched }) =>
+    words.every((parts) => {
+      let from = 0;
+      for (const part of parts) {
+        const at = searched.indexOf(part, from);
+        if (at < 0) return false;
+        from = at + part.length;
+      }
+      return true;
+    });
+}
+
+// `first` and `second` are the bytes of the treemap's two fills: gained and lost, or else functions and data.
+function sum(rows) {
+  const total = { count: 0, old: 0, new: 0, delta: 0, first: 0, second: 0 };
+  for (const row of rows) {
+    total.count += row.count;
+    total.old += row.old;
+    total.new += row.new;
+    total.delta += row.delta;
+    if (hasBaseline ? row.delta > 0 : row.kind === "function") total.first += row.delta;
+    else total.second += Math.abs(row.delta);
+  }
+  return total;
+}

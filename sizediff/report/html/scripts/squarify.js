@@ -1,0 +1,39 @@
+// Divides a box among weights, largest first, into boxes that are as near to ASPECT as a greedy pass makes them.
+
+const ASPECT = 1.6; // wider than square, for the labels
+
+function squarify(weights, { x, y, width, height }) {
+  const boxes = [];
+  let left = weights.reduce((total, weight) => total + weight, 0);
+  while (boxes.length < weights.length) {
+    const start = boxes.length;
+    const isColumn = width >= height * ASPECT;
+    const [length, room] = isColumn ? [height, width] : [width, height];
+    let end = start;
+    let strip = 0;
+    let [largest, smallest, best] = [0, Infinity, Infinity];
+    for (; end < weights.length; end++) {
+      const wider = strip + weights[end];
+      [largest, smallest] = [Math.max(largest, weights[end]), Math.min(smallest, weights[end])];
+      const ideal = ((room * wider * wider) / (left * length)) * (isColumn ? 1 / ASPECT : ASPECT); // as a weight
+      const worst = Math.max(ideal / smallest, largest / ideal);
+      if (worst > best) break;
+      [strip, best] = [wider, worst];
+    }
+    const thickness = (room * strip) / left;
+    let along = 0;
+    for (const weight of weights.slice(start, end)) {
+      const extent = (length * weight) / strip;
+      boxes.push(
+        isColumn
+          ? { x, y: y + along, width: thickness, height: extent }
+          : { x: x + along, y, width: extent, height: thickness },
+      );
+      along += extent;
+    }
+    if (isColumn) [x, width] = [x + thickness, width - thickness];
+    else [y, height] = [y + thickness, height - thickness];
+    left -= strip;
+  }
+  return boxes;
+}
