@@ -11,6 +11,7 @@ from unittest import mock
 
 import jsonschema
 
+import sizediff
 from sizediff import cli
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -79,3 +80,15 @@ def nm_sizes(text):
     """{raw name: size} from the output of `llvm-nm -S`."""
     rows = (line.split(maxsplit=3) for line in text.splitlines())
     return {row[3]: int(row[1], 16) for row in rows if len(row) == 4 and int(row[1], 16)}
+
+
+@cache
+def binary_fixtures():
+    """Every fixture that is a program, a library or an object that sizediff can read."""
+    readable = []
+    for path in sorted(path for path in FIXTURES.rglob("*") if path.is_file() and path.suffix != ".sizediff"):
+        with contextlib.suppress(sizediff.InputError):
+            sizediff.load(path)
+            readable.append(path)
+    assert len(readable) > 20
+    return readable

@@ -49,8 +49,8 @@ class Judge:
         judgement = self._judgement
         for budget in (*self._config.budgets, *self._overflows()):
             if not self._has_baseline and budget.max_size is None:
-                judgement.found.add(budget)  # it is not judged, so it can't be held to match
-            elif budget.target == "identical":
+                continue
+            if budget.target == "identical":
                 judgement.found.add(budget)
                 judgement.results.append(identical_result(budget, differences()))
             else:
@@ -60,6 +60,17 @@ class Judge:
                 judgement.results += results
                 self._broken += [scope] * any(result.excess for result in results)
         return judgement
+
+    def search(self) -> set[Budget]:
+        """The budgets that name something here, for a binary that is not judged by them."""
+        has_names = self._diff.old.coverage == self._diff.new.coverage == "full"
+        targets = (
+            "total",
+            "section",
+            *("symbols", "each-function") * has_names,
+            *["region"] * bool(self._diff.regions),
+        )
+        return {each for each in self._config.budgets if each.target in targets and self._scope(each).found}
 
     def responsible(self) -> Diff:
         """The comparison, narrowed to the rows and sections that grew within a broken budget."""
@@ -98,10 +109,13 @@ class Judge:
             ]
             measured.sort(key=lambda each: (each.limit - each.actual, each.name))
             worst = measured[0] if measured else Offender("", limit.in_bytes(0), 0)
-            offenders = [each for each in measured if each.excess and budget.target == "each-function"]
+            per_function = budget.target == "each-function"
+            offenders = [each for each in measured if each.excess and per_function]
             status = "passed" if not worst.excess else "warning" if budget.is_warning else "failed"
             percent = float(limit.amount) if limit.is_percent else None
-            yield BudgetResult(budget.name, worst.limit, worst.actual, measure, status, offenders, percent=percent)
+            yield BudgetResult(
+                budget.name, worst.limit, worst.actual, measure, status, offenders, None, percent, per_function
+            )
 
     def _scope(self, budget: Budget) -> _Scope:
         diff, subject = self._diff, budget.subject

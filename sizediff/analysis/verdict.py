@@ -13,7 +13,7 @@ def reach_verdict(
 ) -> Verdict:
     verdict = Verdict(comparison, judgement.results, [*comparison.warnings, *judgement.warnings], has_baseline, waiver)
     if verdict.complete:  # else the damaged binary may be the one that matches
-        _refuse_blind_pass(config, judgement)
+        _refuse_blind_pass(config, judgement, has_baseline)
     unjudged = [budget.name for budget in config.budgets if budget.max_growth is not None and not has_baseline]
     if unjudged:
         verdict.warnings.append(
@@ -26,9 +26,9 @@ def reach_verdict(
     return verdict
 
 
-def _refuse_blind_pass(config: Config, judgement: Judgement) -> None:
+def _refuse_blind_pass(config: Config, judgement: Judgement, has_baseline: bool) -> None:
     for budget in config.budgets:
-        if budget not in judgement.found and not budget.forbids:
+        if budget not in judgement.found and not budget.forbids and (has_baseline or budget.max_size):
             where = f" in a binary that matches {budget.binary!r}" if budget.binary else ""
             raise SizediffError(
                 f"{budget.source}: {budget.target} {budget.subject!r} matches nothing on either side{where}; "

@@ -104,15 +104,11 @@ def _compare_pair(request: Request, config: Config | None, pair: _Pair) -> tuple
 
 def _judge(diff: Diff, config: Config, old_name: str | None, new_name: str | None) -> Judgement:
     budgets = tuple(budget for budget in config.budgets if _applies(budget, new_name, old_name))
+    judge = Judge(diff, replace(config, budgets=budgets), has_baseline=old_name is not None)
     if old_name and new_name:
-        return Judge(diff, replace(config, budgets=budgets)).judge(lambda: differences(diff))
-    if new_name:
-        judgement = Judge(diff, replace(config, budgets=budgets), has_baseline=False).judge(list)
-    else:  # nothing is judged, but a pattern that matches here is no mistake
-        searchable = tuple(
-            each for each in budgets if diff.old.coverage == "full" or each.target in ("total", "section")
-        )
-        judgement = Judgement(found=Judge(diff, replace(config, budgets=searchable)).judge(list).found)
+        return judge.judge(lambda: differences(diff))
+    judgement = judge.judge(list) if new_name else Judgement()
+    judgement.found |= judge.search() | {budget for budget in budgets if budget.target == "identical"}
     change = [(new_name, "was added")] if new_name else [(old_name or "", "was removed")]
     judgement.results += [identical_result(budget, change) for budget in budgets if budget.target == "identical"]
     return judgement

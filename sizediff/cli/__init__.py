@@ -4,13 +4,16 @@ import gc
 import os
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from sizediff.cli.output import complain
 from sizediff.errors import SizediffError
 from sizediff.version import __version__
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 _COMMANDS = ("diff", "check", "explain", "show", "snapshot", "stats")
 _INTERRUPTED = 130
@@ -27,8 +30,18 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+            if not os.path.lexists(args[0]) and args[0].isalpha() and not ctx.resilient_parsing:
+                from difflib import get_close_matches
+
+                for command in get_close_matches(args[0], _COMMANDS, 1, 0.7):
+                    ctx.fail(f"{args[0]!r} is neither a file nor a command. Did you mean {command!r}?")
             args = ["diff", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
 
 
 @click.group(

@@ -6,6 +6,7 @@ import shutil
 import stat
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,11 +19,26 @@ from sizediff.names.printable import printable
 _FORMATS_BY_EXTENSION = {".json": "json", ".md": "markdown", ".markdown": "markdown", ".csv": "csv"}
 _FORMATS_BY_EXTENSION |= {".html": "html", ".htm": "html", ".xml": "junit"}
 _QUIET_SECONDS = 1.0
+_WARNINGS_OF_A_KIND = 4
 
 
 def complain(level: str, message: str) -> None:
     with contextlib.suppress(OSError):
         click.echo(f"sizediff: {level}: {printable(message)}", err=True)
+
+
+def warn(warnings: Sequence[tuple[str, str]]) -> None:
+    """A suite can give one warning a thousand times, so only the first few of a kind are shown."""
+    counts: Counter[str] = Counter()
+    for code, message in warnings:
+        counts[code] += 1
+        if code == "damaged":
+            complain("error", message)
+        elif counts[code] <= _WARNINGS_OF_A_KIND:
+            complain("warning", message)
+    for code, count in counts.items():
+        if code != "damaged" and count > _WARNINGS_OF_A_KIND:
+            complain("warning", f"{count - _WARNINGS_OF_A_KIND:,} more of the kind {code!r}; the JSON report lists all")
 
 
 def chosen_format(format: str | None, output: str | None) -> str:
@@ -41,8 +57,7 @@ def emit(result: Any, format: str | None, output: str | None, top: int | None) -
         colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         terminal = Terminal(colour, shutil.get_terminal_size().columns)
     text = render(result, format, top, terminal)
-    for warning in result.warnings:
-        complain("error" if warning.code == "damaged" else "warning", warning.message)
+    warn(result.warnings)
     if output:
         write_file(output, text.encode())
     else:

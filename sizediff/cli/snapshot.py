@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from sizediff.cli import options
-from sizediff.cli.output import complain, progress_line, refuse_overwriting, write_file
+from sizediff.cli.output import progress_line, refuse_overwriting, warn, write_file
 
 
 @click.command("snapshot", short_help="Store a baseline, which stands in for its binary.")
@@ -24,6 +24,5 @@ def command(file: str, output: str, label: str | None, **shared: Any) -> int:
     with progress_line() as progress:
         data, warnings = make_snapshot(file, label, options.request(shared), progress)
     write_file(output, data)
-    for warning in warnings:
-        complain("warning", warning.message)
+    warn(warnings)
     return 0

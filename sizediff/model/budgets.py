@@ -74,6 +74,7 @@ class BudgetResult(Measured):
     offenders: list[Offender] = field(default_factory=list)
     binary: str | None = None
     percent: float | None = None  # where the limit was given as one
+    per_function: bool = False
 
 
 @dataclass(eq=False, repr=False)

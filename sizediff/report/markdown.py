@@ -65,7 +65,7 @@ class _Writer:
         lines: list[str] = []
         for line in block.lines:
             text = self._spans(line.spans)
-            text = f"**{text.strip()}**" if line.tone in ("good", "bad", "strong") else text
+            text = f"**{text.strip()}**" if line.tone in ("good", "bad", "warning", "strong") else text
             lines.append("  " * (line.indent - 1) + "- " + text if line.indent else "\n" * bool(lines) + text)
         return "\n".join(lines)
 

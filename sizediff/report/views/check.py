@@ -87,7 +87,7 @@ def budget_spans(result: BudgetResult) -> list[str]:
         f"changed by {signed(result.actual)} bytes" if result.measure == "growth" else f"is {result.actual:,} bytes"
     )
     limit = f"limit {result.limit:,}" + (f" ({result.percent:g}%)" if result.percent is not None else "")
-    who = f": {len(result.offenders):,} over; the worst" if result.offenders else ""
+    who = f": {len(result.offenders):,} over; the worst" if result.offenders else ": the worst" * result.per_function
     return [*subject, f"{who} {actual}, {limit}", f", over by {result.excess:,}" * bool(result.excess)]
 
 
