@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection
 
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Group
+from sizediff.model.names import Names
 from sizediff.names.demangle import demangle
 from sizediff.names.signature import split, unqualified
-from sizediff.names.unstable import stems
+from sizediff.names.stems import find_stems
 
 UNPLACED = "[unplaced]"
 GLOBAL_SCOPE = "[global]"
@@ -87,7 +88,7 @@ def count_instances(binary: Binary, templates: Collection[str]) -> Counter[str]:
     own_names = {unqualified(template) for template in templates}
     counts: Counter[str] = Counter()
     for part in binary.parts:
-        candidates = set(stems(part.symbols.names))
+        candidates = set(find_stems(Names.of(part.symbols.names)).prefixes)
         # A mangled name spells out its identifier, except that of an operator or a constructor.
         if len(own_names) <= 32 and all(
             name.isidentifier() and not name.startswith(("basic_", "allocator")) for name in own_names

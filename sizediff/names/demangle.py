@@ -44,6 +44,22 @@ def demangle(name: str, prefix: str = "") -> str:
     return name
 
 
+def demangle_all(names: list[str], prefix: str = "") -> list[str]:
+    """The same for many. Nearly all of a Rust binary's names need it, so those skip the general path."""
+    if prefix:
+        names = [name.removeprefix(prefix) for name in names]
+    rust = pycxxfilt.rust_demangle
+    try:
+        return [
+            rust(name) or name
+            if name[:2] == "_R" and len(name) <= _HARMLESS_LENGTH and name.count("B") <= _HARMLESS_REFERENCES
+            else demangle(name)
+            for name in names
+        ]
+    except ValueError:  # one of them only looks like Rust
+        return list(map(demangle, names))
+
+
 def spell(name: str, prefix: str, demangler: str) -> str:
     """The name as --demangler asks for it."""
     if demangler == "none":

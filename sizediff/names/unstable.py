@@ -22,6 +22,7 @@ _POOLS = {
     "vtable.*": r"vtable(?=\.[0-9a-zA-Z]{1,3}(?:\.llvm\.|$))\.\w+",
     "omp_outlined.*": r"\.omp_outlined\.(?:_debug__)?|\.omp_task_entry\.",
     "__UNIQUE_ID_*": r"__UNIQUE_ID_\w+",
+    "*..stmp_*": r"[^.]+(?:\.[^.]+)*\.\.stmp_\d+",
     "$f*": r"\$[fi](?:32|64|128)\.[0-9a-f]+|__(?:real|xmm|ymm|zmm)@[0-9a-f]+",
 }
 _LABEL_POOLS = {".LCPI*": r"(?:\.L|l|L)CPI\d+_\d+", ".LC*": r"\.LC\d+", ".LJTI*": r"(?:\.L|l|L)JTI\d+_\d+"}
@@ -45,42 +46,31 @@ _NUMBERED_SUFFIXES = frozenset(["llvm", "__uniq", "part", "isra", "constprop", "
 # In Go a dot joins a package to a name, so `main.cold` and `main.init.1` are functions of their own.
 _SUFFIXES_OF_C_IN_GO = (".part.", ".isra.", ".constprop.")
 
-_LAMBDA_HINT = re.compile(r"\$_\d|Ul|Ut\d*_|_block_invoke|\.func\d|\.(?:go|defer)wrap\d|<lambda_|omp_|fU\d*_|NC")
-_LAMBDA_NUMBER = re.compile(
-    r"(?<=\$_)\d+|(?<='lambda)\d*(?=')|(?<='unnamed)\d*(?=')|(?<=\{closure#)\d+|(?<=closure #)\d+"
-    r"|(?<=<lambda_)[0-9a-f]+|(?<=_block_invoke)(?:_\d+)?|(?<=\.func)\d+|(?<=\.gowrap)\d+|(?<=\.deferwrap)\d+"
-)
-_LAMBDA_WORDS = ("$_", "'lambda", "'unnamed", "closure", "<lambda_", "_block_invoke", ".func", "wrap")
-_MANGLED = ("_Z", "__Z", "_R", "__R")
-_DIGITS = "0123456789"
-
-
-def stems(names: Sequence[str]) -> list[str]:
-    """For each name, the function or pool that it belongs to. A pool's stem is in POOL_NAMES."""
-    stem = stem_rule(names)
-    mangled = _MANGLED
-    return [name if "." not in name and name.startswith(mangled) else stem(name) for name in names]
+_LAMBDA_HINT = re.compile(r"\$_\d|Ul|Ut\d*_|_block_invoke|\.func\d|\.(?:go|defer)wrap\d|<lambda_|fU\d*_|NC")
+# What comes before a lambda's number, and the number. Each regex starts with its literal text, which is quick to find.
+_LAMBDA_NUMBERS = {
+    "{closure#": r"\d+",
+    "$_": r"\d+",
+    "'lambda": r"\d*(?=')",
+    "'unnamed": r"\d*(?=')",
+    "closure #": r"\d+",
+    "<lambda_": "[0-9a-f]+",
+    "_block_invoke": r"(?:_\d+)?",
+    ".func": r"\d+",
+    ".gowrap": r"\d+",
+    ".deferwrap": r"\d+",
+}
+_LAMBDA_RULES = [(word, re.compile(re.escape(word) + number)) for word, number in _LAMBDA_NUMBERS.items()]
+MANGLED_PREFIXES = ("_Z", "__Z", "_R", "__R")
 
 
 def stem_rule(names: Sequence[str]) -> Callable[[str], str]:
-    """The function from a name to its stem that suits a binary with these names."""
+    """For a binary with these names, the function from a name to its function's name or to one of POOL_NAMES."""
     strip = _strip_in_go if "runtime.main" in names or "_runtime.main" in names else strip_suffixes
-    pools_by_head: dict[str, str] = {}
 
     def stem(name: str) -> str:
-        if name.startswith(_MANGLED):
-            return strip(name)
-        # A large binary has tens of thousands of names that differ only in a last number.
-        head = name.rstrip(_DIGITS)
-        numbered = len(head) < len(name)
-        if numbered and head in pools_by_head:
-            return pools_by_head[head]
-        if match := _POOL.fullmatch(name):
-            pool = _POOL_BY_GROUP[match.lastindex or 0]
-            if numbered:
-                pools_by_head[head] = pool
-            return pool
-        return strip(name)
+        pool = None if name.startswith(MANGLED_PREFIXES) else _POOL.fullmatch(name)
+        return _POOL_BY_GROUP[pool.lastindex or 0] if pool else strip(name)
 
     return stem
 
@@ -92,7 +82,7 @@ def strip_suffixes(name: str) -> str:
         suffix = name[dot + 1 : end]
         if suffix in _BARE_SUFFIXES:
             end = dot
-        elif suffix.isdigit():
+        elif suffix.isdigit() and suffix.isascii():
             before = name.rfind(".", 1, dot)
             end = before if before > 0 and name[before + 1 : dot] in _NUMBERED_SUFFIXES else dot
         else:
@@ -102,7 +92,7 @@ def strip_suffixes(name: str) -> str:
 
 def _strip_in_go(name: str) -> str:
     stem = strip_suffixes(name)
-    return stem if name.startswith(_MANGLED) or name[len(stem) :].startswith(_SUFFIXES_OF_C_IN_GO) else name
+    return stem if name.startswith(MANGLED_PREFIXES) or name[len(stem) :].startswith(_SUFFIXES_OF_C_IN_GO) else name
 
 
 def may_hold_lambda(stem: str) -> bool:
@@ -112,10 +102,16 @@ def may_hold_lambda(stem: str) -> bool:
 
 def without_lambda_numbers(demangled: str) -> str:
     """Puts `*` for each number, so the result still works as a pattern."""
-    for word in _LAMBDA_WORDS:
+    for word, rule in _LAMBDA_RULES:
         if word in demangled:
-            return _LAMBDA_NUMBER.sub("*", demangled)
+            demangled = rule.sub(word + "*", demangled)
     return demangled
+
+
+def all_without_lambda_numbers(demangled: list[str]) -> list[str]:
+    """The same for many names, in one pass over them all."""
+    texts = without_lambda_numbers("\0".join(demangled)).split("\0")
+    return texts if len(texts) == len(demangled) else list(map(without_lambda_numbers, demangled))
 
 
 def without_version(stem: str) -> str:

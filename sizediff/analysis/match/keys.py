@@ -1,62 +1,70 @@
 """Gives each symbol a key that means the same in both builds, and cancels the keys that did not change."""
 
-from itertools import count
-
 import numpy as np
 
-from sizediff.analysis.match.side import UNSEEN, Side, Sides
-from sizediff.model.symbols import FUNCTION, Column
-from sizediff.names.demangle import demangle
-from sizediff.names.unstable import POOL_NAMES, may_hold_lambda, without_lambda_numbers, without_version
+from sizediff.analysis.match.side import Side, Sides
+from sizediff.model.names import Column, classes, mix
+from sizediff.model.symbols import FUNCTION
+from sizediff.names.demangle import demangle_all
+from sizediff.names.unstable import all_without_lambda_numbers, may_hold_lambda, without_version
+
+_CHUNK = 10_000  # names held as text at a time
 
 
 def changed_keys(sides: Sides) -> list[str]:
-    """Sets each side's `active` and `key`. Key `k` has the text `result[k // 2]`, and is odd for a function."""
-    texts = sides[0].stems + sides[1].stems
-    first_use: dict[str, int] = {}
-    stem_ids = np.fromiter(map(first_use.setdefault, texts, count()), np.int64, len(texts))
-    del first_use
+    """Sets each side's `active` and `key`. Key `k` has the text `result[k // 2]`, and is odd for a function.
+
+    A text is a pool's name, a demangled name, or a raw stem followed by a NUL.
+    """
+    examples, stem_ids = classes(np.concatenate([side.stem_hashes for side in sides]))
     for side, ids in zip(sides, np.split(stem_ids, [len(sides[0].stems)]), strict=True):
         side.active = np.arange(len(ids))
         side.key = 2 * ids + (side.binary.symbols.flags & FUNCTION)
-    _cancel(sides, 2 * len(texts))
-    texts = _loosen(sides, texts)
+    _cancel(sides, 2 * len(examples))
+    texts = _loosen(sides, len(examples))
     _cancel(sides, 2 * len(texts))
     return texts
 
 
-def _loosen(sides: Sides, texts: list[str]) -> list[str]:
+def _loosen(sides: Sides, stem_count: int) -> list[str]:
     """Renumbers the keys, putting a demangled name in place of each stem that can't be trusted to stay."""
-    in_old, in_new = np.zeros((2, len(texts)), bool)
-    in_old[sides[0].key // 2] = in_new[sides[1].key // 2] = True
+    example = np.full((2, stem_count), -1)
+    for number, side in enumerate(sides):
+        example[number, side.key // 2] = side.active
+    in_old, in_new = example[0] >= 0, example[1] >= 0
     ids: dict[str, int] = {}
-    renumbered = np.zeros(len(texts), np.int64)
-    for side, chosen, loose in (
-        (sides[0], in_old & in_new, _paired_key),
-        (sides[0], in_old & ~in_new, _loose_key),
-        (sides[1], in_new & ~in_old, _loose_key),
+    renumbered = np.zeros(stem_count, np.int64)
+    for number, mask, is_paired in (
+        (0, in_old & in_new, True),
+        (0, in_old & ~in_new, False),
+        (1, in_new & ~in_old, False),
     ):
-        prefix = side.binary.name_prefix
-        stems = map(texts.__getitem__, np.flatnonzero(chosen).tolist())
-        renumbered[chosen] = [ids.setdefault(loose(stem, prefix), len(ids)) for stem in stems]
+        side, chosen = sides[number], np.flatnonzero(mask)
+        chosen = chosen[np.argsort(example[number, chosen])]  # the string table's order is the quickest to read in
+        for first in range(0, len(chosen), _CHUNK):
+            stem_ids = chosen[first : first + _CHUNK]
+            texts = _texts(side, example[number, stem_ids], is_paired)
+            renumbered[stem_ids] = [ids.setdefault(text, len(ids)) for text in texts]
     for side in sides:
         side.key = 2 * renumbered[side.key // 2] + side.key % 2
     return list(ids)
 
 
-def _paired_key(stem: str, prefix: str) -> str:
-    if may_hold_lambda(stem):
-        text = demangle(stem, prefix)
-        if (loose := without_lambda_numbers(text)) != text:
-            return loose
-    # The NUL keeps a raw name apart from a demangled one of the same spelling.
-    return stem if stem in POOL_NAMES or stem == UNSEEN else stem + "\0"
-
-
-def _loose_key(stem: str, prefix: str) -> str:
-    if stem in POOL_NAMES:
-        return stem
-    return without_lambda_numbers(demangle(without_version(stem), prefix))
+def _texts(side: Side, indexes: Column, is_paired: bool) -> list[str]:
+    stems, prefix = side.stems.texts(indexes), side.binary.name_prefix
+    if is_paired:
+        texts = [stem + "\0" for stem in stems]
+        hinted = [at for at, stem in enumerate(stems) if may_hold_lambda(stem)]
+        demangled = demangle_all([stems[at] for at in hinted], prefix)
+        for at, text, loose in zip(hinted, demangled, all_without_lambda_numbers(demangled), strict=True):
+            if loose != text:
+                texts[at] = loose
+    else:
+        unversioned = [without_version(stem) if "@" in stem else stem for stem in stems]
+        texts = all_without_lambda_numbers(demangle_all(unversioned, prefix))
+    for at in np.flatnonzero(side.stems.pool[indexes] >= 0).tolist():
+        texts[at] = stems[at]
+    return texts
 
 
 def _cancel(sides: Sides, key_count: int) -> None:
@@ -90,20 +98,10 @@ def _fingerprints(side: Side, key_count: int) -> Column:
     symbols, active = side.binary.symbols, side.active
     block = symbols.block[active]
     aliases = np.zeros(len(symbols), np.uint64)
-    np.add.at(aliases, block, _mix(side.key + 1))
+    np.add.at(aliases, block, mix(side.key + 1))
     place = side.origin[active].astype(np.int64) * 4 + side.storage[active]
     sums = np.zeros(key_count, np.uint64)
     np.add.at(
-        sums, side.key, _mix(_mix(aliases[block] + symbols.size[active].astype(np.uint64)) + place.astype(np.uint64))
+        sums, side.key, mix(mix(aliases[block] + symbols.size[active].astype(np.uint64)) + place.astype(np.uint64))
     )
     return sums
-
-
-def _mix(values: Column) -> Column:
-    """The finishing step of the SplitMix64 generator."""
-    mixed = values.astype(np.uint64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    mixed ^= mixed >> np.uint64(31)
-    return mixed

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sizediff.model.binary import Binary
+from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION, LOCAL, SECONDARY, UNNAMED, UNTYPED, WEAK, Column
-from sizediff.names.unstable import stems
+from sizediff.names.stems import Stems, find_stems
+from sizediff.parallel import on_both
 
 # Gives a mask over a binary's symbols.
 Selector = Callable[[Binary], Column]
@@ -15,6 +17,7 @@ Selector = Callable[[Binary], Column]
 # The stem of symbols that the other, stripped side has no name for. They make no row.
 UNSEEN = "[unseen]"
 
+_MANY_SYMBOLS = 20_000
 _STORAGE = {"read-only": 0, "writable": 1, "zero-filled": 2}
 
 
@@ -25,7 +28,8 @@ def _nothing() -> Column:
 @dataclass(eq=False)
 class Side:
     binary: Binary
-    stems: list[str]
+    stems: Stems
+    stem_hashes: Column
     origin: Column  # for each symbol, an id of its member and file that means the same on both sides
     storage: Column
     kept: Column  # gets a row even if unchanged
@@ -45,28 +49,29 @@ Sides = tuple[Side, Side]
 
 
 def make_sides(old: Binary, new: Binary, keep: Selector | None) -> Sides:
-    origins: dict[tuple[str | None, str | None], int] = {}
+    def side(binary: Binary, other: Binary, origin: Column, kept: Column) -> Side:
+        storage = np.array([_STORAGE[section.storage] for section in binary.sections], np.uint8)
+        stems = _visible_stems(binary, other)
+        return Side(binary, stems, stems.hashes(), origin, storage[binary.symbols.section], kept)
 
-    def side(binary: Binary, other: Binary) -> Side:
-        symbols = binary.symbols
-        storage = np.array([_STORAGE[section.storage] for section in binary.sections], np.uint8)[symbols.section]
-        kept = keep(binary) if keep else np.zeros(len(symbols), bool)
-        return Side(binary, _visible_stems(binary, other), _origins(binary, origins), storage, kept)
-
-    return side(old, new), side(new, old)
-
-
-def _visible_stems(binary: Binary, other: Binary) -> list[str]:
-    names = binary.symbols.names
-    if binary.coverage != "full" or other.coverage == "full":
-        return stems(names)
-    # What only the unstripped side can name has not been added or removed.
-    visible = set(other.symbols.names)
-    function_stem = UNNAMED if UNNAMED in visible else UNSEEN
-    return [
-        stem if name in visible else function_stem if flags & FUNCTION else UNSEEN
-        for name, stem, flags in zip(names, stems(names), binary.symbols.flags.tolist(), strict=True)
+    ids: dict[tuple[str | None, str | None], int] = {}
+    arguments = [
+        (binary, other, _origins(binary, ids), keep(binary) if keep else np.zeros(len(binary.symbols), bool))
+        for binary, other in ((old, new), (new, old))
     ]
+    return on_both(lambda each: side(*each), *arguments, worthwhile=len(new.symbols) > _MANY_SYMBOLS)
+
+
+def _visible_stems(binary: Binary, other: Binary) -> Stems:
+    names = Names.of(binary.symbols.names)
+    stems = find_stems(names)
+    if binary.coverage == "full" and other.coverage != "full":
+        # What only the unstripped side can name has not been added or removed.
+        hidden = ~np.isin(names.hashes(), Names.of(other.symbols.names).hashes())
+        stems.put_in_pool(hidden, UNSEEN)
+        if UNNAMED in other.symbols.names:
+            stems.put_in_pool(hidden & (binary.symbols.flags & FUNCTION != 0), UNNAMED)
+    return stems
 
 
 def _origins(binary: Binary, ids: dict[tuple[str | None, str | None], int]) -> Column:

@@ -1,0 +1,80 @@
+"""Applies the rules of `unstable` to a whole column of names, asking them once for each shape of name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sizediff.model.names import Column, Names, classes, mix
+from sizediff.names.unstable import MANGLED_PREFIXES, POOL_NAMES, stem_rule
+
+_MAX_DIGITS = 24
+
+
+@dataclass(eq=False)
+class Stems:
+    """For each symbol, the function or pool that it belongs to: the start of its name, or one of `pool_names`."""
+
+    prefixes: Names
+    pool: Column  # index into `pool_names`, or -1
+    pool_names: list[str]
+
+    def __len__(self) -> int:
+        return len(self.pool)
+
+    def __getitem__(self, index: int) -> str:
+        pool = int(self.pool[index])
+        return self.prefixes[index] if pool < 0 else self.pool_names[pool]
+
+    def texts(self, indexes: Column) -> list[str]:
+        texts, pool = list(self.prefixes.take(indexes)), self.pool[indexes]
+        for at in np.flatnonzero(pool >= 0).tolist():
+            texts[at] = self.pool_names[pool[at]]
+        return texts
+
+    def put_in_pool(self, chosen: Column, name: str) -> None:
+        self.pool[chosen] = len(self.pool_names)
+        self.pool_names.append(name)
+
+    def hashes(self) -> Column:
+        pooled = self.pool >= 0
+        hashes = np.empty(len(self), np.uint64)
+        hashes[~pooled] = self.prefixes.take(~pooled).hashes()
+        hashes[pooled] = Names.of(self.pool_names).hashes()[self.pool[pooled]]
+        return hashes
+
+
+def find_stems(names: Names) -> Stems:
+    stem_of = stem_rule(names)
+    mangled = np.zeros(len(names), bool)
+    for prefix in MANGLED_PREFIXES:
+        mangled |= names.starting_with(prefix, ~mangled)
+    dot, ends = names.find("."), names.ends.copy()
+    pool, pools = np.full(len(names), -1, np.int32), {name: number for number, name in enumerate(sorted(POOL_NAMES))}
+    unsettled = dot < names.ends
+
+    # A mangled name's stem ends at its first dot if all that follows is suffixes.
+    dotted = np.flatnonzero(mangled & unsettled)
+    examples, shape = _shapes(Names(names.table, dot[dotted], ends[dotted]))
+    cut = dotted[np.array([stem_of("_Z" + tail) == "_Z" for tail in examples], bool)[shape]]
+    ends[cut], unsettled[cut] = dot[cut], False
+
+    plain = np.flatnonzero(~mangled)
+    examples, shape = _shapes(names.take(plain))
+    pool[plain] = np.array([pools.get(stem_of(name), -1) for name in examples], np.int32)[shape]
+
+    rest = np.flatnonzero(unsettled & (pool < 0))
+    # Suffixes are ASCII, so their length in characters is their length in bytes.
+    ends[rest] -= np.array([len(name) - len(stem_of(name)) for name in names.take(rest)], np.int64)
+    return Stems(Names(names.table, names.starts, ends), pool, list(pools))
+
+
+def _shapes(names: Names) -> tuple[Names, Column]:
+    """Names have one shape if they differ only in their last digits. Gives an example of each, and each one's shape."""
+    ends, going = names.ends.copy(), np.arange(len(names))
+    for _ in range(_MAX_DIGITS):
+        going = going[(names.content[ends[going] - 1] - np.uint8(ord("0")) < 10) & (ends[going] > names.starts[going])]
+        if not len(going):
+            break
+        ends[going] -= 1
+    examples, shape = classes(Names(names.table, names.starts, ends).hashes() + mix(names.ends - ends))
+    return names.take(examples), shape
