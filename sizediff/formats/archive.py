@@ -32,7 +32,8 @@ def entries(source: Source) -> Iterator[Entry]:
         if field in _NAME_TABLES:
             names = source.read(at, size, "the members' names")
         elif field in _INDEXES:
-            indexed = indexed or _last_indexed(source.part(at, size, "the index"), field)
+            if indexed is None:  # a second index is Microsoft's, which repeats the first
+                indexed = _last_indexed(source.part(at, size, "the index"), field)
             yield Entry(None, at, size)
         elif thin:
             name, origin = _name(source, field, names)

@@ -12,7 +12,7 @@ from sizediff.formats import archive
 from sizediff.formats.archive import Entry
 from sizediff.formats.declared import Declared, DeclaredSymbols, Places, Table
 from sizediff.formats.source import Source, open_source
-from sizediff.model.binary import Member, Notice
+from sizediff.model.binary import Member, Notice, Section
 from sizediff.model.symbols import NO_FILE
 
 # A thin archive of a few bytes could otherwise have one large file read without end.
@@ -91,13 +91,13 @@ def _describe(whole: Declared, parts: list[Declared], path: str) -> None:
         kinds = ", ".join(f"{kind} {arch}" for kind, arch, _ in sorted(weights))
         whole.warnings.append(Notice("mixed-members", f"{path} mixes objects for {kinds}; all of them are counted"))
     # An empty object has no symbol table, and lacks nothing.
-    coverages = {
-        part.coverage
-        for part in parts
-        if any(each.size and each.total and each.category.startswith("other") for each in part.sections)
-    }
+    coverages = {part.coverage for part in parts if any(map(_may_hold_symbols, part.sections))}
     whole.coverage = "partial" if len(coverages) > 1 else coverages.pop() if coverages else "full"
     whole.warnings += dict.fromkeys(warning for part in parts for warning in part.warnings)
+
+
+def _may_hold_symbols(section: Section) -> bool:
+    return bool(section.size) and section.category.startswith("other-") and not section.name.startswith(".note")
 
 
 def _join(whole: Declared, objects: list[_Object]) -> None:

@@ -37,6 +37,7 @@ _LONG_NAME = re.compile(rb"/(\d+)|//([A-Za-z0-9+/]{6})")
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _CATEGORIES_BY_PREFIX = (
     ("debug", (".debug", ".zdebug", ".stab", ".gnu_debuglink")),
+    ("symbol-tables", (".symtab",)),
     ("unwind", (".pdata", ".xdata", ".eh_fram", ".gcc_exc", ".sxdata")),
     ("linking", (".idata", ".edata", ".didat", ".reloc", ".drectve", ".llvm_addrsig", ".gfids", ".giats", ".gehcont")),
 )
@@ -166,7 +167,8 @@ class CoffFile:
     @property
     def tables(self) -> list[Table]:
         size = len(self.symbol_records) + len(self.strings)
-        tables = [Table("the symbol table", self._symbols_at, size, "symbol-tables")]
+        in_section = any(section.category == "symbol-tables" for section in self.sections)  # as Go's linker has it
+        tables = [] if in_section else [Table("the symbol table", self._symbols_at, size, "symbol-tables")]
         for header, section in zip(self.headers, self.sections, strict=True):
             if header.NumberOfRelocations and not self.is_image:
                 size, category = self._count(header) * _RELOCATION.itemsize, section.category
@@ -220,7 +222,8 @@ class CoffFile:
         if stored:
             self.source.require(header.PointerToRawData, stored, f"section {name}")
         category = next((category for category, starts in _CATEGORIES_BY_PREFIX if name.startswith(starts)), None)
-        loaded = category != "debug" and (self.is_image or not flags & (SCN_LNK_INFO | SCN_LNK_REMOVE))
+        for_linker = not self.is_image and flags & (SCN_LNK_INFO | SCN_LNK_REMOVE)
+        loaded = category not in ("debug", "symbol-tables") and not for_linker
         executable, writable = bool(flags & (SCN_CNT_CODE | SCN_MEM_EXECUTE)), bool(flags & SCN_MEM_WRITE)
         return Section(
             name=name,
@@ -240,7 +243,7 @@ class CoffFile:
 
 def _string_offset(field: bytes) -> int:
     if field.startswith(b"\0\0\0\0"):
-        return int.from_bytes(field[4:8], "little")
+        return int.from_bytes(field[4:8], "little") or int.from_bytes(field[8:12], "little")  # GNU's big objects
     if field.startswith(b"/") and len(field) == 8 and (long := _LONG_NAME.fullmatch(field.rstrip(b"\0"))):
         return int(long[1] or sum(_BASE64.index(digit) << 6 * at for at, digit in enumerate(long[2][::-1])))
     return 0

@@ -19,7 +19,9 @@ DTYPE_FUNCTION = 2
 _LAST_SECTION_NUMBER = 0xFEFF
 
 # What linkers define to mark a place, and the default of a weak symbol, which is named after a neighbour.
-_MARK = re.compile(r"__\w+_(?:start|end|LIST|LIST_END)__|_*(?:etext|edata|end)|__rt_psrelocs_\w+|\.weak\..*", re.DOTALL)
+_MARK = re.compile(
+    r"__\w+_(?:start|end|LIST|LIST_END)__|_*(?:etext|edata|end)_*|__rt_psrelocs_\w+|\.weak\..*", re.DOTALL
+)
 _LABEL = re.compile(r"\$(?:LN|L|M|T|ehgcr_)[\d_]+(?:@.*)?|\.?L(?:BB|tmp|func_\w+?)?[\d_]+", re.DOTALL)
 
 
@@ -104,13 +106,15 @@ def read_symbols(file: CoffFile, declared: Declared) -> None:
             continue
         index = symbol.section_number - 1
         section = file.sections[index]
+        if not is_named_by_symbols(section):
+            continue
         if flags == LOCAL and not symbol.is_function and (symbol.auxiliary or _names_section(symbol, section)):
             # In an image, this is what is left of one object's section.
             length = int.from_bytes(symbol.auxiliary[:4], "little")
             marks += [(index, symbol.value), (index, symbol.value + length)] * file.is_image
         elif not symbol.is_function and file.is_image and _MARK.fullmatch(symbol.name):
             marks.append((index, symbol.value))
-        elif is_named_by_symbols(section) and not symbol.name.startswith(".weak.") and not _is_label(symbol, section):
+        elif not symbol.name.startswith(".weak.") and not _is_label(symbol, section):
             if section.executable:
                 flags |= FUNCTION if symbol.is_function else FUNCTION | UNTYPED
             rows.append((symbol.name, index, symbol.value, UNKNOWN_SIZE, flags))
@@ -118,7 +122,10 @@ def read_symbols(file: CoffFile, declared: Declared) -> None:
     declared.symbols = DeclaredSymbols.from_rows(rows)
     declared.symbols.file, declared.symbols.files = np.array(origins, np.int32), list(files)
     declared.boundaries = places(marks)
-    if not file.is_image:
+    if file.is_image:
+        declared.coverage = "full" if rows else "none"
+        declared.has_locals = any(row[4] & LOCAL for row in rows)
+    else:
         undefined = (
             each for each in table.values() if each.storage_class == CLASS_EXTERNAL and not each.section_number
         )

@@ -23,8 +23,8 @@ _PROCEDURES = frozenset([codeview.S_GPROC32, codeview.S_LPROC32, codeview.S_GPRO
 _GLOBAL_VARIABLES = frozenset([codeview.S_GDATA32, codeview.S_GTHREAD32])
 _VARIABLES = _GLOBAL_VARIABLES | {codeview.S_LDATA32, codeview.S_LTHREAD32}
 _WANTED = _PROCEDURES | _VARIABLES | {codeview.S_PUB32, codeview.S_THUNK32, codeview.S_SEPCODE}
-# Parts of the import tables.
-_IMPORT_PREFIXES = ("__imp_", "__IMPORT_DESCRIPTOR_", "__NULL_IMPORT_DESCRIPTOR", "\x7f")
+# Parts of the import and unwind tables, and the default of a weak symbol, which is named after a neighbour.
+_MARK_PREFIXES = ("__imp_", "__IMPORT_DESCRIPTOR_", "__NULL_IMPORT_DESCRIPTOR", "\x7f", "$xdatasym", ".weak.")
 
 
 def read(path: str, reference: PdbReference, declared: Declared) -> dict[int, int] | None:
@@ -126,9 +126,7 @@ class _Names:
     def add(self, kind: int, payload: bytes) -> None:
         if kind == codeview.S_PUB32:
             public = codeview.parse_public(payload)
-            if public.name.startswith(_IMPORT_PREFIXES):
-                self.marks.append((public.segment, public.offset))
-            else:
+            if not self._is_mark(public):
                 self.publics[public.segment, public.offset][public.name] = None
         elif kind in _PROCEDURES:
             procedure = codeview.parse_proc(kind, payload)
@@ -139,8 +137,13 @@ class _Names:
             self._add_private(thunk, FUNCTION, thunk.length)
         elif kind == codeview.S_SEPCODE:
             self.cold.append(codeview.parse_sepcode(payload))
-        else:
-            self._add_private(codeview.parse_data(kind, payload), LOCAL * (kind not in _GLOBAL_VARIABLES), 0)
+        elif not self._is_mark(variable := codeview.parse_data(kind, payload)):
+            self._add_private(variable, LOCAL * (kind not in _GLOBAL_VARIABLES), 0)
+
+    def _is_mark(self, symbol: codeview.PublicSymbol | codeview.DataSymbol) -> bool:
+        if is_mark := symbol.name.startswith(_MARK_PREFIXES):
+            self.marks.append((symbol.segment, symbol.offset))
+        return is_mark
 
     def _add_private(
         self, symbol: codeview.ProcSymbol | codeview.ThunkSymbol | codeview.DataSymbol, flags: int, size: int

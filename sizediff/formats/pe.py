@@ -1,18 +1,15 @@
 """A PE image. Its names come from its PDB, else from its COFF symbols, else from its exports."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
 
 from sizediff.errors import InputError
-from sizediff.formats import coff_symbols, pe_tables
+from sizediff.formats import coff_symbols, pe_debug, pe_tables
 from sizediff.formats.coff import CoffFile
 from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
-from sizediff.formats.pe_tables import PdbReference
 from sizediff.formats.source import Source
-from sizediff.model.binary import Notice
-from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, Column
+from sizediff.model.symbols import FUNCTION, NO_FILE, Column
 
 _USUAL_FILE_ALIGNMENT = 512
 
@@ -23,48 +20,15 @@ def read(source: Source, debug: str | None) -> Declared:
         raise InputError(source.path, "holds only debug information; pass the program or DLL itself")
     declared = coff_symbols.declare(file)
     starts, ends = pe_tables.unwound_functions(file)
-    reference = pe_tables.pdb_reference(file)
-    if reference:
-        declared.build_id = f"{reference.guid.hex()}{reference.age:x}"
-    elif debug:
-        raise InputError(source.path, f"was linked without a PDB, so {debug} is not its own; link it with /DEBUG")
-
-    zeros_from = _read_pdb(file, declared, reference, debug) if reference else None
-    if zeros_from is None:
+    zeros_from = pe_debug.attach(file, declared, debug)
+    if not declared.debug_path:
         coff_symbols.read_symbols(file, declared)
-        if declared.symbols.names:
-            declared.coverage, declared.has_locals = "full", bool((declared.symbols.flags & LOCAL).any())
-            declared.warnings = [each for each in declared.warnings if each.code != "missing-pdb"]
-        elif len(starts):  # without them, an export would seem to reach to the next one
-            _read_exports(file, declared)
+    if not declared.symbols.names and len(starts):  # without those, an export would seem to reach to the next one
+        _read_exports(file, declared)
     if len(starts):
         _apply_unwind_entries(file, declared, starts, ends)
-    _split_off_zeros(file, declared, zeros_from or {})
+    _split_off_zeros(file, declared, zeros_from)
     return declared
-
-
-def _read_pdb(file: CoffFile, declared: Declared, reference: PdbReference, debug: str | None) -> dict[int, int] | None:
-    """None if no PDB was found. Otherwise, the offset at which the zero-filled part starts in each section with one."""
-    path, name = file.source.path, coff_symbols.base_name(reference.path)
-    real = os.path.realpath(path)
-    # Only beside the image: the recorded path is another machine's, and may even be on a network.
-    beside = [os.path.splitext(path)[0] + ".pdb", os.path.join(os.path.dirname(path), name)]
-    beside += [os.path.splitext(real)[0] + ".pdb", os.path.join(os.path.dirname(real), name)]
-    candidates = [debug] if debug else [each for each in dict.fromkeys(beside) if os.path.isfile(each)]
-    for candidate in candidates:
-        from sizediff.formats import pdb
-
-        if (zeros_from := pdb.read(candidate, reference, declared)) is not None:
-            declared.debug_path = candidate
-            return zeros_from
-    if debug:
-        raise InputError(debug, f"is not the PDB of {path}: its GUID or age differs; pass the one from the same link")
-    if candidates:
-        message = f"{candidates[0]} is from another build than {path}, and is not used"
-        declared.warnings.append(Notice("mismatched-debug-file", message))
-    elif name:
-        declared.warnings.append(Notice("missing-pdb", f"{path} was linked with {name}, which is not beside it"))
-    return None
 
 
 def _read_exports(file: CoffFile, declared: Declared) -> None:
@@ -91,7 +55,7 @@ def _apply_unwind_entries(file: CoffFile, declared: Declared, starts: Column, en
     symbols.size = np.where((symbols.size == UNKNOWN_SIZE) & (starts[at] == rvas), sizes[at], symbols.size)
 
 
-def _split_off_zeros(file: CoffFile, declared: Declared, zeros_from: dict[int, int]) -> None:
+def _split_off_zeros(file: CoffFile, declared: Declared, zeros_from: pe_debug.ZerosFrom) -> None:
     """Linkers put .bss at the end of .data, and store only its start. That end becomes a section of the same name."""
     cuts = np.array([section.size for section in file.sections], np.int64)
     tails = np.arange(len(cuts))

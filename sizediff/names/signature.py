@@ -1,7 +1,10 @@
 """Splits a demangled name into its scopes, its own name and its parameters."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
+
+from sizediff.names.brackets import OPERATOR, closing, closing_quote
 
 
 class Signature(NamedTuple):
@@ -33,37 +36,36 @@ class Signature(NamedTuple):
     def scopes(self) -> tuple[str, ...]:
         """The enclosing namespaces and classes. A Rust method lies under the type that it is implemented for."""
         if self.separator == ".":
-            return self.bare_path[:-1]
-        # What is local to a function lies where that function does.
-        for depth, component in enumerate(self.path):
-            if component.startswith("{"):
-                return _scopes_of(self.path[: max(depth - 1, 0)])
-            if component[0:1] not in "(<" and _FUNCTION_SCOPE.search(component):
-                return _scopes_of(self.path[:depth])
-        return _scopes_of(self.path[:-1])
+            return tuple(without_arguments(each.strip("(*)")) for each in self.path[:-1])  # Go's `(*T)` is T
+        return _scopes_of(self.path)
 
 
-_OPERATOR = (
-    r"(?<![\w$])operator(?![\w$])(?: ?(?:new|delete)(?:\[\])?(?!\w)| ?co_await|\"\" ?\w+|\(\)|\[\]|<=>|->\*?"
-    r"|<<=|<<(?![\w:(]|'lambda)|>>=?|&&|\|\||\+\+|--|[-+*/%^&|!=<>]=?|[~,]| )"
-)
-_TOKEN = re.compile(rf"{_OPERATOR}|\(anonymous namespace\)|::|->| [<>]{{1,2}}=? |[<>()\[\]{{}} `']")
-_BRACKET = re.compile(rf"{_OPERATOR}|->| [<>]{{1,2}}=? |[<>()\[\]{{}}]")
+_TOKEN = re.compile(rf"{OPERATOR}|\(anonymous namespace\)|::|->| [<>]{{1,2}}=? |[<>()\[\]{{}} `']")
 _SPECIAL = re.compile(
     r"(?:construction vtable|vtable|VTT|typeinfo(?: name)?|guard variable|reference temporary(?: #\d+)?"
     r"|thread-local \w+ routine|TLS \w+ function|template parameter object) for "
     r"|(?:non-virtual|virtual|covariant return) thunk to |invocation function for block in "
     r"|(?:non-)?transaction clone for "
 )
-_QUALIFIERS = re.compile(r"(?: ?(?:const|volatile|restrict|noexcept|__ptr64|&&|&)(?!\w))*")
+_QUALIFIERS = re.compile(r"(?: ?(?:const|volatile|restrict|noexcept|__ptr64|&&|&)(?!\w))*+")
+_RETURNED = re.compile(r"(?:[*&]| const| volatile)*+ (?!\(\.|\[)")
+_TYPE_QUALIFIER = re.compile(r"(?:const|volatile|restrict)[*&]*+(?: const[*&]*+)*+$")
+_LOCAL_TYPES = ("<lambda_", "'lambda", "$_")
+_NO_PATH = re.compile(r"fn\(|for<|for |unsafe |extern ")
 _DECLARATOR = re.compile(r"\((?:__\w+ ?)?(?:[\w:<>, ]{1,200}::)?[*&]+(?: ?const)? ?(?=[A-Za-z_(])")
 _SIMPLE_FUNCTION = re.compile(r"((?:\(anonymous namespace\)::|\w+::)*~?\w+)(\([^()]*\)(?: const)?)?")
-_GO_OR_SWIFT = re.compile(r"[\w$/%~.-]+\.(?:\(\*?[^()]*\)|[\w$])")
-_SWIFT_DESCRIPTION = re.compile(r"(?:[\w@#-]+ )+(?=[\w$]+\.[\w$(])")
-_OBJECTIVE_C = re.compile(r"[-+]\[(\S+) (\S+)\]")
+_GO_OR_SWIFT = re.compile(r"[\w$/%~.-]+\.(?:\(\*?[^()]*\)|[\w$])|[\w$]+\.[-+*/%^&|!=<>~?]+ (?:in|pre|post)fix")
+_STDCALL = re.compile(r"@?(\w++)(@@?\d+)")
+_GO_GENERATED = re.compile(r"(type[.:]\.(?:eq|hash)|go[.:]itab)\.(.+)")
+_SWIFT_DESCRIPTION = re.compile(r"(?:[\w@#-]+ )*+(?:\(extension in [\w$]+\):)?(?=[\w$]+\.)")
+_SWIFT_OPERATOR = re.compile(r"[-+*/%^&|!=<>~?.]{1,16}(?= (?:in|pre|post)fix)")
+# Says which entry point of a Swift property or a Go function this is.
+_ENTRY_POINT = re.compile(r"\.(?:(?:[gs]etter|modify|read|(?:did|will)set|unsafeMutableAddressor)(?= :)|abi0$)")
+_OBJECTIVE_C = re.compile(r"(?:__\d+)?[-+]\[([^\s(]++)\S*+ (\S+)\]")
 _ABI_TAG = re.compile(r"\[abi:\w+\]")
 _RUST_TYPE_PREFIX = re.compile(r"(?:&mut |&|\*const |\*mut |dyn )*")
 _FUNCTION_SCOPE = re.compile(r"\)(?: const| volatile| &&?)*$")
+_NAMES_IN_ANGLES = ("<impl ", "<lambda_", "<unnamed")
 _MAX_DEPTH = 16
 
 
@@ -73,7 +75,11 @@ def split(name: str) -> Signature:
     if method := _OBJECTIVE_C.match(name):
         return Signature((method[1], method[2]))
     if "::" not in name:
-        start = description.end() if (description := _SWIFT_DESCRIPTION.match(name)) else 0
+        if decorated := _STDCALL.fullmatch(name):
+            return Signature((decorated[1],), decorated[2])
+        if generated := _GO_GENERATED.match(name):
+            return Signature((generated[1], generated[2]), "", ".")
+        start = _after_swift_description(name)
         if _GO_OR_SWIFT.match(name, start) and not name.endswith("*"):
             return _split_at_dots(name[start:])
         if name.startswith("["):
@@ -81,58 +87,92 @@ def split(name: str) -> Signature:
     start = 0
     while special := _SPECIAL.match(name, start):
         start = special.end()
+    if name.startswith("construction vtable for ") and "-in-" in name:
+        start = name.index("-in-") + 4
+    # LLVM prints a suffix that it doesn't know in parentheses.
+    suffix = name.rfind(" (.") if name.endswith(")") else -1
+    if suffix > start and name.count(")", suffix) == 1:
+        signature = _split_at_colons(name[:suffix], start)
+        return signature._replace(tail=signature.tail + name[suffix:])
     return _split_at_colons(name, start)
 
 
 def unqualified(name: str) -> str:
     """The same as `split(name).unqualified`, with a short cut for the tens of thousands of rows of a Rust diff."""
-    end = len(name)
-    if name.endswith(">"):
-        end = name.find("::<")
-        while end > 0 and name.count("<", 0, end) != name.count(">", 0, end) - name.count("->", 0, end):
-            end = name.find("::<", end + 3)
-        if end < 0 or (name.find(">::", end) >= 0 and _closing(name, end + 2) != len(name)):
-            return split(name).unqualified
-    last = name[name.rfind("::", 0, end) + 2 : end] if "::" in name else ""
-    return last if last.isidentifier() or (last.startswith("{") and last.endswith("}")) else split(name).unqualified
+    end = _last_arguments(name) if name.endswith(">") else len(name)
+    start = name.rfind("::", 0, end)
+    last = name[start + 2 : end]
+    plain = last.isidentifier() or (last.startswith("{closure#") and last[9:-1].isdigit() and last.endswith("}"))
+    return last if plain and start > 0 and "operator" not in name else split(name).unqualified
 
 
-def _split_at_colons(name: str, start: int) -> Signature:
-    path: list[str] = []
-    position = start
+def _last_arguments(name: str) -> int:
+    """Where the `::<...>` that ends a Rust name starts, or 0 if that takes a closer look."""
+    depth = position = 0
+    while (at := name.find("::<", position + 1)) > 0:
+        depth += name.count("<", position, at) - name.count(">", position, at) + name.count("->", position, at)
+        if not depth:
+            return at if name.find(">::", at) < 0 or closing(name, at + 2) == len(name) else 0
+        position = at
+    return 0
+
+
+def _split_at_colons(name: str, position: int) -> Signature:
+    starts = [position]  # of the path's components
     converting = False  # inside `operator some::type`
+
+    def path(end: int) -> tuple[str, ...]:
+        return (*(name[start : stop - 2] for start, stop in pairwise(starts)), name[starts[-1] : end] or name)
+
     while token := _TOKEN.search(name, position):
         text, at, position = token[0], token.start(), token.end()
         if text == "::":
             if not converting:
-                path.append(name[start:at])
-                start = position
+                starts.append(position)
         elif text == " ":
-            if not converting and not name.startswith("<", position):  # what came before was the return type
-                path, start = [], position
-                while name.startswith(("*", "&"), start):
-                    start = position = start + 1
+            if converting or name.startswith("<", position) or _TYPE_QUALIFIER.match(name, position, position + 64):
+                continue
+            if name.startswith("`RTTI Type Descriptor", position):  # it belongs to the type before it
+                return Signature(path(at), name[at:])
+            while name.startswith(("*", "&"), position):
+                position += 1
+            starts = [position]  # what came before was the return type
         elif text == "operator ":
             converting = True
         elif text in "`'":
-            position = _closing_quote(name, at)
+            position = closing_quote(name, at)
         elif text in "<[{":
-            position = _closing(name, at)
-            if text == "<" and at == start and path and not name.startswith(("<impl ", "<lambda_", "<unnamed"), at):
-                start -= len(path.pop()) + 2  # Rust's `f::<T>`
+            position = closing(name, at)
+            if text == "<" and at == starts[-1] and len(starts) > 1 and not name.startswith(_NAMES_IN_ANGLES, at):
+                starts.pop()  # Rust's `f::<T>`
         elif text == "(":
-            if at == start and (declarator := _DECLARATOR.match(name, at)):  # `void (*f(int))(char)`
-                start = position = declarator.end()
+            if at == starts[-1] and (declarator := _DECLARATOR.match(name, at)):  # `void (*f(int))(char)`
+                starts[-1] = position = declarator.end()
                 continue
-            position = _closing(name, at)
+            position = closing(name, at)
+            if converting and name.startswith("*)", position - 2) and name.startswith("(", position):
+                position = closing(name, position)  # `operator void (*)(int)`, with its own parameters to come
+                continue
             qualifiers = _QUALIFIERS.match(name, position)
             end = qualifiers.end() if qualifiers else position
             if name.startswith("::", end):  # a function that something local is declared in
                 position, converting = end, False
-            elif at > start and not name.endswith("decltype", 0, at):
-                rest = name[end:]
-                return Signature((*path, name[start:at]), name[at:end] + ("" if rest.startswith(")") else rest))
-    return Signature((*path, name[start:] or name))
+            elif name.startswith("'lambda", starts[-1]) and _RETURNED.match(name, position):
+                continue
+            elif at > starts[-1] and not name.endswith("decltype", 0, at):
+                return Signature(path(at), name[at:end] + ("" if name.startswith(")", end) else name[end:]))
+        elif text == ")" and at > starts[-1]:  # `void (*variable)(int)`
+            return Signature(path(at))
+    return Signature(path(len(name)))
+
+
+def _after_swift_description(name: str) -> int:
+    """Swift describes a closure, a specialization or a thunk first, and then names the function that it belongs to."""
+    start = name.rfind("> of ") + 5 if "specialization <" in name and "> of " in name else 0
+    if "closure #" in name:
+        start = max(start, name.replace("(extension in ", "(extension of ").rfind(" in ") + 4)
+    description = _SWIFT_DESCRIPTION.match(name, start)
+    return description.end() if description else 0
 
 
 def _split_at_dots(name: str) -> Signature:
@@ -144,54 +184,35 @@ def _split_at_dots(name: str) -> Signature:
         character = name[position]
         if character == " " or (character == "(" and position > start):
             break
+        if position == start and (operator := _SWIFT_OPERATOR.match(name, position)):
+            position = operator.end()
+            break
         if character in "(<[":
-            position = _closing(name, position)
+            position = closing(name, position)
             continue
-        if character == "." and position > start:
+        if character == "." and position > start and not name[position + 1 : position + 2].isdigit():
+            if _ENTRY_POINT.match(name, position):
+                break
             path.append(name[start:position])
             start = position + 1
         position += 1
     return Signature((*path, name[start:position]), name[position:], ".")
 
 
-def _closing(name: str, opening: int) -> int:
-    """The index after the bracket that closes the one at `opening`. Within parentheses, `<` may be an operator."""
-    angles = others = 0
-    for token in _BRACKET.finditer(name, opening):
-        text = token[0]
-        if text in "([{":
-            others += 1
-        elif text in ")]}":
-            others -= 1
-        elif not others and text in "<>":
-            angles += 1 if text == "<" else -1
-        if angles <= 0 and others <= 0:
-            return token.end()
-    return len(name)
-
-
-def _closing_quote(name: str, opening: int) -> int:
-    """LLVM writes 'lambda'; MSVC writes `anonymous namespace', and nests those."""
-    depth = 1
-    for index in range(opening + 1, len(name)):
-        depth += (name[index] == "`") - (name[index] == "'")
-        if not depth:
-            return index + 1
-    return opening + 1
-
-
 def without_arguments(component: str) -> str:
     """One component of a path without its template arguments, its ABI tags and a local scope's parameters."""
-    if component.isidentifier():
+    if component.isidentifier() or not component.strip("<>=|"):  # the second is a Swift operator
         return component
     component = _ABI_TAG.sub("", component)
     if component.startswith("<"):
         return _impl_without_arguments(component)
+    if component.startswith("`"):
+        return component[: closing_quote(component, 0)]  # without a vftable's `{for ...}`
     for token in _TOKEN.finditer(component):
         text, at = token[0], token.start()
-        if text == "operator " or (text in "`{(" and not at):
+        if text == "operator " or (text in "{(" and not at):
             break
-        if text in "<([" and at:
+        if text in "<([`" and at:
             return component[:at].removesuffix("::").rstrip()
     return component
 
@@ -202,7 +223,7 @@ def _impl_without_arguments(component: str) -> str:
     while (at := component.find("<", position + (not position))) > 0:
         if component[at - 1].isalnum():
             kept.append(component[position:at])
-            position = _closing(component, at)
+            position = closing(component, at)
         else:
             kept.append(component[position : at + 1])
             position = at + 1
@@ -211,11 +232,29 @@ def _impl_without_arguments(component: str) -> str:
 
 def _scopes_of(path: tuple[str, ...]) -> tuple[str, ...]:
     for _ in range(_MAX_DEPTH):
-        if not path or not path[0].startswith("<") or path[0].startswith("<lambda_"):
+        first = path[0]
+        if first.startswith("<") and not first.startswith(_NAMES_IN_ANGLES) and len(path) > 1:
+            implementor, _, trait = _impl_without_arguments(first)[1:-1].rpartition(" as ")
+            implementor = _RUST_TYPE_PREFIX.sub("", implementor or trait, 1).partition(" + ")[0]
+            # A primitive, a tuple or a slice is in no module, so its methods go under the trait's.
+            named = implementor[:1].isalpha() and "::" in implementor and not _NO_PATH.match(implementor)
+            owner = implementor if named else "slice" if trait.startswith("[") else trait
+            path = (*_split_at_colons(owner, 0).path, *path[1:]) if "::" in owner else (owner, *path[1:])
+        elif first.startswith("`") and len(path) > 2 and path[1][1:-1].isdigit():  # MSVC's `f(void)'::`2'::local
+            return _scopes_around(_split_at_colons(first[1:-1], 0).path)
+        else:
             break
-        implementor, _, trait = _impl_without_arguments(path[0])[1:-1].rpartition(" as ")
-        implementor = _RUST_TYPE_PREFIX.sub("", implementor or trait, 1)
-        # A primitive, a tuple or a slice is in no module, so its methods go under the trait's.
-        owner = implementor if implementor[:1].isalpha() and "::" in implementor and " " not in implementor else trait
-        path = (*_split_at_colons(owner, 0).path, *path[1:]) if "::" in owner else (owner, *path[1:])
-    return tuple(map(without_arguments, path))
+    return _scopes_around(path)
+
+
+def _scopes_around(path: tuple[str, ...]) -> tuple[str, ...]:
+    """What is local to a function lies where that function does."""
+    end = len(path) - 1
+    for depth, component in enumerate(path):
+        if component.startswith(("{", "closure$")):
+            end = max(depth - 1, 0)
+            break
+        if component.startswith(_LOCAL_TYPES) or (component[:1] not in "(<" and _FUNCTION_SCOPE.search(component)):
+            end = depth
+            break
+    return tuple(without_arguments(each) for each in path[:end] if not each.startswith(("<impl ", "impl$")))

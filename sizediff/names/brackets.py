@@ -1,0 +1,37 @@
+"""Finds where a bracket or a quote closes in a demangled name, in which `<` and `(` may also be operators."""
+
+import re
+
+OPERATOR = (
+    r"(?<![\w$])operator(?![\w$])(?: ?(?:new|delete)(?:\[\])?(?!\w)| ?co_await|\"\" ?\w+|\(\)|\[\]|<=>|->\*?"
+    # In `operator<<char>` the second bracket opens the arguments.
+    r"|<<=|<<(?![\w:$`']|\(anonymous namespace\)|\([\w:]{1,200}\)-?\d)|>>=?|&&|\|\||\+\+|--|[-+*/%^&|!=<>]=?|[~,]| )"
+)
+_BRACKET = re.compile(rf"{OPERATOR}|->| [<>]{{1,2}}=? |[<>()\[\]{{}}]")
+_QUOTE = re.compile(r"[`']")
+
+
+def closing(name: str, opening: int) -> int:
+    """The index after the bracket that closes the one at `opening`. Within parentheses, `<` may be an operator."""
+    angles = others = 0
+    for token in _BRACKET.finditer(name, opening):
+        text = token[0]
+        if text in "([{":
+            others += 1
+        elif text in ")]}":
+            others -= 1
+        elif not others and text in "<>":
+            angles += 1 if text == "<" else -1
+        if angles <= 0 and others <= 0:
+            return token.end()
+    return len(name)
+
+
+def closing_quote(name: str, opening: int) -> int:
+    """LLVM writes 'lambda'; MSVC writes `anonymous namespace', and nests those."""
+    depth = 1
+    for quote in _QUOTE.finditer(name, opening + 1):
+        depth += 1 if quote[0] == "`" or name.endswith(" for ", 0, quote.start()) else -1
+        if not depth:
+            return quote.end()
+    return len(name)
