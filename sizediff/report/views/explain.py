@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from sizediff.explain.findings import brief
 from sizediff.model.explanation import Cause, Count, ExplainedFunction, Explanation, Part, Site
 from sizediff.report.data import Json, binary_json, sizes_json
 from sizediff.report.document import (
@@ -71,8 +72,8 @@ def _causes(causes: Sequence[Cause], top: int) -> Paragraph:
     shown = sorted(causes, key=lambda cause: -abs(cause.delta))[: top or None]
     for cause in sorted(shown, key=causes.index):
         lines.append(Line([f"{cause.kind}: ", *sentence_spans(cause)], indent=1))
-        if cause.chain:
-            links: list[str] = [Name(name) for name in cause.chain]
+        if len(cause.chain) > 2:
+            links: list[str] = [Name(brief(name)) for name in cause.chain]
             if len(links) > _MAX_CHAIN:
                 links[_MAX_CHAIN - 2 : -1] = ["…"]
             lines.append(Line(_joined(links, " → "), indent=2))

@@ -1,0 +1,106 @@
+"""Finds who calls the new functions, without decoding a large binary whole."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from sizediff.explain.calls import Code
+from sizediff.explain.image import Span, Target
+from sizediff.explain.isa.aarch64 import AArch64
+from sizediff.explain.isa.x86 import X86
+from sizediff.formats.relocations import signed
+from sizediff.model.progress import Progress
+from sizediff.model.symbols import FUNCTION, Column
+
+# Where calls can't be found by their bit patterns, more code than this is searched only in the changed functions.
+MAX_CODE_DECODED_WHOLE = 2 << 20
+_CHUNK = 4 << 20
+
+
+def possible_callers(
+    code: Code, wanted: Collection[int], changed: Sequence[int], progress: Progress
+) -> dict[int, set[int]]:
+    """For each of the `wanted` symbols, those that seem to call or jump to it. Only decoding them can confirm it."""
+    image, symbols = code.image, code.image.symbols
+    if not image.binary.relocatable and code.places.disassembler.follower in (X86, AArch64):
+        return _scan(code, wanted, progress)
+    if image.binary.totals["code"] <= MAX_CODE_DECODED_WHOLE:
+        changed = np.flatnonzero(symbols.flags & FUNCTION).tolist()
+    by_block = {int(symbols.block[symbol]): symbol for symbol in wanted}
+    callers, pieces = defaultdict(set), image.pieces(list(changed))
+    for done, piece in enumerate(pieces):
+        progress("looking for callers", done, len(pieces))
+        for place, _ in code.transfers([piece]):
+            if (callee := code.places.definition(place)) is not None and symbols.block[callee] in by_block:
+                callers[by_block[int(symbols.block[callee])]].add(piece)
+    return callers
+
+
+def _scan(code: Code, wanted: Collection[int], progress: Progress) -> dict[int, set[int]]:
+    image = code.image
+    entries = {signed(image.address(image.span_of(symbol))): symbol for symbol in wanted}
+    entries |= _indirect_entries(code, entries)
+    if not entries:
+        return {}
+    ordered, callers = np.array(sorted(entries), np.int64), defaultdict(set)
+    find = _x86_calls if code.places.disassembler.follower is X86 else _aarch64_calls
+    chunks = [
+        Span(index, offset, _CHUNK + 8)
+        for index, section in enumerate(image.sections)
+        if section.executable and section.category != "linking"
+        for offset in range(0, section.file_size, _CHUNK)
+    ]
+    for done, chunk in enumerate(chunks):
+        progress("looking for callers", done, len(chunks))
+        for sites, targets in find(image.read(chunk)):
+            targets = targets + signed(image.address(chunk))
+            near = np.flatnonzero((targets >= ordered[0]) & (targets <= ordered[-1]))
+            hits = near[np.isin(targets[near], ordered)]
+            found = image.symbols_before_each(chunk.section, sites[hits] + chunk.offset)
+            for caller, target in zip(found.tolist(), targets[hits].tolist(), strict=True):
+                if caller >= 0:
+                    callers[entries[target]].add(caller)
+    return callers
+
+
+def _indirect_entries(code: Code, entries: dict[int, int]) -> dict[int, int]:
+    """The GOT slots and stubs that lead to the wanted symbols."""
+    image, found = code.image, {}
+    for index, section in enumerate(image.sections):
+        is_stubs = section.executable and section.name != "__TEXT,__stub_helper"
+        if section.category != "linking" or not (is_stubs or "got" in section.name):
+            continue
+        whole = Span(index, 0, section.file_size)
+        if is_stubs:
+            instructions = code.places.disassembler.body([whole]).instructions
+            starts = [
+                each.address for each in instructions if each.mnemonic.endswith(("adrp", "jmp", "64", "32", "bti"))
+            ]
+        else:
+            starts = [image.address(whole) + offset for offset in image.pointers_in(whole)]
+        for start in starts:
+            symbol = code.places.definition(code.places.resolve(Target(start)))
+            if symbol is not None and (address := signed(image.address(image.span_of(symbol)))) in entries:
+                found[signed(start)] = entries[address]
+    return found
+
+
+def _x86_calls(data: bytes) -> Iterator[tuple[Column, Column]]:
+    """Offsets of what may be calls and jumps, and of their targets."""
+    codes = np.frombuffer(data + bytes(6), np.uint8)
+    distances = np.ndarray(len(codes) - 3, "<i4", codes, strides=(1,))
+    head, second = codes[: len(data)], codes[1 : len(data) + 1]
+    sites = np.flatnonzero(head & 0xFE == 0xE8)
+    yield sites, sites + 5 + distances[sites + 1]
+    through_slot = (head == 0xFF) & ((second == 0x15) | (second == 0x25))
+    sites = np.flatnonzero(through_slot | ((head == 0x0F) & (second & 0xF0 == 0x80)))
+    yield sites, sites + 6 + distances[sites + 2]
+    sites = np.flatnonzero(head == 0xEB)
+    yield sites, sites + 2 + second[sites].view(np.int8)
+
+
+def _aarch64_calls(data: bytes) -> Iterator[tuple[Column, Column]]:
+    words = np.frombuffer(data, "<i4", len(data) // 4)
+    sites = np.flatnonzero(words & 0x7C000000 == 0x14000000)  # b and bl
+    yield 4 * sites, 4 * (sites + (words[sites] << 6 >> 6))

@@ -1,0 +1,134 @@
+"""What, outside its sections, decides how a file runs or links; and which of its bytes say only which build it is."""
+
+import re
+import struct
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sizediff.explain.image import Image, Span
+from sizediff.formats import coff, elf, macho
+from sizediff.formats.coff_relocations import CoffRelocations
+from sizediff.formats.elf_relocations import ElfRelocations
+from sizediff.formats.elf_symbols import STB_LOCAL, symbol_table
+from sizediff.formats.macho_relocations import LC_DYLD_CHAINED_FIXUPS, LC_DYLD_INFO_ONLY, MH_EXECUTE, MachORelocations
+from sizediff.formats.wasm import WasmFile
+from sizediff.model.binary import Section
+
+_IDENTITY = re.compile(r"build.?id", re.IGNORECASE)
+_PT_LOAD, _PT_NOTE, _PT_PHDR = 1, 4, 6
+_SHT_ATTRIBUTES = 0x70000003
+_LC_MAIN, _LC_BUILD_VERSION = 0x80000028, 0x32
+_LC_DYLD_INFO, _LC_DYLD_EXPORTS_TRIE = 0x22, 0x80000033
+# Segments, symbol tables, a library's own name, the UUID, the signature, and tables that only tools read.
+_LC_IGNORED = frozenset([0x1, 0x19, 0x2, 0xB, 0xD, 0x1B, 0x1D, 0x1E, 0x26, 0x29, 0x2A, 0x2B, 0x2E])
+_WASM_IGNORED = ("name", "producers", "build_id", "sourceMappingURL", "external_debug_info")
+
+
+@dataclass
+class Headers:
+    facts: dict[str, object] = field(default_factory=dict)  # by what a message calls them
+    entry: int | None = None
+    stamps: list[Span] = field(default_factory=list)  # bytes in sections that are no part of the program
+    room: int = 0  # bytes before the code that hold the build ID or point to the signature
+
+
+def is_part_of_program(section: Section) -> bool:
+    counts = (section.loaded and section.category != "debug") or section.category == "unwind"
+    return counts and bool(section.size) and not section.filler and not _IDENTITY.search(section.name)
+
+
+def read_headers(image: Image, member: int) -> Headers:
+    reader = image.reader(member)
+    if isinstance(reader, ElfRelocations):
+        return _elf(reader.file, image.members[member].start)
+    if isinstance(reader, MachORelocations):
+        return _macho(reader.file)
+    if isinstance(reader, CoffRelocations):
+        return _coff(reader.file, image)
+    file = WasmFile(image.source(member))
+    kept = [each for each in file.headers if each.name not in _WASM_IGNORED and ".debug_" not in each.name]
+    return Headers({f"section {each.name}": file.source.read(each.offset, each.size, "a section") for each in kept})
+
+
+def _elf(file: elf.ElfFile, first_section: int) -> Headers:
+    layout = struct.Struct(file.order + ("II8xQ16xQ8x" if file.wide else "I4xI8xII4x"))
+    rows = layout.iter_unpack(file.source.read(file.e_phoff, file.e_phnum * layout.size, "the program headers"))
+    segments = [row if file.wide else (row[0], row[3], row[1], row[2]) for row in rows]  # type, flags, address, size
+    headers = Headers(entry=file.e_entry or None)
+    headers.facts = {
+        "the kind of file": (file.e_type, file.e_flags, file.source.head(9)[7:]),
+        "the load address": next((address for kind, _, address, _ in segments if kind == _PT_LOAD), None),
+        "the segments' permissions": [row[:2] for row in segments if row[0] not in (_PT_NOTE, _PT_PHDR)],
+        "the stack size": [size for kind, _, address, size in segments if not address and kind >> 28 == 6],
+    }
+    for index, (name, header) in enumerate(zip(file.names, file.headers, strict=True)):
+        if _IDENTITY.search(name):
+            headers.room += header.sh_size
+        elif name == ".note.GNU-stack":
+            headers.facts["whether the stack is executable"] = header.sh_flags
+        elif header.sh_type == _SHT_ATTRIBUTES and file.e_type == elf.ET_REL:
+            headers.facts["the build attributes"] = file.contents(index, "the build attributes")
+        elif header.sh_type == elf.SHT_DYNSYM:  # each symbol's section number counts the build ID's section too
+            size, at = (24, 6) if file.wide else (16, 14)
+            defined = np.flatnonzero(symbol_table(file, index)[1]).tolist()
+            headers.stamps += [Span(first_section + index, number * size + at, 2) for number in defined]
+    if file.e_type == elf.ET_REL and (table := file.find(elf.SHT_SYMTAB)):
+        entries, _ = symbol_table(file, table)
+        shared = entries[entries["st_info"] >> 4 != STB_LOCAL]
+        absolute = np.where(shared["st_shndx"] >= elf.SHN_LORESERVE, shared["st_value"], 0)
+        kinds = zip(shared["st_info"].tolist(), shared["st_other"].tolist(), absolute.tolist(), strict=True)
+        headers.facts["the binding or visibility of its symbols"] = sorted(kinds)
+    return headers
+
+
+def _macho(file: macho.MachOFile) -> Headers:
+    mapped = [each for each in file.segments if each.segname not in ("__LINKEDIT", "__DWARF")]
+    headers = Headers({"the kind of file": (file.filetype, file.flags)})
+    base = next((each.vmaddr for each in mapped if each.filesize), 0)
+    headers.facts["the load address"] = base
+    commands, tables = [], []
+
+    def table(offset: int, size: int) -> bytes:
+        return file.source.read(offset, size, "the dynamic linker's info")
+
+    for cmd, body in file.commands:
+        headers.room += len(body)
+        if cmd == _LC_MAIN:
+            entry, headers.facts["the stack size"] = file.fields("QQ", body)
+            headers.entry = base + entry
+        elif cmd in (_LC_DYLD_INFO, LC_DYLD_INFO_ONLY, LC_DYLD_CHAINED_FIXUPS, _LC_DYLD_EXPORTS_TRIE):
+            found = [table(*file.fields("II", body, at)) for at in range(0, len(body) - 7, 8)]
+            exports = found.pop() if cmd != LC_DYLD_CHAINED_FIXUPS and found else None
+            if exports is not None and file.filetype != MH_EXECUTE:  # a program lists all its globals there
+                headers.facts["what it exports"] = exports
+            tables += found
+        elif cmd in (macho.LC_SEGMENT, macho.LC_SEGMENT_64):
+            name, *protection = file.fields("16s32xII" if file.wide else "16s16xII", body)
+            commands += [(cmd, repr((name, protection)).encode())] * (not name.startswith(b"__DWARF"))
+        elif cmd not in _LC_IGNORED:
+            commands.append((cmd, body[:12] if cmd == _LC_BUILD_VERSION else body))  # without the linker's version
+    headers.facts |= {"the load commands": commands, "what the dynamic linker binds": tables}
+    return headers
+
+
+def _coff(file: coff.CoffFile, image: Image) -> Headers:
+    source = file.source
+    if not file.is_image:
+        directives = [each for each in file.sections if each.name == ".drectve"]
+        return Headers(
+            {"the linker directives": [source.read(each.offset, each.file_size, each.name) for each in directives]}
+        )
+    at = source.unpack("<I", 0x3C, "the DOS header")[0] + 24
+    optional = source.read(at, 72 + 4 * image.pointer_size, "the optional header")
+    flags = source.unpack("<H", at - 2, "the COFF header")[0] & ~0x20C  # all but what says that it was stripped
+    headers = Headers({"the PE header": (flags, file.image_base, optional[32:52], optional[68:])})
+    headers.facts["the data directories"] = [file.directory(index) for index in range(16) if index not in (4, 6)]
+    headers.entry = file.image_base + int.from_bytes(optional[16:20], "little")
+    stamps = [(rva + 4, 4) for rva, size in [file.directory(coff.EXPORT_TABLE)] if size]
+    rva, size = file.directory(coff.DEBUG_DIRECTORY)
+    if rva and size:
+        listed = file.at_rva(rva, "the debug directory").read(0, size // 28 * 28, "the debug directory")
+        stamps += [(rva, size), *((address, length) for length, address in struct.iter_unpack("<16xII4x", listed))]
+    headers.stamps = [span for rva, size in stamps if (span := image.locate(file.image_base + rva, size))]
+    return headers

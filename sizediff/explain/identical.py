@@ -1,0 +1,261 @@
+"""check --identical: the bytes that run must be equal, whatever the names, debug info, build ID and signature."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sizediff.analysis.compare import View, compare, slice_pairs
+from sizediff.errors import InputError
+from sizediff.explain.contents import contents_refiner
+from sizediff.explain.headers import Headers, is_part_of_program, read_headers
+from sizediff.explain.image import Image, Span, open_images, require_bytes
+from sizediff.explain.places import Places
+from sizediff.explain.shift import MAX_SHIFT, Shift
+from sizediff.model.binary import Binary
+from sizediff.model.progress import Progress, no_progress
+from sizediff.model.symbols import LOCAL, UNNAMED, WEAK, Column
+
+Finding = tuple[str, str]
+HEADERS = "[headers]"
+# Past this much code, a build that has already failed is not decoded just to make the list more exact.
+MAX_CODE_LISTED_BY_CONTENTS = 8 << 20
+
+
+def find_differences(old: Binary, new: Binary, progress: Progress = no_progress) -> list[Finding]:
+    """Names of symbols or sections, each with how it differs. An empty list is the proof."""
+    for binary in (old, new):
+        require_bytes(binary, "--identical")
+        if any(notice.code in ("debug-file", "unknown-members") for notice in binary.warnings):
+            raise InputError(binary.path, "holds other things than code that sizediff can compare; pass the program")
+    if (old.format, old.arch) != (new.format, new.arch):
+        return [(HEADERS, f"was {old.format} {old.arch}, now {new.format} {new.arch}")]
+    found = []
+    for pair in slice_pairs(old, new):
+        with open_images(*pair) as images:
+            listed = _Proof(*images, progress).differences()
+        found += [(f"{pair[0].arch}: {name}" if old.slices else name, how) for name, how in listed]
+    return list(dict.fromkeys(found))
+
+
+class _Proof:
+    def __init__(self, old: Image, new: Image, progress: Progress) -> None:
+        self.images, self.old, self.new, self.progress = (old, new), old, new, progress
+        self.places = Places(old), Places(new)
+        self.partners: dict[int, int] = {}
+        self.resized = False
+
+    def differences(self) -> list[Finding]:
+        found: list[Finding] = []
+        members = list(self._pair_members(found))
+        for done, (before, after) in enumerate(members):
+            self.progress("comparing members", done, len(members))
+            found += self._member(before, after)
+        return [*self._rows(), *found] if self.resized else found
+
+    def _pair_members(self, found: list[Finding]) -> Iterator[tuple[int, int]]:
+        names = [_numbered([member.name for member in image.binary.members]) for image in self.images]
+        lone = [[key for key in names[side] if key not in names[1 - side]] for side in (0, 1)]
+        yield from ((number, names[1][key]) for key, number in names[0].items() if key in names[1])
+        if len(lone[0]) == len(lone[1]):  # renamed
+            yield from ((names[0][was], names[1][now]) for was, now in zip(*lone, strict=True))
+        else:
+            self.resized = True
+            found += [
+                (name or HEADERS, how) for keys, how in zip(lone, ("removed", "added"), strict=True) for name, _ in keys
+            ]
+
+    def _member(self, before: int, after: int) -> Iterator[Finding]:
+        old, new = self.images
+        name = new.binary.members[after].name
+        if before not in old.members or after not in new.members:  # an import library's entries have no sections
+            sources = old.source(before), new.source(after)
+            stored = [source.head(source.size) for source in sources]
+            if stored[0][:8] + stored[0][12:] != stored[1][:8] + stored[1][12:]:  # all but their time stamps
+                yield name or HEADERS, "differs"
+            return
+        headers = read_headers(old, before), read_headers(new, after)
+        for what, how in self._sections(before, after, headers):
+            yield f"{name}: {what}" if name else what, how
+        facts = [each.facts for each in headers]
+        for fact in {**facts[0], **facts[1]} if not self.resized else ():
+            if facts[0].get(fact) != facts[1].get(fact):
+                yield name or HEADERS, f"there is a change in {fact}"
+
+    def _sections(self, before: int, after: int, headers: Sequence[Headers]) -> Iterator[Finding]:
+        old, new = self.images
+        olds, news = _program_sections(old, before), _program_sections(new, after)
+        partners = {index: news[key] for key, index in olds.items() if key in news}
+        self.partners |= partners
+        if resized := list(self._resized(olds, news)):
+            self.resized = True
+            yield from resized
+            partners = {a: b for a, b in partners.items() if old.sections[a].size == new.sections[b].size}
+        moves = [new.sections[b].address - old.sections[a].address for a, b in partners.items()]
+        shift = Shift(old, new, partners)
+        linked = not old.binary.relocatable
+        made_room = any(moves) and linked and headers[0].room != headers[1].room and max(map(abs, moves)) <= MAX_SHIFT
+        for done, (index, partner) in enumerate(partners.items()):
+            self.progress("comparing sections", done, len(partners))
+            was, now = old.sections[index], new.sections[partner]
+            if (was.executable, was.storage) != (now.executable, now.storage) or (
+                not linked and was.alignment != now.alignment
+            ):
+                yield now.name, "its permissions or alignment differ"
+            stored = [each.load_address for each in (was, now)]
+            if linked and not resized and not made_room and (was.address, stored[0]) != (now.address, stored[1]):
+                place = (
+                    (was.address, now.address)
+                    if was.address != now.address
+                    else (stored[0] or was.address, stored[1] or now.address)
+                )
+                yield now.name, f"moved from {place[0]:#x} to {place[1]:#x}"
+            if not resized or was.category == "other-data":
+                differs = self._differing(index, partner, headers, shift if made_room else None)
+                yield from self._attribute(partner, differs, named=not resized)
+        entries = headers[0].entry, headers[1].entry
+        if (
+            not resized
+            and entries[0] != entries[1]
+            and not (made_room and shift.follows(entries[0] or 0, entries[1] or 0))
+        ):
+            yield HEADERS, "there is a change in the entry point"
+        if not linked and not resized:
+            yield from self._definitions(partners)
+
+    def _resized(
+        self, olds: dict[tuple[str | None, int], int], news: dict[tuple[str | None, int], int]
+    ) -> Iterator[Finding]:
+        sizes: defaultdict[str | None, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for side, (image, sections) in enumerate(zip(self.images, (olds, news), strict=True)):
+            for (name, _), index in sections.items():
+                sizes[name][side].append(image.sections[index].size)
+        for name, (was, now) in sizes.items():
+            if was != now:
+                how = (
+                    f"{sum(was):,} → {sum(now):,} bytes"
+                    if sum(was) != sum(now)
+                    else "its parts differ in size or order"
+                )
+                yield name or HEADERS, "added" if not was else "removed" if not now else how
+
+    def _differing(self, index: int, partner: int, headers: Sequence[Headers], shift: Shift | None) -> Column:
+        """A mask over the section's stored bytes."""
+        old, new = self.images
+        size = max(old.sections[index].file_size, new.sections[partner].file_size)
+        spans = Span(index, 0, size), Span(partner, 0, size)
+        data = (
+            old.read_without_addends(spans[0]).ljust(size, b"\0"),
+            new.read_without_addends(spans[1]).ljust(size, b"\0"),
+        )
+        differs: Column = np.frombuffer(data[0], np.uint8) != np.frombuffer(data[1], np.uint8)
+        stamps = [
+            {each[1:] for each in side.stamps if each.section == span.section}
+            for side, span in zip(headers, spans, strict=True)
+        ]
+        for offset, length in stamps[0] & stamps[1]:
+            differs[offset : offset + length] = False
+        if shift:
+            differs = shift.unexplained(index, data, differs)
+        elif (
+            old.binary.format == "mach-o" and old.binary.relocatable and old.sections[index].name.endswith("__eh_frame")
+        ):
+            _excuse_distances(differs, data, new.sections[partner].address - old.sections[index].address)
+        relocations = Counter(self._relocations(0, index))
+        relocations.subtract(self._relocations(1, partner))
+        differs[[key[0] for key, count in relocations.items() if count and 0 <= key[0] < size]] = True
+        return differs
+
+    def _relocations(self, side: int, section: int) -> Iterator[tuple[int, int, object, int]]:
+        image = self.images[side]
+        first = image.members[image.sections[section].member].start
+        for each in image.relocations(section):
+            if each.section is None:
+                yield each.offset, each.kind, each.symbol, each.addend
+            else:
+                home = first + each.section
+                partner = home if side else self.partners.get(home)
+                empty = not is_part_of_program(image.sections[home])
+                yield each.offset, each.kind, image.sections[home].name if empty else partner, each.value + each.addend
+
+    def _attribute(self, section: int, differs: Column, named: bool) -> Iterator[Finding]:
+        """By symbol. Once sizes have changed, the rows of the diff speak for the symbols."""
+        offsets, symbols = np.flatnonzero(differs), self.new.symbols
+        if not len(offsets):
+            return
+        owners = self.new.symbols_before_each(section, offsets) if len(symbols) else np.full(len(offsets), -1)
+        if len(symbols):
+            owners[offsets >= symbols.offset[owners] + symbols.extent[owners]] = -1
+        found, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
+        for owner, first, count in zip(found.tolist(), offsets[firsts].tolist(), counts.tolist(), strict=True):
+            amount = "1 byte" if count == 1 else f"{count:,} bytes"
+            verb = "differs, at" if count == 1 else "differ, from"
+            if owner < 0:
+                yield self.new.sections[section].name, f"{amount} outside any symbol {verb} +{first:#x}"
+            elif named:
+                span = self.new.span_of(owner)
+                name = symbols.names[self.new.symbols_before(span)[0]]
+                name = name if name == UNNAMED else self.places[1].name(name)
+                yield name, f"{amount} {verb} +{first - span.offset:#x}"
+
+    def _definitions(self, partners: dict[int, int]) -> Iterator[Finding]:
+        """Other objects find an object's code by its global symbols. They may be renamed, but not swapped or hidden."""
+        sides: list[dict[str, tuple[int, int, int]]] = []
+        for image, sections in zip(self.images, (partners, {each: each for each in partners.values()}), strict=True):
+            symbols = image.symbols
+            chosen = np.flatnonzero(np.isin(symbols.section, list(sections)) & (symbols.flags & LOCAL == 0)).tolist()
+            sides.append(
+                {
+                    symbols.names[n]: (
+                        sections[int(symbols.section[n])],
+                        int(symbols.offset[n]),
+                        int(symbols.flags[n] & WEAK),
+                    )
+                    for n in chosen
+                }
+            )
+        for side, (ours, theirs) in enumerate((sides, sides[::-1])):
+            renamed = {place for name, place in theirs.items() if name not in ours}
+            for name, place in ours.items():
+                if theirs[name] != place if name in theirs else place not in renamed:
+                    yield self.places[side].name(name), "other objects would link to something else by this name"
+
+    def _rows(self) -> Iterator[Finding]:
+        old, new = self.old.binary, self.new.binary
+        small = new.totals["code"] <= MAX_CODE_LISTED_BY_CONTENTS
+        refine = contents_refiner(old, new, [], self.progress) if small else None
+        for row in sorted(compare(old, new, View(), (), refine).symbols, key=lambda row: -abs(row.delta)):
+            if row.status in ("grown", "shrunk") or (row.status == "renamed" and row.delta):
+                yield row.name, f"{row.old:,} → {row.new:,} bytes"
+            elif row.status != "renamed":
+                yield (
+                    row.name,
+                    {"changed": "same size, other contents", "moved": row.note or "moved"}.get(row.status, row.status),
+                )
+
+
+def _numbered(names: Sequence[str | None]) -> dict[tuple[str | None, int], int]:
+    """Each name with the count of its namesakes before it, and its position."""
+    seen: Counter[str | None] = Counter()
+    numbered = {}
+    for position, name in enumerate(names):
+        numbered[name, seen[name]] = position
+        seen[name] += 1
+    return numbered
+
+
+def _program_sections(image: Image, member: int) -> dict[tuple[str | None, int], int]:
+    indexes = [index for index in image.members[member] if is_part_of_program(image.sections[index])]
+    names = [image.sections[index].name for index in indexes]
+    if image.binary.format == "coff":  # MinGW puts a function's name after the $; in .CRT it sets the order
+        names = [name if name.startswith((".CRT", ".idata", ".tls")) else name.partition("$")[0] for name in names]
+    return {key: indexes[position] for key, position in _numbered(names).items()}
+
+
+def _excuse_distances(differs: Column, data: tuple[bytes, bytes], moved: int) -> None:
+    """A Mach-O object's unwind entries lie after its debug info, and hold distances to its code without relocations."""
+    for offset in np.flatnonzero(differs).tolist() if moved else ():
+        for start in range(max(offset - 3, 0), offset + 1) if differs[offset] else ():
+            before, after = (int.from_bytes(each[start : start + 4], "little", signed=True) for each in data)
+            if before - after == moved:
+                differs[start : start + 4] = False
