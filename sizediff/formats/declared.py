@@ -12,6 +12,12 @@ from sizediff.model.symbols import NO_FILE, Column
 UNKNOWN_SIZE = -1
 # Keeps every sum of sizes inside 64 bits.
 MAX_TOTAL_SIZE = 1 << 56
+# Go's linker marks where its tables start and end with symbols that look like functions and variables.
+GO_MARKS = frozenset(
+    f"runtime.{edge}{table}"
+    for edge in ("", "e")
+    for table in ("text", "rodata", "types", "data", "noptrdata", "bss", "noptrbss", "covctrs")
+) | {"runtime.egcdata", "runtime.egcbss", "runtime.epclntab", "runtime.end"}
 
 
 def _no_rows() -> Column:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sizediff.formats import elf
-from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
+from sizediff.formats.declared import GO_MARKS, MAX_TOTAL_SIZE, UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
 from sizediff.formats.elf import ElfFile
 from sizediff.formats.source import Source
 from sizediff.model.binary import Notice
@@ -26,7 +26,7 @@ _MAPPING_SYMBOL = re.compile(r"\$(?:[atdx](?:\..*)?|xrv\d.*)", re.DOTALL)
 _LABEL_PREFIXES = (".L", "L0\x01", "$L", "$BB", "$JTI", "$CPI", "$tmp", "$func_")
 # What linkers and their scripts define to mark a place.
 _LINKER_MARK = re.compile(
-    r"_*[es](?:text|data|bss|rodata|idata|ramfunc)_*|_*end|__(?:start|stop)_\w+"
+    r"_*[es](?:text|data|bss|rodata|idata|ramfunc)_*|_f(?:text|data|bss)|_*end"
     r"|_\w*[a-z]_(?:start|end|begin|load|limit)_*"
 )
 # File entries that name a temporary or a hash, not a source file.
@@ -48,6 +48,10 @@ def read(source: Source) -> Declared:
     elif index := file.find(elf.SHT_DYNSYM):
         read_symbols(file, file, index, declared)
         declared.coverage = "partial"
+    elif declared.relocatable and not any(
+        header.sh_flags & elf.SHF_ALLOC and header.sh_size and header.sh_type != elf.SHT_NOTE for header in file.headers
+    ):
+        declared.coverage = "full"  # an empty translation unit needs no symbol table
     return declared
 
 
@@ -64,7 +68,6 @@ def read_symbols(file: ElfFile, holder: ElfFile, index: int, declared: Declared)
         follow_descriptors(file, symbols)
     declared.sections, declared.coverage = file.sections, "full"
     _sort_out_unsized(symbols, declared)
-    declared.has_locals = bool((declared.symbols.flags & LOCAL).any())
     if declared.relocatable:
         common = entries[np.isin(entries["st_shndx"], (elf.SHN_COMMON, *_OTHER_COMMON.get(file.e_machine, ())))]
         declared.add_common_symbols(holder.source.strings(strings, common["st_name"]), common["st_size"].tolist())
@@ -171,6 +174,8 @@ def _sort_out_unsized(symbols: DeclaredSymbols, declared: Declared) -> None:
         elif not flags & FUNCTION:
             if not name.startswith("GCC_except_table"):
                 marks.append(index)
+        elif name in GO_MARKS:
+            marks.append(index)
         elif flags & UNTYPED:
             untyped_code.append(index)
     mapping = sorted(holds_data)
@@ -180,9 +185,16 @@ def _sort_out_unsized(symbols: DeclaredSymbols, declared: Declared) -> None:
         in_data = last >= 0 and mapping[last][0] == place[0] and holds_data[mapping[last]]
         if in_data and symbols.flags[index] & LOCAL:  # a literal pool's label
             labels.append(index)
-        elif in_data or _LINKER_MARK.fullmatch(symbols.names[index]):
+        elif in_data or (not declared.relocatable and _is_linker_mark(symbols, index, declared)):
             marks.append(index)
     declared.boundaries = Places(symbols.section[marks], symbols.offset[marks])
     keep = np.ones(len(symbols.names), bool)
-    keep[labels + marks] = False
+    keep[labels] = False  # some outlast `strip -x`, so they don't show that the locals are there
+    declared.has_locals = bool((symbols.flags[keep] & LOCAL).any())
+    keep[marks] = False
     declared.symbols = symbols.where(keep)
+
+
+def _is_linker_mark(symbols: DeclaredSymbols, index: int, declared: Declared) -> bool:
+    name, section = symbols.names[index], declared.sections[symbols.section[index]].name
+    return name in (f"__start_{section}", f"__stop_{section}") or _LINKER_MARK.fullmatch(name) is not None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sizediff.formats import macho
-from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
+from sizediff.formats.declared import GO_MARKS, UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
 from sizediff.formats.macho import MachOFile
 from sizediff.formats.source import Source
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, SECONDARY, UNTYPED, WEAK, Column
@@ -77,6 +77,10 @@ def _read_defined(file: MachOFile, source: Source, table: Column, strings: bytes
             keep[index] = False
         elif function[index] and name.isidentifier() and not name.startswith("l_"):
             flags[index] |= UNTYPED
+    if any(each.name.endswith(",__gopclntab") for each in file.sections):
+        marks = np.array([name.removeprefix("_") in GO_MARKS for name in names])
+        declared.boundaries = Places(section[marks], offset[marks])
+        keep &= ~marks
     declared.has_locals = bool((local & keep).any())
     if not (declared.has_locals or declared.relocatable or len(declared.function_starts.offset)):
         declared.coverage = "partial"  # nothing is left to show where a stripped function began

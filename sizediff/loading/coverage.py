@@ -1,15 +1,22 @@
 """Notices a symbol table that has lost names, since nothing in a file says so."""
 
+import re
+
 import numpy as np
 
 from sizediff.formats.declared import Declared
 from sizediff.model.binary import Binary, Coverage, Notice
 from sizediff.model.symbols import FUNCTION, UNNAMED, Symbols
 
+# Start-up objects hold nameless fragments that the linker joins into one function.
+_FRAGMENTS = re.compile(r"\.(?:init|fini)\d?")
+
 
 def judge_coverage(declared: Declared, symbols: Symbols) -> Coverage:
     named = len(symbols) - (symbols.names.count(UNNAMED) if len(declared.function_starts.offset) else 0)
-    has_code = any(section.total == "code" and section.size for section in declared.sections)
+    has_code = any(
+        each.total == "code" and each.size and not _FRAGMENTS.fullmatch(each.name) for each in declared.sections
+    )
     if not named and (declared.coverage != "full" or has_code):
         return "none"
     if (
@@ -26,7 +33,7 @@ def _has_gaps(declared: Declared, symbols: Symbols) -> bool:
     order = np.lexsort((symbols.offset, symbols.section))
     bounds = np.searchsorted(symbols.section[order], np.arange(len(declared.sections) + 1)).tolist()
     for index, section in enumerate(declared.sections):
-        if section.category == "other-code" and section.size:
+        if section.category == "other-code" and section.size and not _FRAGMENTS.fullmatch(section.name):
             inside = order[bounds[index] : bounds[index + 1]]
             starts = symbols.offset[inside]
             reach = np.maximum.accumulate(starts + symbols.extent[inside])

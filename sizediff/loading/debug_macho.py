@@ -59,7 +59,10 @@ def _adopt(program: Source, declared: Declared, source: Source) -> None:
     if debug.build_id != file.build_id:
         raise another_build(source, program, f"its UUID is {debug.build_id or 'missing'}, not {file.build_id}")
     # A dSYM repeats the program's sections and adds its own after them, so symbols number them alike.
-    ours, theirs = ([(each.addr, each.size) for each in side.headers[: len(file.headers)]] for side in (file, debug))
+    ours, theirs = (
+        [(number, each.address, each.size) for number, each in enumerate(side.sections) if each.loaded]
+        for side in (file, debug)
+    )
     if ours != theirs:
         raise another_build(source, program, "their sections differ")
     # A symbol table that is whole stays, because its debug map also tells each symbol's file.

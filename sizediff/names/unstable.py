@@ -23,6 +23,7 @@ _POOLS = {
     "omp_outlined.*": r"\.omp_outlined\.(?:_debug__)?|\.omp_task_entry\.",
     "__UNIQUE_ID_*": r"__UNIQUE_ID_\w+",
     "*..stmp_*": r"[^.]+(?:\.[^.]+)*\.\.stmp_\d+",
+    "*::dtor$*": r"`.*'::(?:dtor|catch|fin|filt)\$\d+",
     "$f*": r"\$[fi](?:32|64|128)\.[0-9a-f]+|__(?:real|xmm|ymm|zmm)@[0-9a-f]+",
 }
 _LABEL_POOLS = {".LCPI*": r"(?:\.L|l|L)CPI\d+_\d+", ".LC*": r"\.LC\d+", ".LJTI*": r"(?:\.L|l|L)JTI\d+_\d+"}
@@ -41,12 +42,16 @@ _POOL = re.compile(
 )
 _POOL_BY_GROUP = ["", *_POOLS, *_LABEL_POOLS]
 
+# On Windows, a function's cleanups and handlers are symbols of their own, with its name inside theirs.
+FUNCLET_PREFIXES = ("?dtor$", "?catch$")
+_FUNCLET = re.compile(r"\?\w+\$\d+@\?0\?(.+)@4HA", re.ASCII)
+
 _BARE_SUFFIXES = frozenset(["cold", "warm", "localalias"])
 _NUMBERED_SUFFIXES = frozenset(["llvm", "__uniq", "part", "isra", "constprop", "lto_priv", "specialized"])
 # In Go a dot joins a package to a name, so `main.cold` and `main.init.1` are functions of their own.
 _SUFFIXES_OF_C_IN_GO = (".part.", ".isra.", ".constprop.")
 
-_LAMBDA_HINT = re.compile(r"\$_\d|Ul|Ut\d*_|_block_invoke|\.func\d|\.(?:go|defer)wrap\d|<lambda_|fU\d*_|NC")
+_LAMBDA_HINT = re.compile(r"\$_?\d|Ul|Ut\d*_|_block_invoke|\.func\d|\.(?:go|defer)wrap\d|<lambda_|fU\d*_|NC")
 # What comes before a lambda's number, and the number. Each regex starts with its literal text, which is quick to find.
 _LAMBDA_NUMBERS = {
     "{closure#": r"\d+",
@@ -56,6 +61,9 @@ _LAMBDA_NUMBERS = {
     "closure #": r"\d+",
     "<lambda_": "[0-9a-f]+",
     "_block_invoke": r"(?:_\d+)?",
+    "impl$": r"\d+",
+    "closure$": r"\d+",
+    "closure_env$": r"\d+",
     ".func": r"\d+",
     ".gowrap": r"\d+",
     ".deferwrap": r"\d+",
@@ -69,6 +77,8 @@ def stem_rule(names: Sequence[str]) -> Callable[[str], str]:
     strip = _strip_in_go if "runtime.main" in names or "_runtime.main" in names else strip_suffixes
 
     def stem(name: str) -> str:
+        if name.startswith(FUNCLET_PREFIXES) and (funclet := _FUNCLET.fullmatch(name)):
+            return funclet[1]
         pool = None if name.startswith(MANGLED_PREFIXES) else _POOL.fullmatch(name)
         return _POOL_BY_GROUP[pool.lastindex or 0] if pool else strip(name)
 
