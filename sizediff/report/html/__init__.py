@@ -13,6 +13,7 @@ from sizediff.names.printable import printable
 from sizediff.report.document import Listing, Name, Table, figure, signed
 from sizediff.report.html.charts import direction, table_bars
 from sizediff.report.html.page import Result, build_page
+from sizediff.report.shorten import shorten
 from sizediff.version import __version__
 
 _STYLES = ("page.css", "summary.css", "explorer.css")
@@ -31,7 +32,13 @@ def render_html(result: Result, top: int) -> str:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        figure=figure, signed=signed, grouped="{:,}".format, direction=direction, bars=table_bars, packed=_packed
+        figure=figure,
+        signed=signed,
+        grouped="{:,}".format,
+        direction=direction,
+        shorten=shorten,
+        bars=table_bars,
+        packed=_packed,
     )
     environment.tests.update(
         name=lambda span: isinstance(span, Name),

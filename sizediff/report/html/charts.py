@@ -52,9 +52,9 @@ def waterfall(accounting: Sequence[Sizes], file: Sizes) -> Waterfall:
 
 
 def table_bars(table: Table) -> list[Bar]:
-    """One for each row, of its change or else its size. None for a table that has neither."""
+    """One for each row, of its change or else its size. Beside a region's fullness, a bar would be misread."""
     at = next((n for n, column in enumerate(table.columns) if column.title in ("change", "size")), None)
-    if at is None:
+    if at is None or table.columns[-1].title == "full":
         return []
     values = [int(row.figures[at] or 0) for row in table.rows]
     low, high = min([0, *values]), max([0, *values])

@@ -67,7 +67,8 @@ class Page:
     waterfall: Waterfall
     warnings: Sequence[Notice] = ()
     lead: list[Block] = field(default_factory=list)  # under the headline
-    findings: list[Block] = field(default_factory=list)  # what is behind a verdict, or an explanation's causes
+    findings: list[Table] = field(default_factory=list)  # what is behind a verdict
+    causes: list[Block] = field(default_factory=list)
     stories: list[Story] = field(default_factory=list)
     families: Table | None = None
     tables: list[Table] = field(default_factory=list)  # binaries, regions and groups
@@ -112,7 +113,7 @@ def _explanation_page(explanation: Explanation, top: int, listed: int) -> Page:
     page = _comparison_page(explanation.diff, top, listed, explained=[function.row for function in functions])
     first, *others = map(Line, explain_view.summary(explanation))
     page.command, page.headline, page.lead = "explain", first, [Paragraph(others)]
-    page.findings = [explain_view._causes(explanation.causes, listed)] if explanation.causes else []
+    page.causes = [explain_view._causes(explanation.causes, listed)] if explanation.causes else []
     page.stories = [_story(function, listed) for function in functions]
     return page
 
@@ -131,7 +132,7 @@ def _comparison_page(
     totals = comparison.totals
     page = Page(
         command="diff" if has_baseline else "show",
-        headline=_headline(totals["image"], has_baseline),
+        headline=_headline(comparison, has_baseline),
         old=comparison.old if has_baseline else None,
         new=comparison.new,
         cards=[_card(comparison, name) for name in _CARDS if totals[name].old or totals[name].new],
@@ -145,8 +146,9 @@ def _comparison_page(
         page.payload = diff_payload(comparison, top, has_baseline, explained)
     page.tables.append(diff_view.regions_table(comparison.regions, listed, has_baseline))
     if comparison.groups is not None:
-        groups = diff_view.groups_table(comparison.groups, comparison.by, listed)
-        page.tables.append(groups if has_baseline else _sizes_only(groups))
+        # A template's note compares two counts of instances; with one side, the count of rows says the same.
+        groups = diff_view.groups_table(comparison.groups, comparison.by if has_baseline else None, listed)
+        page.tables.append(groups if has_baseline else _sizes_only(groups, f"By {comparison.by}"))
     page.tables = [table for table in page.tables if table.rows]
     return page
 
@@ -192,14 +194,15 @@ def _sizes_only(table: Table, title: str | None = None) -> Table:
     return Table(title or table.title, [Column("size")], list(map(narrowed, table.rows)), rest)
 
 
-def _headline(image: Sizes, has_baseline: bool) -> Line:
-    if not has_baseline:
-        return Line([f"The image is {plural(image.size, 'byte')}"])
-    return Line([f"The image {explain_view._changed_by(image.delta)}"])
+def _headline(comparison: Diff | Suite, has_baseline: bool) -> Line:
+    image = comparison.totals["image"]
+    subject = "The sum of the images" if isinstance(comparison, Suite) else "The image"
+    state = explain_view._changed_by(image.delta) if has_baseline else f"is {plural(image.size, 'byte')}"
+    return Line([f"{subject} {state}"])
 
 
 def _card(comparison: Diff | Suite, name: str) -> Card:
     total, geomean = comparison.totals[name], None
     if isinstance(comparison, Suite) and (pairs := comparison.geomean_count[name]):
-        geomean = f"geomean {figure(comparison.geomean_percent[name], PERCENT)}, {plural(pairs, 'pair')}"
+        geomean = f"geomean of {pairs:,}: {figure(comparison.geomean_percent[name], PERCENT)}"
     return Card(total, _CARDS[name], figure(percent_of(total), PERCENT), geomean)

@@ -4,19 +4,19 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar, cast
 
+from sizediff.analysis.families import _family_name
 from sizediff.analysis.groups import namespace_path
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Diff, Remainder
 from sizediff.model.suite import Suite, SuiteRow
 from sizediff.names.printable import printable
-from sizediff.names.signature import unqualified
 from sizediff.report.data import Json
 from sizediff.report.document import cut, plural
 from sizediff.report.shorten import shorten
 from sizediff.report.views.diff import by_magnitude, row_notes
 
 MAX_PIECES = 50  # for each side of a row; a pool may hold 70,000
-_NAME_WIDTH = 100  # in the table; an opened row has the whole name
+_NAME_WIDTH = 150  # in the table; an opened row has the whole name
 AnyRow = TypeVar("AnyRow", Change, SuiteRow)
 # A symbol's name and its bytes, or a word in their place. A third item marks a remainder in our own words.
 Piece = tuple[str, int | str] | tuple[str, int | str, bool]
@@ -87,7 +87,7 @@ def _columns(
     return {
         "name": [printable(row.name) for row in rows],
         "short": [printable(shorten(row.name, _NAME_WIDTH)) if len(row.name) > _NAME_WIDTH else "" for row in rows],
-        "own": [printable(row.name if row.pooled else unqualified(row.plain_name)) for row in rows],
+        "own": [printable(row.name if row.pooled else _family_name(row.plain_name)) for row in rows],
         "old": [row.old for row in rows],
         "new": [row.new for row in rows],
         "kind": [row.kind for row in rows],

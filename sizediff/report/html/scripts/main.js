@@ -6,6 +6,7 @@ function explore({ rows, omitted }) {
   let trail = [];
   let family = null;
 
+  document.body.classList.toggle("few-rows", rows.length < FIRST_PAGE);
   const table = new RowTable({ onSort: sortBy });
   const treemap = new Treemap({ onZoom: zoomTo, onPick: (row) => table.reveal(row) });
 

@@ -27,7 +27,7 @@ async function loadRows() {
       new: old + delta,
       delta,
       percent: old ? delta / old : Number.MAX_VALUE,
-      searched: `${name} ${columns.note[order]}`.toLowerCase(),
+      searched: null, // filled by the first search
     };
   });
   // What --top cut off: each stands for `count` rows that the page knows nothing else about.
@@ -38,8 +38,9 @@ async function loadRows() {
 // Every word must occur. Within a word, `*` stands for anything.
 function searchFor(query) {
   const words = query.toLowerCase().split(/\s+/).map((word) => word.split("*"));
-  return ({ searched }) =>
-    words.every((parts) => {
+  return (row) => {
+    const searched = (row.searched ??= `${row.name} ${row.note}`.toLowerCase());
+    return words.every((parts) => {
       let from = 0;
       for (const part of parts) {
         const at = searched.indexOf(part, from);
@@ -48,6 +49,7 @@ function searchFor(query) {
       }
       return true;
     });
+  };
 }
 
 // `first` and `second` are the bytes of the treemap's two fills: gained and lost, or else functions and data.

@@ -2,6 +2,16 @@
 
 const ASPECT = 1.6; // wider than square, for the labels
 
+// The last weight may be a remainder that outweighs the others. It gets the far end, or it would squeeze them thin.
+function layOut(weights, box) {
+  const share = weights.at(-1) / weights.reduce((total, weight) => total + weight, 0);
+  if (weights.length < 3 || share < 0.2) return squarify(weights, box);
+  const [start, extent] = box.width >= box.height ? ["x", "width"] : ["y", "height"];
+  const near = box[extent] * (1 - share);
+  const far = { ...box, [start]: box[start] + near, [extent]: box[extent] - near };
+  return [...squarify(weights.slice(0, -1), { ...box, [extent]: near }), far];
+}
+
 function squarify(weights, { x, y, width, height }) {
   const boxes = [];
   let left = weights.reduce((total, weight) => total + weight, 0);

@@ -4,10 +4,12 @@ const FIRST_PAGE = 25;
 const NEXT_PAGE = 200;
 
 // The function's own name stands out. A constructor's is also its class's, which comes first.
-function nameOf({ short, own }) {
+function nameOf(row) {
+  const [short, own] = [row.short, row.own.split("::{")[0]];
   for (let at = short.indexOf(own); own && at >= 0; at = short.indexOf(own, at + 1)) {
     const [before, after] = [short.slice(0, at), short.slice(at + own.length)];
-    if (!/\w$/.test(before) && !/^(\w|::[^<])/.test(after)) return element("code", "", before, element("b", "", own), after);
+    if (/\w$/.test(before) || /^(\w|::[^<])/.test(after)) continue;
+    return element("code", "", element("span", "before", before), element("b", "", own), element("span", "after", after));
   }
   return element("code", "", element("b", "", short));
 }

@@ -1,6 +1,6 @@
 // The treemap. A zoom is a trail of steps, and each step keeps the rows that have one of its `keys` at its `depth`.
 
-const LEAST_TILE_AREA = 2000; // in pixels; smaller tiles join the remainder
+const LEAST_TILE_AREA = 1500; // in pixels; smaller tiles join the remainder
 const LEAST_TILES = 6; // at the outermost level, so that zooming into a remainder always gets somewhere
 const LEAST_FRAME = { width: 110, height: 76 }; // a scope this large shows what is in it
 const MAX_NESTING = 3;
@@ -95,7 +95,7 @@ class Treemap {
 
   draw(rows, trail, box, nesting) {
     const tiles = tilesOf(rows, depthAfter(trail), box.width * box.height, nesting ? 1 : LEAST_TILES);
-    squarify(tiles.map((tile) => tile.weight), box).forEach(({ x, y, width, height }, at) => {
+    layOut(tiles.map((tile) => tile.weight), box).forEach(({ x, y, width, height }, at) => {
       const tile = tiles[at];
       const isFrame =
         tile.type === "scope" && nesting < MAX_NESTING && width >= LEAST_FRAME.width && height >= LEAST_FRAME.height;
@@ -122,7 +122,7 @@ class Treemap {
     const made = button(`tile ${tile.type}`, activate);
     const figure = amount(tile.delta);
     if (width > 34 && height > 18) made.append(element("span", "", ...withBreaks(tile.label)));
-    if (width > 7.5 * figure.length + 12 && height > 33) made.append(element("span", "", figure));
+    if (width > 7 * figure.length + 13 && height > 33) made.append(element("span", "", figure));
     made.classList.toggle("leaf", tile.type === "leaf" && !nesting);
     made.style.setProperty("--share", `${(100 * tile.first) / tile.weight}%`);
     made.style.setProperty("--lines", Math.max(Math.floor((height - 20) / LINE_HEIGHT), 1));

@@ -1,0 +1,193 @@
+"""The page as a reader uses it, in Chromium."""
+
+import pytest
+
+from tests.assemble import Symbol, elf
+from tests.report.html_cases import HOSTILE_SHOWN, explanation_page, hostile_pages, html
+
+pytestmark = pytest.mark.browser
+
+OLD = {"_ZN3net3Tcp4sendEv": 100, "_ZN3net3Udp4sendEv": 100, "_ZN3net4pollEv": 500, "_ZN2ui4drawEv": 900, "gone": 50}
+NEW = {"_ZN3net3Tcp4sendEv": 400, "_ZN3net3Udp4sendEv": 300, "_ZN3net4pollEv": 400, "_ZN2ui4drawEv": 550}
+TCP, UDP, POLL, DRAW = "net::Tcp::send()", "net::Udp::send()", "net::poll()", "ui::draw()"
+
+
+@pytest.fixture
+def source(pair):
+    return html(*pair(OLD, [*(Symbol(*each) for each in NEW.items()), Symbol("table", 30, ".rodata")]))
+
+
+@pytest.fixture
+def page(visit, source):
+    return visit(source)
+
+
+@pytest.fixture
+def long_tail(pair):
+    """3,000 functions in one namespace, each grown by 2 bytes."""
+    return pair(*({f"_ZN4tail5f{n:04}Ev": size for n in range(3000)} for size in (1, 3)))
+
+
+def names(page):
+    return page.locator(".opener code").all_text_contents()
+
+
+def figures(page, line):
+    """Old, new and change of a line of the table's footer."""
+    return [int(text.replace(",", "")) for text in page.locator(f"#rows .{line} .number").all_text_contents()[:3]]
+
+
+def trail(page):
+    return page.locator("#trail button").all_text_contents()
+
+
+def tile(page, label):
+    return page.locator(".tile").filter(has=page.get_by_text(label, exact=True))
+
+
+@pytest.mark.parametrize(
+    ("query", "found", "total"),
+    [
+        ("SEND", [TCP, UDP], [200, 700, 500]),
+        ("send udp", [UDP], [100, 300, 200]),
+        ("net::*l(", [POLL], [500, 400, -100]),
+        ("send*net", [], [0, 0, 0]),
+        ("[(\\", [], [0, 0, 0]),
+    ],
+)
+def test_search(page, query, found, total):
+    page.fill("#search", query)
+    assert (names(page), figures(page, "total")) == (found, total)
+    assert int(page.inner_text("#first-total")) + int(page.inner_text("#second-total")) == total[2]
+
+
+def test_sort(page):
+    assert names(page) == [TCP, UDP, "table", "gone", POLL, DRAW]
+    for column, order, expected in (
+        ("change", "ascending", [DRAW, POLL, "gone", "table", UDP, TCP]),
+        ("name", "ascending", ["gone", TCP, UDP, POLL, "table", DRAW]),
+        ("old", "descending", [DRAW, POLL, TCP, UDP, "gone", "table"]),
+        ("%", "descending", ["table", TCP, UDP, POLL, DRAW, "gone"]),
+    ):
+        page.locator("#rows").get_by_role("button", name=column, exact=True).click()
+        assert names(page) == expected
+        assert page.locator(f"[aria-sort={order}]").all_text_contents() == [column]
+
+
+def test_kind_status_and_family(page):
+    page.select_option("#kind", "data")
+    assert names(page) == ["table"]
+    page.select_option("#kind", "")
+    page.select_option("#status", "removed")
+    assert names(page) == ["gone"]
+    page.get_by_role("button", name="*::send").click()
+    assert names(page) == [TCP, UDP]
+    page.click("#family")
+    assert len(names(page)) == 6
+
+
+def test_areas_follow_the_bytes_moved(page):
+    area = {}
+    for label in ("net", "ui"):
+        box = tile(page, label).bounding_box()
+        area[label] = box["width"] * box["height"]
+    assert area["net"] / area["ui"] == pytest.approx((300 + 200 + 100) / 350, rel=0.02)
+
+
+def test_zoom_and_open_a_row_from_its_tile(page):
+    tile(page, "net").get_by_text("net").click()
+    assert (trail(page), names(page)) == (["all", "net"], [TCP, UDP, POLL])
+    assert figures(page, "total") == [700, 1100, 400]
+    tile(page, "poll").click()
+    page.wait_for_selector(".pieces")
+    assert page.locator(".pieces tr").all_text_contents() == ["_ZN3net4pollEv500", "_ZN3net4pollEv400"]
+    page.click("#trail button")
+    assert (trail(page), len(names(page))) == (["all"], 6)
+
+
+def test_the_keyboard_alone_is_enough(page):
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    press("/", "Shift+Tab", "ArrowRight", "Enter")
+    assert (trail(page), names(page)) == (["all", "ui"], [DRAW])
+    press("Escape", "/", "u", "d", "p")
+    assert (trail(page), names(page)) == (["all"], [UDP])
+    press(*["Tab"] * 8, "Enter")  # past two menus and five column heads
+    assert page.inner_text(".whole-name") == UDP
+    press("Enter")
+    assert not page.locator(".details").count()
+
+
+def test_a_long_tail_adds_up_and_can_be_zoomed_into(visit, long_tail):
+    page = visit(html(*long_tail))
+    assert (len(names(page)), figures(page, "rest")) == (25, [2975, 8925, 5950])
+    page.click("#more")
+    assert (len(names(page)), figures(page, "rest")) == (225, [2775, 8325, 5550])
+    counts = []
+    for _ in range(2):
+        labels = [each.get_attribute("aria-label") for each in page.locator(".tile:not(.frame)").all()]
+        assert sum(int(label.split()[0].replace(",", "")) for label in labels) == figures(page, "total")[2]
+        page.click(".tile.rest")
+        counts.append(figures(page, "total")[0])
+    assert 3000 > counts[0] > counts[1]
+
+
+def test_rows_beyond_top_stay_in_the_total_and_the_treemap(visit, long_tail):
+    page = visit(html(*long_tail, "--top", 10))
+    assert (figures(page, "omitted"), figures(page, "total")) == ([2990, 8970, 5980], [3000, 9000, 6000])
+    assert page.text_content(".tile.omitted") == "2,990 rows beyond --top+5,980"
+
+
+def test_a_family_in_folders_keeps_to_its_binary(visit, tmp_path):
+    for side, symbols in (("old", OLD), ("new", NEW)):
+        for name in ("one", "two"):
+            elf(tmp_path / side / name, symbols)
+    page = visit(html(tmp_path / "old", tmp_path / "new", "--jobs", 1))
+    page.locator(".family").last.click()
+    assert (trail(page), figures(page, "total")) == (["all", "two"], [200, 700, 500])
+
+
+def test_an_explained_row_opens_to_its_causes(visit, pair):
+    page = visit(explanation_page(*pair(OLD, NEW), "checksum"))
+    page.locator(".opener", has_text="explained").click()
+    assert page.locator(".details .block", has_text="Causes").locator("tbody tr").text_content().split() == [
+        "checksum",
+        "inlined+300",
+    ]
+    assert page.locator(".details .listing .down").text_content() == "-call checksum\n"
+
+
+def test_hostile_names_are_only_text(visit, tmp_path):
+    for command, source in hostile_pages(tmp_path).items():
+        page = visit(source)
+        page.eval_on_selector_all(".opener", "openers => openers.forEach(opener => opener.click())")
+        page.locator(".whole-name").nth(len(HOSTILE_SHOWN) - 1).wait_for()
+        assert sorted(page.locator(".whole-name").all_text_contents()) == sorted(HOSTILE_SHOWN), command
+        page.fill("#search", HOSTILE_SHOWN[0])
+        assert names(page) == HOSTILE_SHOWN[:1], command
+        assert (page.locator("img").count(), page.locator("script").count()) == (0, 3), command
+
+
+def test_identical_files_give_a_page_without_rows(visit, pair):
+    assert visit(html(*pair(OLD, OLD))).inner_text("#remarks") == "No function or data symbol changed in size."
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_theme_follows_the_system_and_the_button(visit, source, scheme):
+    page = visit(source, color_scheme=scheme)
+
+    def is_dark():
+        return page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128")
+
+    assert is_dark() == (scheme == "dark")
+    page.click("#theme")
+    assert is_dark() == (scheme == "light")
+
+
+def test_a_phone_needs_no_sideways_scrolling(visit, pair):
+    page = visit(html(*pair({"x" * 900: 1}, {"x" * 900: 9})), viewport={"width": 360, "height": 700})
+    page.click(".opener")
+    page.wait_for_selector(".whole-name")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
