@@ -1,4 +1,4 @@
-"""Works on the two sides of a comparison at once. Threads will do: file reads and NumPy release the interpreter lock."""
+"""Works on both sides of a comparison at once. Threads will do: reads and NumPy release the interpreter lock."""
 
 import threading
 from collections.abc import Callable

@@ -120,6 +120,10 @@ class Judge:
     def _scope(self, budget: Budget) -> _Scope:
         diff, subject = self._diff, budget.subject
         if budget.target == "total":
+            if subject in ("bss", "ram") and diff.new.format == "wasm":
+                raise InputError(
+                    diff.new.path, f"WebAssembly doesn't state its {subject}; set the budget on data instead"
+                )
             return self._of_sections(diff.totals[subject], True, lambda each: _counts_in(each, subject))
         if budget.target == "section":
             glob = Glob(subject)

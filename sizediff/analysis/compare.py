@@ -123,6 +123,8 @@ def _sections(old: Binary, new: Binary) -> list[Sizes]:
 
 
 def _mismatches(old: Binary, new: Binary) -> list[Notice]:
+    if "archive" in (old.format, new.format):
+        return []  # it has no members, so it is of every kind
     return [
         Notice(code, f"the {what} differ: {old.path} is {before} and {new.path} is {after}")
         for code, what, before, after in (

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from sizediff.names.sandbox import Sandbox
 
 DEMANGLERS = ("llvm", "gnu", "none")
-MAX_MANGLED_LENGTH = 65_536
+MAX_MANGLED_LENGTH = 32_768
+MAX_DEMANGLED_LENGTH = 100_000
 
 # A back-reference can double the output and a level of nesting takes a stack frame, so a name this short with
 # this few references is harmless. Others are tried on a demangler that refuses runaways, or in the sandbox.
@@ -30,18 +31,19 @@ def demangle(name: str, prefix: str = "") -> str:
     """LLVM's spelling, without Rust's hashes and libc++'s version tags. `prefix` is the format's leading `_`."""
     if prefix:
         name = name.removeprefix(prefix)
+    text = None
     try:
         if name.startswith("_R"):
-            return _rust(name) or name
-        if name.startswith(("_Z", "___Z")):
-            return _without_version_tags(_itanium(name) or name)
-        if name.startswith("?"):
-            return _msvc(name) or name
-        if name.startswith(_SWIFT_PREFIXES):
-            return _swift(name) or name
+            text = _rust(name)
+        elif name.startswith(("_Z", "___Z")):
+            text = _itanium(name)
+        elif name.startswith("?"):
+            text = _msvc(name)
+        elif name.startswith(_SWIFT_PREFIXES):
+            text = _swift(name)
     except ValueError:
         pass
-    return name
+    return _without_version_tags(text) if text and len(text) <= MAX_DEMANGLED_LENGTH else name
 
 
 def demangle_all(names: list[str], prefix: str = "") -> list[str]:
@@ -50,7 +52,7 @@ def demangle_all(names: list[str], prefix: str = "") -> list[str]:
         names = [name.removeprefix(prefix) for name in names]
     rust = pycxxfilt.rust_demangle
     try:
-        return [
+        texts = [
             rust(name) or name
             if name[:2] == "_R" and len(name) <= _HARMLESS_LENGTH and name.count("B") <= _HARMLESS_REFERENCES
             else demangle(name)
@@ -58,6 +60,7 @@ def demangle_all(names: list[str], prefix: str = "") -> list[str]:
         ]
     except ValueError:  # one of them only looks like Rust
         return list(map(demangle, names))
+    return texts if max(map(len, texts), default=0) <= MAX_DEMANGLED_LENGTH else list(map(demangle, names))
 
 
 def spell(name: str, prefix: str, demangler: str) -> str:
@@ -129,4 +132,4 @@ def _in_sandbox(name: str) -> str | None:
 def _sandbox() -> "Sandbox":
     from sizediff.names.sandbox import Sandbox
 
-    return Sandbox()
+    return Sandbox(MAX_DEMANGLED_LENGTH)

@@ -9,14 +9,14 @@ import subprocess
 import sys
 import threading
 
-MAX_DEMANGLED_LENGTH = 1_000_000
 _MAX_CRASHES = 4  # then no more is tried, so that a file full of such names is still read quickly
 _SECONDS_PER_NAME = 1.0  # a real name takes microseconds
 _MEMORY_BYTES = 256 << 20
 
 
 class Sandbox:
-    def __init__(self) -> None:
+    def __init__(self, max_length: int) -> None:
+        self._command = [sys.executable, "-P", __file__, str(max_length)]
         self._child: subprocess.Popen[bytes] | None = None
         self._crashes = 0
         self._lock = threading.Lock()
@@ -28,7 +28,7 @@ class Sandbox:
                 return None
             pipe = subprocess.PIPE
             self._child = self._child or subprocess.Popen(
-                [sys.executable, "-P", __file__], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+                self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
             )
             assert self._child.stdin
             assert self._child.stdout
@@ -49,7 +49,7 @@ class Sandbox:
             self._child = None
 
 
-def _serve() -> None:
+def _serve(max_length: int) -> None:
     import faulthandler
 
     import multi_demangle
@@ -68,10 +68,10 @@ def _serve() -> None:
             known_to_llvm = name.startswith(("_Z", "___Z", "_R", "?"))
             text = (pycxxfilt.demangle(name) if known_to_llvm else multi_demangle.demangle_symbol(name)) or ""
         faulthandler.cancel_dump_traceback_later()
-        usable = len(text) <= MAX_DEMANGLED_LENGTH and "\n" not in text
+        usable = len(text) <= max_length and "\n" not in text
         sys.stdout.buffer.write(text.encode() * usable + b"\n")
         sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(int(sys.argv[1]))

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizediff.model.names import Column, Names, classes, mix
-from sizediff.names.unstable import MANGLED_PREFIXES, POOL_NAMES, stem_rule
+from sizediff.names.unstable import FUNCLET_PREFIXES, MANGLED_PREFIXES, POOL_NAMES, stem_rule
 
 _MAX_DIGITS = 24
 
 
 @dataclass(eq=False)
 class Stems:
-    """For each symbol, the function or pool that it belongs to: the start of its name, or one of `pool_names`."""
+    """For each symbol, the function or pool that it belongs to: a part of its name, or one of `pool_names`."""
 
-    prefixes: Names
+    parts: Names
     pool: Column  # index into `pool_names`, or -1
     pool_names: list[str]
 
@@ -23,10 +23,10 @@ class Stems:
 
     def __getitem__(self, index: int) -> str:
         pool = int(self.pool[index])
-        return self.prefixes[index] if pool < 0 else self.pool_names[pool]
+        return self.parts[index] if pool < 0 else self.pool_names[pool]
 
     def texts(self, indexes: Column) -> list[str]:
-        texts, pool = list(self.prefixes.take(indexes)), self.pool[indexes]
+        texts, pool = list(self.parts.take(indexes)), self.pool[indexes]
         for at in np.flatnonzero(pool >= 0).tolist():
             texts[at] = self.pool_names[pool[at]]
         return texts
@@ -38,7 +38,7 @@ class Stems:
     def hashes(self) -> Column:
         pooled = self.pool >= 0
         hashes = np.empty(len(self), np.uint64)
-        hashes[~pooled] = self.prefixes.take(~pooled).hashes()
+        hashes[~pooled] = self.parts.take(~pooled).hashes()
         hashes[pooled] = Names.of(self.pool_names).hashes()[self.pool[pooled]]
         return hashes
 
@@ -62,10 +62,15 @@ def find_stems(names: Names) -> Stems:
     examples, shape = _shapes(names.take(plain))
     pool[plain] = np.array([pools.get(stem_of(name), -1) for name in examples], np.int32)[shape]
 
-    rest = np.flatnonzero(unsettled & (pool < 0))
-    # Suffixes are ASCII, so their length in characters is their length in bytes.
-    ends[rest] -= np.array([len(name) - len(stem_of(name)) for name in names.take(rest)], np.int64)
-    return Stems(Names(names.table, names.starts, ends), pool, list(pools))
+    for prefix in FUNCLET_PREFIXES:
+        unsettled |= names.starting_with(prefix, ~mangled)
+    rest, starts = np.flatnonzero(unsettled & (pool < 0)), names.starts.copy()
+    # What lies around a stem is ASCII, so its length in characters is its length in bytes.
+    margins = [(name.find(stem := stem_of(name)), len(name) - len(stem)) for name in names.take(rest)]
+    before, around = np.array(margins, np.int64).reshape(-1, 2).T
+    starts[rest] += before
+    ends[rest] -= around - before
+    return Stems(Names(names.table, starts, ends), pool, list(pools))
 
 
 def _shapes(names: Names) -> tuple[Names, Column]:

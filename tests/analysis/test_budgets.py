@@ -5,7 +5,7 @@ import pytest
 
 import sizediff
 from tests.assemble import Symbol, elf
-from tests.support import FIXTURES, refused, report, run
+from tests.support import FIXTURES, binary_fixtures, refused, report, run
 
 COMBINER = FIXTURES / "combiner"
 
@@ -154,6 +154,13 @@ def test_unlike_files(builds, tmp_path):
     assert "formats differ" in refused(
         "check", COMBINER / "old.elf", COMBINER / "new.x86_64.macho", "--max-growth", "1M"
     )
+
+
+@pytest.mark.parametrize("total", ["bss", "ram"])
+def test_a_total_that_the_format_does_not_state(config, tmp_path, total):
+    config(f'total = "{total}"\nmax-size = "1K"')
+    module = next(path for path in binary_fixtures() if path.suffix == ".wasm")
+    assert "doesn't state" in refused("check", module, "--config", tmp_path / "sizediff.toml")
 
 
 def test_mach_o_names(config, tmp_path):

@@ -21,6 +21,11 @@ def test_a_piece_counts_with_its_function(pair, name, shown, suffix):
     assert (row["name"], row["old"], row["new"], row["new_symbols"]) == (shown, 100, 105, [name, name + suffix])
 
 
+def test_a_windows_funclet_counts_with_its_function(pair):
+    old, new = ({"?f@@YAXXZ": 50, f"?dtor${number}@?0??f@@YAXXZ@4HA": size} for number, size in ((2, 10), (5, 14)))
+    assert sizes(report(*pair(old, new))) == {"void __cdecl f(void)": (60, 64)}
+
+
 def test_an_unchanged_piece_stays_in_its_row(pair):
     assert sizes(report(*pair({"f": 10, "f.cold": 5}, {"f": 12, "f.cold": 5}))) == {"f": (15, 17)}
 
@@ -32,6 +37,7 @@ def test_an_unchanged_piece_stays_in_its_row(pair):
         ("_ZN4core3fmt5write17h0123456789abcdefE", "_ZN4core3fmt5write17hfedcba9876543210E"),
         ("_ZNSt3__14swapB8ue170006Ev", "_ZNSt3__14swapB9nqe210106Ev"),
         ("_ZN1AC1Ev", "_ZN1AC2Ev"),
+        ("app::impl$3::run::closure$0", "app::impl$4::run::closure$1"),
         ("f@@LIB_1", "f@@LIB_2"),
     ],
 )

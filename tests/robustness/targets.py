@@ -1,0 +1,107 @@
+"""What the mutation test and scripts/fuzz feed bytes to. A target may raise SizediffError, and nothing else."""
+
+import contextlib
+import struct
+import zlib
+from functools import cache
+
+import sizediff
+from sizediff.loading import snapshot
+from sizediff.loading.config import parse_config
+from sizediff.loading.limits import parse_limit
+from sizediff.loading.snapshot_record import encode_binary
+from sizediff.loading.statistics import parse_counters
+from sizediff.names.demangle import demangle
+from sizediff.names.patterns import Pattern
+from sizediff.names.signature import split, unqualified
+from sizediff.report.shorten import shorten
+from tests.support import FIXTURES, binary_fixtures
+
+_LARGEST_SEED = 40_000
+
+
+def binary(data, folder):
+    path = folder / "input"
+    path.write_bytes(data)
+    loaded = sizediff.load(path)
+    if not data.startswith((b"!<thin>", snapshot.MAGIC)):  # those stand for other files' bytes
+        assert loaded.totals["file"] == len(data)
+    assert min(loaded.accounting.values()) >= 0
+    assert sizediff.compare(loaded, loaded).symbols == []
+    diff = sizediff.compare(_other(), loaded, by="namespace")
+    assert sum(each.delta for each in diff.accounting) == diff.totals.file.delta
+    assert sum(each.delta for each in diff.groups) == sum(row.delta for row in diff.symbols)
+    for format in ("text", "json"):
+        sizediff.render(sizediff.compare(_other(), loaded), format).encode()
+
+
+def record(data, folder):
+    """A snapshot's checksum would stop nearly every mutation, so this mutates what is inside it."""
+    binary(
+        snapshot.write_snapshot([snapshot.Packed("", "linked", zlib.compress(data), len(data))], None, False), folder
+    )
+
+
+def statistics(data, _):
+    _, counters = parse_counters("input", data.decode("utf-8", "replace"))
+    assert all(type(value) is int and value >= 0 for value in counters.values())
+
+
+def config(data, _):
+    text = data.decode("utf-8", "replace")
+    with contextlib.suppress(sizediff.SizediffError):
+        assert parse_limit(text, "input").in_bytes(1000) >= 0
+    parse_config("input", text)
+
+
+def name(data, _):
+    text = demangle(data.decode("utf-8", "backslashreplace"))
+    signature = split(text)
+    assert isinstance(signature.scopes, tuple)
+    assert isinstance(unqualified(text), str)
+    assert len(shorten(text, 30)) <= 30
+    if text == text.strip() and "> >" not in text:
+        assert Pattern(text).matches_demangled(text)
+
+
+@cache
+def _other():
+    return sizediff.load(FIXTURES / "combiner" / "old.elf")
+
+
+def _files(*magics):
+    contents = (path.read_bytes() for path in binary_fixtures() if path.stat().st_size <= _LARGEST_SEED)
+    return lambda: [data for data in contents if data.startswith(magics)]
+
+
+def _names():
+    symbols = {each for path in binary_fixtures() for each in sizediff.load(path).symbols.names}
+    return sorted({spelling.encode() for each in symbols for spelling in (each, demangle(each))})
+
+
+_CONFIG = b"""ignore = ["a::*"]
+[[budget]]
+total = "image"
+max-growth = "0.1%"
+max-size = "64 KiB"
+level = "warning"
+[[region]]
+name = "FLASH"
+origin = 0x08000000
+length = "64K"
+"""
+_COFF_MACHINES = [struct.pack("<H", machine) for machine in (0x8664, 0x14C, 0xAA64, 0)]
+
+# By name: the target, and what gives its seeds.
+TARGETS = {
+    "elf": (binary, _files(b"\x7fELF")),
+    "macho": (binary, _files(b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")),
+    "pe": (binary, _files(b"MZ", *_COFF_MACHINES)),
+    "wasm": (binary, _files(b"\0asm")),
+    "archive": (binary, _files(b"!<arch>", b"!<thin>")),
+    "snapshot": (binary, lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("snapshots/*.sizediff"))]),
+    "record": (record, lambda: [encode_binary(sizediff.load(path)) for path in binary_fixtures()[::9]]),
+    "statistics": (statistics, lambda: [b'{"a.B": 1, "time.x": 1e-3}\n{"c.D": 22}', b"Statistics\n 12 licm - Sunk\n"]),
+    "config": (config, lambda: [_CONFIG, b"1.5 MiB", b"0x200", b"0.1%"]),
+    "name": (name, _names),
+}
