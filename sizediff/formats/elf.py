@@ -21,6 +21,7 @@ SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_COMPRESSED = 0x1, 0x2, 0x4, 0x
 SHN_LORESERVE, SHN_COMMON, SHN_XINDEX = 0xFF00, 0xFFF2, 0xFFFF
 NT_GNU_BUILD_ID = 3
 PN_XNUM = 0xFFFF
+MAX_BUILD_ID_BYTES = 64  # linkers write 8 to 32
 
 # One name, or one for each class.
 _ARCHITECTURES: dict[int, str | tuple[str, str]] = {
@@ -173,7 +174,7 @@ class ElfFile:
     def build_id(self) -> str | None:
         for index, header in enumerate(self.headers):
             if header.sh_type == SHT_NOTE and header.sh_size > 16 and _BUILD_ID_SECTION.search(self.names[index]):
-                note = self.contents(index, "the build ID")
+                note = self.source.read(header.sh_offset, min(header.sh_size, 16 + MAX_BUILD_ID_BYTES), "the build ID")
                 _, n_descsz, n_type, owner = struct.unpack_from(f"{self.order}III4s", note)
                 if n_type == NT_GNU_BUILD_ID and owner == b"GNU\0":
                     return note[16 : 16 + n_descsz].hex() or None

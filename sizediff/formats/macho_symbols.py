@@ -45,9 +45,7 @@ def is_defined(table: Column) -> Column:
 def read_symbols(file: MachOFile, holder: MachOFile, declared: Declared) -> None:
     """Sets the symbols of `file` from the table of `holder`, which is that file or its dSYM."""
     table, strings = symbol_table(holder)
-    if is_defined(table).any():
-        declared.coverage = "full"
-        _read_defined(file, holder.source, table, strings, declared)
+    _read_defined(file, holder.source, table, strings, declared)
     if declared.relocatable:
         declared.coverage = "full"
         # A common symbol is an undefined one whose value is its size.
@@ -57,6 +55,9 @@ def read_symbols(file: MachOFile, holder: MachOFile, declared: Declared) -> None
 
 def _read_defined(file: MachOFile, source: Source, table: Column, strings: bytes, declared: Declared) -> None:
     entries = table[is_defined(table)]
+    if not len(entries):
+        return
+    declared.coverage = "full"
     section = entries["n_sect"].astype(np.int64) - 1
     if section.min() < 0 or section.max() >= len(file.sections):
         raise source.damaged("a symbol lies in a section that doesn't exist")

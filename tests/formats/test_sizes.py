@@ -98,6 +98,11 @@ def test_swift_and_rust_names_come_through_the_suffix_rules():
     }
 
 
+@pytest.mark.parametrize("name", ["go.elf.o", "go.macho.o"])
+def test_the_marks_of_gos_linker_end_a_function_and_name_none(name):
+    assert shown(SIZING / name) == {"internal.first": 24, "runtime.main": 40}
+
+
 def swap_slices(path, target):
     """Reverses both the list of slices and their order in the file."""
     data = path.read_bytes()
