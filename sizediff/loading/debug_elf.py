@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
+from os.path import join
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +15,10 @@ from sizediff.formats.declared import Declared
 from sizediff.formats.elf import ElfFile
 from sizediff.formats.elf_symbols import matching_sections, read_symbols
 from sizediff.formats.source import Source
-from sizediff.loading.debug_files import adopt_given, another_build, search_folder, search_unaided
+from sizediff.loading.debug_files import adopt_given, another_build, folders_above, search_folder, search_unaided
 from sizediff.model.binary import Notice
 
-SYSTEM_DEBUG_FOLDER = "usr/lib/debug"
+SYSTEM_DEBUG_FOLDER = join("usr", "lib", "debug")
 MAX_MINI_DEBUG_INFO_BYTES = 256 << 20
 _CHUNK = 1 << 20
 
@@ -40,7 +40,7 @@ def attach(source: Source, declared: Declared, given: str | None) -> None:
     if given is None:
         search_unaided(_usual_places(file), adopt, source, declared)
     elif os.path.isdir(given):
-        search_folder(given, _places_in(Path(given), file), adopt, source, declared)
+        search_folder(given, _places_in(given, file), adopt, source, declared)
     else:
         adopt_given(given, adopt, declared)
     if declared.coverage != "full" and ".gnu_debugdata" in names:
@@ -59,30 +59,30 @@ def _link(file: ElfFile) -> _Link | None:
     return _Link(os.path.basename(name.decode("utf-8", "surrogateescape")), crc)
 
 
-def _by_build_id(root: Path, file: ElfFile) -> list[str]:
+def _by_build_id(root: str, file: ElfFile) -> list[str]:
     build_id = file.build_id
-    return [str(root / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug")] if build_id else []
+    return [join(root, ".build-id", build_id[:2], f"{build_id[2:]}.debug")] if build_id else []
 
 
 def _usual_places(file: ElfFile) -> Iterator[str]:
     link = _link(file)
-    for path in (file.source.path, os.path.realpath(file.source.path)):
-        folder = Path(path).parent
+    for path in (os.path.abspath(file.source.path), os.path.realpath(file.source.path)):
+        folder = os.path.dirname(path)
         yield from _by_build_id(folder, file)
         if link:
-            yield from (str(folder / link.name), str(folder / ".debug" / link.name))
+            yield from (join(folder, link.name), join(folder, ".debug", link.name))
     # Any folder above may be the root of a sysroot or of unpacked packages. The last one is the system's.
-    for top in (folder, *folder.parents):
-        yield from _by_build_id(top / SYSTEM_DEBUG_FOLDER, file)
+    for top in folders_above(path):
+        yield from _by_build_id(join(top, SYSTEM_DEBUG_FOLDER), file)
         if link:
-            yield str(top / SYSTEM_DEBUG_FOLDER / folder.relative_to(top) / link.name)
+            yield os.path.normpath(join(top, SYSTEM_DEBUG_FOLDER, os.path.relpath(folder, top), link.name))
 
 
-def _places_in(folder: Path, file: ElfFile) -> Iterator[str]:
-    for root in (folder, folder / SYSTEM_DEBUG_FOLDER):
+def _places_in(folder: str, file: ElfFile) -> Iterator[str]:
+    for root in (folder, join(folder, SYSTEM_DEBUG_FOLDER)):
         yield from _by_build_id(root, file)
     link, name = _link(file), os.path.basename(file.source.path)
-    yield from (str(folder / each) for each in (link.name if link else f"{name}.debug", name))
+    yield from (join(folder, each) for each in (link.name if link else f"{name}.debug", name))
 
 
 def _adopt(file: ElfFile, declared: Declared, source: Source) -> None:

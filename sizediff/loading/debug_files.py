@@ -1,7 +1,7 @@
 """What finding an ELF debug file and finding a dSYM have in common."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from sizediff.errors import InputError
 from sizediff.formats.declared import Declared
@@ -16,6 +16,13 @@ def another_build(debug: Source, program: Source, evidence: str) -> InputError:
     return InputError(
         debug.path, f"is not from the same build as {program.path}: {evidence}; pass that build's debug file"
     )
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """From the file's own folder up to the root. (Importing pathlib would slow every run down.)"""
+    while (parent := os.path.dirname(path)) != path:
+        yield parent
+        path = parent
 
 
 def adopt_given(path: str, adopt: Adopter, declared: Declared) -> None:

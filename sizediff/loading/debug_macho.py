@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
+from itertools import islice
 
 from sizediff.errors import InputError
 from sizediff.formats import macho
@@ -11,7 +11,7 @@ from sizediff.formats.declared import Declared
 from sizediff.formats.macho import MachOFile
 from sizediff.formats.macho_symbols import is_defined, read_symbols, symbol_table
 from sizediff.formats.source import Source
-from sizediff.loading.debug_files import adopt_given, another_build, search_folder, search_unaided
+from sizediff.loading.debug_files import adopt_given, another_build, folders_above, search_folder, search_unaided
 
 
 def attach(source: Source, declared: Declared, given: str | None) -> None:
@@ -20,26 +20,30 @@ def attach(source: Source, declared: Declared, given: str | None) -> None:
         if declared.build_id:
             search_unaided(_usual_places(source.path), adopt, source, declared)
     elif os.path.isdir(given):
-        bundles = (Path(given), *sorted(Path(given).glob("*.dSYM")))
+        bundles = (given, *(path for path in _listing(given) if path.endswith(".dSYM")))
         search_folder(given, (path for bundle in bundles for path in _dwarf_files(bundle)), adopt, source, declared)
     else:
         adopt_given(given, adopt, declared)
 
 
-def _dwarf_files(bundle: Path) -> list[str]:
+def _listing(folder: str) -> list[str]:
     try:
-        return sorted(map(str, (bundle / "Contents" / "Resources" / "DWARF").iterdir()))
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
     except OSError:
         return []
 
 
+def _dwarf_files(bundle: str) -> list[str]:
+    return _listing(os.path.join(bundle, "Contents", "Resources", "DWARF"))
+
+
 def _usual_places(program: str) -> Iterator[str]:
-    for path in (Path(program), Path(os.path.realpath(program))):
-        yield from _dwarf_files(Path(f"{path}.dSYM"))
+    for path in (os.path.abspath(program), os.path.realpath(program)):
+        yield from _dwarf_files(f"{path}.dSYM")
     # The dSYM of Tool.app/Contents/MacOS/Tool lies beside Tool.app, and likewise for a framework.
-    for bundle in path.parents[:3]:
-        if bundle.suffix:
-            yield from _dwarf_files(Path(f"{bundle}.dSYM"))
+    for bundle in islice(folders_above(path), 3):
+        if os.path.splitext(bundle)[1]:
+            yield from _dwarf_files(f"{bundle}.dSYM")
 
 
 class MissingSliceError(InputError):
