@@ -11,7 +11,7 @@ def find_families(rows: Iterable[Change]) -> list[Family]:
     members = defaultdict(list)
     for row in rows:
         if row.kind == "function" and row.status != "unchanged" and not row.pooled:
-            members[_family_name(row.plain_name)].append(row)
+            members[family_name(row.plain_name)].append(row)
     families = [
         Family(
             f"*::{name}",
@@ -26,7 +26,7 @@ def find_families(rows: Iterable[Change]) -> list[Family]:
     return sorted(families, key=lambda family: (family.old - family.new, family.name))
 
 
-def _family_name(name: str) -> str:
+def family_name(name: str) -> str:
     """A Rust closure or shim has no name of its own, so it goes by its function's as well."""
     end = len(name)
     while name.endswith("}", 0, end) and (start := name.rfind("::{", 0, end)) > 0:

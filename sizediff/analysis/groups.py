@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Group
 from sizediff.model.names import Names
+from sizediff.model.suite import SuiteRow
 from sizediff.names.demangle import demangle
 from sizediff.names.signature import split, unqualified
 from sizediff.names.stems import find_stems
@@ -14,7 +15,7 @@ UNPLACED = "[unplaced]"
 GLOBAL_SCOPE = "[global]"
 
 
-def namespace_path(row: Change) -> tuple[str, ...]:
+def namespace_path(row: Change | SuiteRow) -> tuple[str, ...]:
     """The scopes around a row, outermost first."""
     return (UNPLACED,) if row.pooled else split(row.plain_name).scopes or (GLOBAL_SCOPE,)
 

@@ -113,12 +113,19 @@ def _text_counters(path: str, text: str) -> Iterator[tuple[str, int]]:
         raise InputError(
             path, "has JSON counters among other output; write them alone, with -save-stats or -info-output-file"
         )
-    found = False
+    found = in_table = after_counter = False
     for number, line in enumerate(text.splitlines(), 1):
         if match := _TEXT_LINE.fullmatch(" ".join(line.split())):
             if not match[1].isdecimal() or len(match[1]) > 20:
                 raise InputError(path, f"line {number}: {match[1][:40]!r} is not a count; write it in plain digits")
             found = True
             yield f"{match[2]} - {match[3] or ''}", int(match[1])
+        elif "Statistics Collected" in line:
+            in_table = True
+        elif not line.strip():
+            in_table &= not after_counter
+        elif in_table and line.strip("=- "):
+            raise InputError(path, f"line {number} is no counter, though it is among them; collect the text again")
+        after_counter = match is not None
     if not found and text.strip() and "Statistics" not in text:
         raise InputError(path, "is neither LLVM's JSON statistics nor the text of -stats; check the path")

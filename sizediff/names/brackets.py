@@ -3,11 +3,13 @@
 import re
 
 OPERATOR = (
-    r"(?<![\w$])operator(?![\w$])(?: ?(?:new|delete)(?:\[\])?(?!\w)| ?co_await|\"\" ?\w+|\(\)|\[\]|<=>|->\*?"
+    # The word comes before the look-behind so that the regex can skip to the letters that start a match.
+    r"operator(?<![\w$]operator)(?![\w$])"
+    r"(?: ?(?:new|delete)(?:\[\])?(?!\w)| ?co_await|\"\" ?\w+|\(\)|\[\]|<=>|->\*?"
     # In `operator<<char>` the second bracket opens the arguments.
     r"|<<=|<<(?![\w:$`']|\(anonymous namespace\)|\([\w:]{1,200}\)-?\d)|>>=?|&&|\|\||\+\+|--|[-+*/%^&|!=<>]=?|[~,]| )"
 )
-_BRACKET = re.compile(rf"{OPERATOR}|->| [<>]{{1,2}}=? |[<>()\[\]{{}}]")
+_BRACKET = re.compile(rf"{OPERATOR}|->| [<>]{{1,2}}=? |<|>|\(|\)|\[|\]|\{{|\}}")
 _QUOTE = re.compile(r"[`']")
 
 

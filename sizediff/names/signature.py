@@ -1,6 +1,7 @@
 """Splits a demangled name into its scopes, its own name and its parameters."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ class Signature(NamedTuple):
         return _scopes_of(self.path)
 
 
-_TOKEN = re.compile(rf"{OPERATOR}|\(anonymous namespace\)|::|->| [<>]{{1,2}}=? |[<>()\[\]{{}} `']")
+_TOKEN = re.compile(rf"{OPERATOR}|\(anonymous namespace\)|::|->| [<>]{{1,2}}=? |<|>|\(|\)|\[|\]|\{{|\}}| |`|'")
 _SPECIAL = re.compile(
     r"(?:construction vtable|vtable|VTT|typeinfo(?: name)?|guard variable|reference temporary(?: #\d+)?"
     r"|thread-local \w+ routine|TLS \w+ function|template parameter object) for "
@@ -69,12 +70,15 @@ _NAMES_IN_ANGLES = ("<impl ", "<lambda_", "<unnamed")
 _MAX_DEPTH = 16
 
 
+@lru_cache(maxsize=8192)  # matching, families and the report ask about the same rows
 def split(name: str) -> Signature:
     if (simple := _SIMPLE_FUNCTION.fullmatch(name)) and not simple[1].endswith("operator"):
         return Signature(tuple(simple[1].split("::")), simple[2] or "")
     if method := _OBJECTIVE_C.match(name):
         return Signature((method[1], method[2]))
     if "::" not in name:
+        if name.startswith("_GLOBAL__"):  # a static initialiser, named after its file
+            return Signature((name,))
         if decorated := _STDCALL.fullmatch(name):
             return Signature((decorated[1],), decorated[2])
         if generated := _GO_GENERATED.match(name):

@@ -161,6 +161,17 @@ def test_a_row_takes_the_strong_name_and_lists_all(pair):
     assert (row["old_symbols"], row["new_symbols"]) == (["strong_name", "a"], ["strong_name", "a", "b"])
 
 
+def test_an_alias_does_not_part_a_function_from_its_pieces(pair):
+    old, new = ([Symbol("fn", a), Symbol("f", a, same_as=0), Symbol("fn.cold", b)] for a, b in ((40, 7), (41, 20)))
+    assert sizes(report(*pair(old, new))) == {"fn": (47, 61)}
+    assert sizes(report(*pair([Symbol("x", 1)], [*new, Symbol("x", 1)]))) == {"fn": (0, 61)}
+
+
+def test_static_initialisers_are_no_family(pair):
+    names = ["_GLOBAL__sub_I_a.cpp", "_GLOBAL__sub_I_b.cpp"]
+    assert report(*pair(dict.fromkeys(names, 4), dict.fromkeys(names, 8)))["families"] == []
+
+
 def test_swift_is_demangled(pair):
     assert list(sizes(report(*pair({"$s4main5greetyyF": 8}, {"$s4main5greetyyF": 9})))) == ["main.greet() -> ()"]
 

@@ -87,6 +87,7 @@ def test_the_text_form(write, encoding):
         ("[1]", "not a JSON object"),
         ('warning: x\n{\n\t"a.B": 1\n}', "among other output"),
         (BANNER + "1,234 licm - Hoisted", "line 5"),
+        (BANNER + "1 licm - Hoisted\n2 gvn \u2013 Loads", "line 6"),
         ("hello", "neither"),
         (b"\x7fELF\xff\xfe\xfd", "not UTF-8"),
     ],

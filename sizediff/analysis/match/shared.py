@@ -21,6 +21,7 @@ def charge_shared_blocks(sides: Sides, row_keys: list[str]) -> None:
     wanted: defaultdict[int, set[_Block]] = defaultdict(set)
     gross = np.zeros((2, row_count), np.int64)
     present = np.zeros((2, row_count), bool)
+    whole = np.zeros(row_count, np.int64)
     rank = np.full(row_count, 255)
     for number, side in enumerate(sides):
         block = side.binary.symbols.block[side.active]
@@ -31,7 +32,11 @@ def charge_shared_blocks(sides: Sides, row_keys: list[str]) -> None:
         shared = contested[block]
         for row, each in zip(side.row[shared].tolist(), block[shared].tolist(), strict=True):
             wanted[row].add((number, each))
-        np.add.at(gross[number], side.row, side.binary.symbols.size[side.active])
+        size = side.binary.symbols.size[side.active]
+        np.add.at(whole, side.row, size)
+        # A row is judged by its shared bytes where it has any, or its other pieces would count against it.
+        judged = shared | ~np.isin(side.row, side.row[shared], kind="table")
+        np.add.at(gross[number], side.row[judged], size[judged])
         np.minimum.at(rank, side.row, side.rank(side.active))
         present[number, side.row] = True
 
@@ -40,7 +45,7 @@ def charge_shared_blocks(sides: Sides, row_keys: list[str]) -> None:
     def priority(row: int) -> tuple[object, ...]:
         key = row_keys[row]
         pooled = key in POOL_NAMES or key == UNSEEN
-        return pooled, one_sided[row], change[row], ranks[row], len(wanted[row]), len(key), key
+        return pooled, one_sided[row], change[row], ranks[row], len(wanted[row]), -int(whole[row]), len(key), key
 
     order = sorted(wanted, key=priority)
     owners: dict[_Block, int] = {}

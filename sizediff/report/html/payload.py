@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
-from sizediff.analysis.families import _family_name
+from sizediff.analysis.families import family_name
 from sizediff.analysis.groups import namespace_path
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Diff, Remainder
@@ -59,7 +59,7 @@ def diff_payload(diff: Diff, top: int, has_baseline: bool, explained: Sequence[C
 
 def suite_payload(suite: Suite, top: int) -> Payload | None:
     def path(row: SuiteRow) -> tuple[str, ...]:
-        return row.binary, *namespace_path(cast(Change, row))
+        return row.binary, *namespace_path(row)
 
     def note(row: SuiteRow) -> str:
         return row.binary + (f", renamed from {row.old_name}" if row.old_name else "")
@@ -87,7 +87,7 @@ def _columns(
     return {
         "name": [printable(row.name) for row in rows],
         "short": [printable(shorten(row.name, _NAME_WIDTH)) if len(row.name) > _NAME_WIDTH else "" for row in rows],
-        "own": [printable(row.name if row.pooled else _family_name(row.plain_name)) for row in rows],
+        "own": [printable(row.name if row.pooled else family_name(row.plain_name)) for row in rows],
         "old": [row.old for row in rows],
         "new": [row.new for row in rows],
         "kind": [row.kind for row in rows],
