@@ -146,7 +146,7 @@ class Judge:
             scope = self._of_sections(use, bool(use.old or use.new), lambda each: each.name in names)
             return replace(scope, capacity=region.length)
         for binary in (diff.old, diff.new):
-            if binary.coverage != "full":
+            if not (binary.names_all_data if budget.target == "symbols" else binary.coverage == "full"):
                 raise InputError(
                     binary.path,
                     f"is stripped of its full symbol table, which the budget {budget.name!r} needs; "

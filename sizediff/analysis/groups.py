@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection
 
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Group
-from sizediff.model.names import Names
 from sizediff.model.suite import SuiteRow
 from sizediff.names.demangle import demangle
 from sizediff.names.signature import split, unqualified
@@ -89,7 +88,7 @@ def count_instances(binary: Binary, templates: Collection[str]) -> Counter[str]:
     own_names = {unqualified(template) for template in templates}
     counts: Counter[str] = Counter()
     for part in binary.parts:
-        candidates = set(find_stems(Names.of(part.symbols.names)).parts)
+        candidates = set(find_stems(part.symbols.names).parts)
         # A mangled name spells out its identifier, except that of an operator or a constructor.
         if len(own_names) <= 32 and all(
             name.isidentifier() and not name.startswith(("basic_", "allocator")) for name in own_names

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import compress
 
 import numpy as np
 
@@ -27,7 +26,7 @@ class NameIndex:
         if not patterns:
             mask[:] = False
         elif not any(pattern.matches_all for pattern in patterns):
-            mask[mask.copy()] = list(self._matching(binary, compress(binary.symbols.names, mask.tolist()), patterns))
+            mask[mask.copy()] = list(self._matching(binary, binary.symbols.names.take(mask), patterns))
         return mask
 
     def matches(self, row: Change, patterns: Sequence[Pattern]) -> bool:

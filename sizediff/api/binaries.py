@@ -14,8 +14,10 @@ from sizediff.model.binary import Binary, Notice
 from sizediff.model.budgets import Config, Region
 from sizediff.model.diff import Diff, Inventory
 from sizediff.model.progress import Progress, no_progress
+from sizediff.parallel import on_both
 
 Input = str | os.PathLike[str] | Binary
+_LARGE_FILE = 1 << 20
 DEFAULT_CONFIG = "sizediff.toml"
 
 
@@ -68,8 +70,16 @@ def open_binary(given: Input, arch: str | None = None, debug: str | None = None,
 
 def open_pair(old: Input, new: Input, request: Request) -> tuple[Binary, Binary, list[Notice]]:
     units = request.view.by == "file"
-    before = open_binary(old, request.arch, request.old_debug, units)
-    after = open_binary(new, request.arch, request.new_debug, units)
+    large = all(
+        not isinstance(each, Binary) and os.path.isfile(each) and os.path.getsize(each) > _LARGE_FILE
+        for each in (old, new)
+    )
+    before, after = on_both(
+        lambda side: open_binary(side[0], request.arch, side[1], units),
+        (old, request.old_debug),
+        (new, request.new_debug),
+        large,
+    )
     before, after, warnings = align_slices(before, after)
     return before, after, [*warnings, *coverage_warnings(before), *coverage_warnings(after)]
 

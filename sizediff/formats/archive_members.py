@@ -13,6 +13,7 @@ from sizediff.formats.archive import Entry
 from sizediff.formats.declared import Declared, DeclaredSymbols, Places, Table
 from sizediff.formats.source import Source, open_source
 from sizediff.model.binary import Member, Notice, Section
+from sizediff.model.names import Names
 from sizediff.model.symbols import NO_FILE
 
 # A thin archive of a few bytes could otherwise have one large file read without end.
@@ -120,7 +121,7 @@ def _join(whole: Declared, objects: list[_Object]) -> None:
     tables = [each.declared.symbols for each in objects]
     starts = joined(tables)
     whole.symbols = DeclaredSymbols(
-        names=[name for table in tables for name in table.names],
+        names=Names.of(name for table in tables for name in table.names),
         section=starts.section,
         offset=starts.offset,
         size=np.concatenate([table.size for table in tables]),

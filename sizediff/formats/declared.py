@@ -1,12 +1,13 @@
 """What a reader hands on: the file's own statements, before any size is inferred."""
 
 from dataclasses import dataclass, field
-from itertools import accumulate, compress
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from sizediff.model.binary import Coverage, Member, Notice, Section
+from sizediff.model.names import Names
 from sizediff.model.symbols import NO_FILE, Column
 
 UNKNOWN_SIZE = -1
@@ -28,7 +29,7 @@ def _no_rows() -> Column:
 class DeclaredSymbols:
     """Columns as in model.Symbols. `flags` holds FUNCTION, WEAK, LOCAL, UNTYPED and SECONDARY."""
 
-    names: list[str] = field(default_factory=list)
+    names: Names = field(default_factory=lambda: Names.of([]))
     section: Column = field(default_factory=_no_rows)
     offset: Column = field(default_factory=_no_rows)
     size: Column = field(default_factory=_no_rows)  # UNKNOWN_SIZE asks for it to be inferred
@@ -41,16 +42,14 @@ class DeclaredSymbols:
         """From (name, section, offset, size, flags), for formats that are read a symbol at a time."""
         columns = np.array([row[1:] for row in rows], np.int64).reshape(-1, 4).T.copy()
         section, offset, size, flags = columns
-        return cls([row[0] for row in rows], section, offset, size, flags, np.full(len(rows), NO_FILE))
+        return cls(Names.of(row[0] for row in rows), section, offset, size, flags, np.full(len(rows), NO_FILE))
 
     def where(self, keep: Column) -> "DeclaredSymbols":
         if keep.all():
             return self
         columns = (column[keep] for column in (self.section, self.offset, self.size, self.flags, self.file))
         section, offset, size, flags, file = columns
-        return DeclaredSymbols(
-            list(compress(self.names, keep.tolist())), section, offset, size, flags, file, self.files
-        )
+        return DeclaredSymbols(self.names.take(keep), section, offset, size, flags, file, self.files)
 
     def followed_by(self, other: "DeclaredSymbols") -> "DeclaredSymbols":
         return DeclaredSymbols(

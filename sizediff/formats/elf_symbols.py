@@ -115,7 +115,7 @@ def _defined_symbols(
 
     loaded = np.array([each.loaded for each in file.sections])
     keep = loaded[section] & (section > 0) & (kind != STT_SECTION) & (kind != STT_FILE) & (entries["st_name"] != 0)
-    entries, section, kind, binding = entries[keep], section[keep], kind[keep], binding[keep]
+    entries, section, kind, binding = entries.compress(keep), section[keep], kind[keep], binding[keep]
 
     holds_code = np.array([each.executable and each.category != "other-data" for each in file.sections])[section]
     untyped = kind == STT_NOTYPE
@@ -124,7 +124,7 @@ def _defined_symbols(
     size = np.minimum(entries["st_size"].astype(np.uint64), MAX_TOTAL_SIZE).astype(np.int64)
     size[size == 0] = UNKNOWN_SIZE
     offset = _offsets(file, entries, section, kind, function & ~untyped)
-    names = source.strings(strings, entries["st_name"])
+    names = source.names(strings, entries["st_name"])
     return DeclaredSymbols(names, section, offset, size, flags.astype(np.uint8), file_index[keep], files)
 
 
@@ -161,20 +161,19 @@ def _files(
 
 def _sort_out_unsized(symbols: DeclaredSymbols, declared: Declared) -> None:
     """Of the symbols without a size, keeps functions and exception tables. The others only mark places."""
-    unsized = np.flatnonzero(symbols.size == UNKNOWN_SIZE)
+    unsized = symbols.size == UNKNOWN_SIZE
+    unsized = np.flatnonzero(unsized & ~symbols.names.starting_with("GCC_except_table", unsized))
     labels, marks, untyped_code = [], [], []
     holds_data: dict[tuple[int, int], bool] = {}
-    for index, flags in zip(unsized.tolist(), symbols.flags[unsized].tolist(), strict=True):
-        name = symbols.names[index]
+    for index, name, flags in zip(
+        unsized.tolist(), symbols.names.take(unsized), symbols.flags[unsized].tolist(), strict=True
+    ):
         if name.startswith(_LABEL_PREFIXES):
             labels.append(index)
         elif name.startswith("$") and _MAPPING_SYMBOL.fullmatch(name):
             labels.append(index)
             holds_data[symbols.section[index], symbols.offset[index]] = name.startswith("$d")
-        elif not flags & FUNCTION:
-            if not name.startswith("GCC_except_table"):
-                marks.append(index)
-        elif name in GO_MARKS:
+        elif not flags & FUNCTION or name in GO_MARKS:
             marks.append(index)
         elif flags & UNTYPED:
             untyped_code.append(index)

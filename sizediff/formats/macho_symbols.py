@@ -54,7 +54,7 @@ def read_symbols(file: MachOFile, holder: MachOFile, declared: Declared) -> None
 
 
 def _read_defined(file: MachOFile, source: Source, table: Column, strings: bytes, declared: Declared) -> None:
-    entries = table[is_defined(table)]
+    entries = table.compress(is_defined(table))
     if not len(entries):
         return
     declared.coverage = "full"
@@ -67,7 +67,7 @@ def _read_defined(file: MachOFile, source: Source, table: Column, strings: bytes
     local = entries["n_type"] & N_EXT == 0
     flags = function * FUNCTION | local * LOCAL | (entries["n_desc"] & N_WEAK_DEF != 0) * WEAK
     flags |= (entries["n_desc"] & N_ALT_ENTRY != 0) * SECONDARY
-    names = source.strings(strings, entries["n_strx"])
+    names = source.names(strings, entries["n_strx"])
 
     keep = np.array([each.loaded for each in file.sections])[section]
     # C names start with an underscore. Without one, a local is the assembler's or an assembly writer's label.

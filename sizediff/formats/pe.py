@@ -9,6 +9,7 @@ from sizediff.formats import coff_symbols, pe_debug, pe_tables
 from sizediff.formats.coff import CoffFile
 from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
 from sizediff.formats.source import Source
+from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION, NO_FILE, Column
 
 _USUAL_FILE_ALIGNMENT = 512
@@ -36,7 +37,7 @@ def _read_exports(file: CoffFile, declared: Declared) -> None:
     section, offset = file.locate(rvas & ~1 if declared.arch == "arm" else rvas)
     flags = np.array([each.executable for each in file.sections])[section] * FUNCTION
     size, origin = np.full(len(names), UNKNOWN_SIZE), np.full(len(names), NO_FILE)
-    declared.symbols = DeclaredSymbols(names, section, offset, size, flags, origin)
+    declared.symbols = DeclaredSymbols(Names.of(names), section, offset, size, flags, origin)
     declared.coverage = "partial"
 
 

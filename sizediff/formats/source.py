@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from sizediff.errors import InputError
-from sizediff.model.symbols import Column
+from sizediff.model.names import Column, Names, next_of, positions_of
 
 MAX_PIPE_BYTES = 4 << 30
 # Names may share their tails, so a small table could otherwise unpack to gigabytes.
@@ -61,19 +61,21 @@ class Source:
         self.require(offset, size, what)
         return replace(self, start=self.start + offset, size=size, path=path or self.path)
 
-    def strings(self, table: bytes, offsets: Column) -> list[str]:
+    def names(self, table: bytes, offsets: Column) -> Names:
         """The NUL-terminated strings at `offsets` of a string table."""
-        if not len(offsets):
-            return []
         starts = offsets.astype(np.int64)
-        terminators = np.flatnonzero(np.frombuffer(table, np.uint8) == 0)
+        if not len(starts):
+            return Names.of([])
+        terminators = positions_of(table, 0)
         if not len(terminators) or starts.max() > terminators[-1] or starts.min() < 0:
             raise self.damaged("a name lies outside its string table")
-        ends = terminators[np.searchsorted(terminators, starts)]
+        ends = next_of(terminators, starts)
         if (ends - starts).sum() > MAX_NAME_EXPANSION * self.size + (1 << 20):
             raise self.damaged(f"its names unpack to over {MAX_NAME_EXPANSION} times its size")
-        bounds = zip(starts.data, ends.data, strict=True)
-        return [table[start:end].decode("utf-8", "backslashreplace") for start, end in bounds]
+        return Names(table, starts, ends)
+
+    def strings(self, table: bytes, offsets: Column) -> list[str]:
+        return list(self.names(table, offsets))
 
 
 def decode(name: bytes) -> str:

@@ -13,7 +13,7 @@ _FRAGMENTS = re.compile(r"\.(?:init|fini)\d?")
 
 
 def judge_coverage(declared: Declared, symbols: Symbols) -> Coverage:
-    named = len(symbols) - (symbols.names.count(UNNAMED) if len(declared.function_starts.offset) else 0)
+    named = len(symbols) - int(symbols.names.equal_to(UNNAMED).sum())
     has_code = any(
         each.total == "code" and each.size and not _FRAGMENTS.fullmatch(each.name) for each in declared.sections
     )
@@ -50,7 +50,7 @@ def coverage_warnings(binary: Binary) -> list[Notice]:
         return [Notice("stripped", f"{binary.path} is stripped, so only its totals and sections are known; {remedy}")]
     named_bytes = code_bytes = 0
     for part in binary.parts:
-        named = np.array([name != UNNAMED for name in part.symbols.names], bool)
+        named = ~part.symbols.names.equal_to(UNNAMED)
         named_bytes += part.symbols.bytes_of(named & (part.symbols.flags & FUNCTION != 0))
         code_bytes += part.totals["code"]
     share = named_bytes * 100 // max(code_bytes, 1)

@@ -6,6 +6,7 @@ It works on a line along which all sections are laid end to end, so that no size
 import numpy as np
 
 from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
+from sizediff.model.names import Names, next_of
 from sizediff.model.symbols import FUNCTION, INFERRED, LOCAL, NO_FILE, SECONDARY, UNNAMED, UNTYPED, Column, Symbols
 
 
@@ -55,7 +56,7 @@ class _Line:
 def _among(values: Column, ordered: Column) -> Column:
     if not len(ordered):
         return np.zeros(len(values), bool)
-    found: Column = ordered[np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)] == values
+    found: Column = next_of(ordered, np.minimum(values, ordered[-1])) == values
     return found
 
 
@@ -67,7 +68,9 @@ def _with_unnamed_functions(symbols: DeclaredSymbols, line: _Line, function_star
     section = np.searchsorted(line.ends, unnamed, "right")
     size, flags, file = (np.full(count, value) for value in (UNKNOWN_SIZE, FUNCTION | LOCAL, NO_FILE))
     offset = unnamed - line.bases[section]
-    return symbols.followed_by(DeclaredSymbols([UNNAMED] * count, section, offset, size, flags, file))
+    return symbols.followed_by(
+        DeclaredSymbols(Names.of([UNNAMED]).take(np.zeros(count, np.int64)), section, offset, size, flags, file)
+    )
 
 
 def _infer(
@@ -82,15 +85,16 @@ def _infer(
         pending = np.flatnonzero(candidates & ~settled)
         if not len(pending):
             continue
-        host = _covering(start[pending], start[settled], end[settled], np.flatnonzero(settled))
+        nearby = np.flatnonzero(settled & np.isin(symbols.section, symbols.section[pending], kind="table"))
+        host = _covering(start[pending], start[nearby], end[nearby], nearby)
         guests, hosts, free = pending[host >= 0], host[host >= 0], pending[host < 0]
         flags[guests] = flags[guests] & ~np.uint8(FUNCTION) | flags[hosts] & (FUNCTION | INFERRED)
         flags[guests[start[guests] > start[hosts]]] |= SECONDARY
         start[guests] = start[hosts]
-        dropped = label[guests] | np.array([symbols.names[guest] == UNNAMED for guest in guests.tolist()], bool)
+        dropped = label[guests] | symbols.names.take(guests).equal_to(UNNAMED)
         end[guests] = np.where(dropped, start[hosts], end[hosts])
-        stops = np.sort(np.concatenate((start[settled], start[free], limits)))
-        end[free] = stops[np.searchsorted(stops, start[free], "right")]
+        stops = np.sort(np.concatenate((start[nearby], start[free], limits)))
+        end[free] = next_of(stops, start[free] + 1)
         flags[free] |= INFERRED
         settled[pending] = True
 
@@ -114,7 +118,8 @@ def _blocks(start: Column, end: Column) -> tuple[Column, Column]:
     ordered_start, ordered_end = start[order], end[order]
     same_start = ordered_start[1:] == ordered_start[:-1]
     if (same_start & (ordered_end[1:] != ordered_end[:-1])).any():
-        order = order[np.lexsort((-ordered_end, ordered_start))]
+        tied = np.flatnonzero(np.append(same_start, False) | np.append(False, same_start))
+        order[tied] = order[tied[np.lexsort((-ordered_end[tied], ordered_start[tied]))]]
         ordered_end = end[order]
     first = np.ones(len(order), bool)
     first[1:] = ~same_start | (ordered_end[1:] != ordered_end[:-1])

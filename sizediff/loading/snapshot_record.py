@@ -9,6 +9,7 @@ import numpy as np
 from sizediff.formats.declared import MAX_TOTAL_SIZE
 from sizediff.loading.universal import join_slices
 from sizediff.model.binary import CATEGORIES, Binary, Member, Notice, Section
+from sizediff.model.names import Names, positions_of
 from sizediff.model.symbols import Column, Symbols
 
 Value = TypeVar("Value")
@@ -120,7 +121,8 @@ def _decode_part(part: dict[str, Any], body: memoryview, path: str, label: str |
 def _decode_section(stored: dict[str, Any]) -> Section:
     fields: dict[str, Any] = {name: typed(stored[name], kind) for name, kind in _SECTION_FIELDS.items()}
     load_address = None if stored["load_address"] is None else typed(stored["load_address"], int)
-    return Section(**fields | {"name": _text(stored["name"])}, load_address=load_address, offset=0)
+    fields["name"] = _text(stored["name"])
+    return Section(**fields, load_address=load_address, offset=0)
 
 
 def _text(value: Any) -> str:
@@ -135,12 +137,16 @@ def _decode_symbols(body: memoryview, count: int, sections: list[Section], files
     for name, kind in _COLUMNS.items():
         columns[name] = np.frombuffer(body, kind, count, position).astype(np.uint8 if name == "flags" else np.int64)
         position += count * np.dtype(kind).itemsize
-    names = str(body[position:], "utf-8").split("\0", count)
+    table = bytes(body[position:])
+    if table.count(0) != count or table[-1:] not in (b"", b"\0"):
+        raise ValueError("its names don't match its symbols")
+    ends = positions_of(table, 0)
+    names = Names(table, np.append(0, ends + 1)[:-1], ends)
     section, size, lent, alias, flags, file, unit = columns.values()
     block = np.arange(count) - alias
     bounds = [(section, 0, len(sections)), (block, 0, count), (size, 0, MAX_TOTAL_SIZE), (lent, 0, MAX_TOTAL_SIZE)]
     bounds += [(file, -1, len(files)), (unit, -1, len(files))]
-    if names.pop() or len(names) != count or any(((each < low) | (each >= high)).any() for each, low, high in bounds):
+    if any(((each < low) | (each >= high)).any() for each, low, high in bounds):
         raise ValueError("a symbol is out of range")
     claimed = np.bincount(section, size * (alias == 0), len(sections))
     if alias[block].any() or (size[block] != size).any() or (claimed > [each.size for each in sections]).any():

@@ -99,6 +99,11 @@ class Binary:
         """The single-architecture binaries that it consists of."""
         return self.slices or [self]
 
+    @property
+    def names_all_data(self) -> bool:
+        """MiniDebugInfo names every function, but few variables."""
+        return self.coverage == "full" and all(warning.code != "mini-debug-info" for warning in self.warnings)
+
     def section_of(self, symbol: int) -> Section:
         return self.sections[int(self.symbols.section[symbol])]
 

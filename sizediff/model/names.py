@@ -24,8 +24,6 @@ class Names(Sequence[str]):
 
     @classmethod
     def of(cls, names: Iterable[str]) -> "Names":
-        if isinstance(names, Names):
-            return names
         encoded = [name.encode("utf-8", "backslashreplace") for name in names]
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         ends = np.cumsum(lengths)
@@ -87,7 +85,7 @@ class Names(Sequence[str]):
     def find(self, character: str) -> Column:
         """Where in the table each name first has `character`, or its end."""
         places = np.append(positions_of(self.table, ord(character)), len(self.table))
-        first: Column = np.minimum(places[np.searchsorted(places, self.starts)], self.ends)
+        first: Column = np.minimum(next_of(places, self.starts), self.ends)
         return first
 
     def hashes(self) -> Column:
@@ -125,6 +123,14 @@ def positions_of(table: bytes, byte: int) -> Column:
     content = np.frombuffer(table, np.uint8)
     steps = range(0, len(table) + 1, _BYTES_A_SCAN)
     return np.concatenate([np.flatnonzero(content[step : step + _BYTES_A_SCAN] == byte) + step for step in steps])
+
+
+def next_of(places: Column, positions: Column) -> Column:
+    """For each position, the first of the ascending `places` at or after it."""
+    order = np.argsort(positions)  # a search in order is several times faster than one at random
+    following = np.empty(len(positions), np.int64)
+    following[order] = places[np.searchsorted(places, positions[order])]
+    return following
 
 
 def mix(values: Column) -> Column:

@@ -1,12 +1,11 @@
 """A binary's sized symbols, kept as columns: an object for each of 500,000 would cost more than the whole diff."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Column = NDArray[Any]
+from sizediff.model.names import Column as Column
+from sizediff.model.names import Names
 
 # Bits of `flags`. Snapshots store them, so their values are fixed.
 FUNCTION = 1
@@ -26,7 +25,7 @@ UNNAMED = "[unnamed functions]"
 class Symbols:
     """Symbols with the same `block` are aliases. Blocks never share a byte, so each counts once."""
 
-    names: list[str]
+    names: Names
     section: Column  # index into Binary.sections
     offset: Column  # from the section's start
     extent: Column  # length of the range that the symbol spans
@@ -49,4 +48,4 @@ class Symbols:
     @classmethod
     def empty(cls) -> "Symbols":
         nothing = np.zeros(0, np.int64)
-        return cls([], nothing, nothing, nothing, nothing, nothing, nothing, nothing)
+        return cls(Names.of([]), nothing, nothing, nothing, nothing, nothing, nothing, nothing)

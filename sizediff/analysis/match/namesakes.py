@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.analysis.match.side import UNSEEN, Side, Sides
-from sizediff.model.names import Names
 from sizediff.model.symbols import LOCAL, Column
 from sizediff.names.unstable import POOL_NAMES
 
@@ -68,7 +67,7 @@ def _by_key(side: Side, crowded: Column) -> defaultdict[int, list[_Symbol]]:
     index, symbols = side.active[at], side.binary.symbols
     numbers = (side.origin[index], symbols.file[index], symbols.size[index], side.storage[index])
     columns = [column.tolist() for column in (*numbers, symbols.flags[index] & LOCAL != 0, at)]
-    names, stems = Names.of(symbols.names).take(index), side.stems.texts(index)
+    names, stems = symbols.names.take(index), side.stems.texts(index)
     groups = defaultdict(list)
     for key, symbol in zip(side.key[at].tolist(), map(_Symbol, names, stems, *columns), strict=True):
         groups[key].append(symbol)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sizediff.model.binary import Binary
-from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION, LOCAL, SECONDARY, UNNAMED, UNTYPED, WEAK, Column
 from sizediff.names.stems import Stems, find_stems
 from sizediff.parallel import on_both
@@ -55,19 +54,21 @@ def make_sides(old: Binary, new: Binary, keep: Selector | None) -> Sides:
         return Side(binary, stems, stems.hashes(), origin, storage[binary.symbols.section], kept)
 
     ids: dict[tuple[str | None, str | None], int] = {}
-    arguments = [
+    first, second = [
         (binary, other, _origins(binary, ids), keep(binary) if keep else np.zeros(len(binary.symbols), bool))
         for binary, other in ((old, new), (new, old))
     ]
-    return on_both(lambda each: side(*each), *arguments, worthwhile=len(new.symbols) > _MANY_SYMBOLS)
+    return on_both(lambda each: side(*each), first, second, worthwhile=len(new.symbols) > _MANY_SYMBOLS)
 
 
 def _visible_stems(binary: Binary, other: Binary) -> Stems:
-    names = Names.of(binary.symbols.names)
+    names = binary.symbols.names
     stems = find_stems(names)
-    if binary.coverage == "full" and other.coverage != "full":
+    if (binary.coverage == "full" and other.coverage != "full") or (binary.names_all_data and not other.names_all_data):
         # What only the unstripped side can name has not been added or removed.
-        hidden = ~np.isin(names.hashes(), Names.of(other.symbols.names).hashes())
+        hidden = ~np.isin(names.hashes(), other.symbols.names.hashes())
+        if other.coverage == "full":
+            hidden &= binary.symbols.flags & FUNCTION == 0
         stems.put_in_pool(hidden, UNSEEN)
         if UNNAMED in other.symbols.names:
             stems.put_in_pool(hidden & (binary.symbols.flags & FUNCTION != 0), UNNAMED)
