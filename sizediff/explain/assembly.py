@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from sizediff.explain.disassembly import Body
@@ -11,6 +11,7 @@ from sizediff.explain.places import Places
 from sizediff.model.explanation import Count
 
 _CONTEXT = 3
+_LEAST_COPIED = 3
 # difflib's cost grows with the square of how often a line repeats, unless it may pass over the commonest ones.
 _MOST_LINES_COMPARED_FULLY = 3000
 _LABEL = "\1"
@@ -87,11 +88,26 @@ def diff_instructions(bodies: tuple[Body, Body], places: tuple[Places, Places]) 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
     for group in _matcher(old, new).get_grouped_opcodes(_CONTEXT):
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = group[0], group[-1]
-        yield f"@@ -{_extent(old_start, old_end)} +{_extent(new_start, new_end)} @@"
+        yield f"@@ -{_extent(old_start, old_end)} +{_extent(new_start, new_end)} @@" + _remark(old, new, group)
         for action, old_start, old_end, new_start, new_end in group:
             yield from ((" " if action == "equal" else "-") + line for line in old[old_start:old_end])
             if action != "equal":
                 yield from ("+" + line for line in new[new_start:new_end])
+
+
+def _remark(old: list[str], new: list[str], group: Sequence[tuple[str, int, int, int, int]]) -> str:
+    """Points out added lines that copy a block, as tail duplication and unrolling do."""
+    added = [new[start:end] for action, _, _, start, end in group if action != "equal"]
+    lines = max(added, key=len)
+    if not _LEAST_COPIED <= len(lines) <= _MOST_LINES_COMPARED_FULLY:
+        return ""
+    start, _, size = _matcher(lines, old).find_longest_match()
+    block = "".join(f"{line}\n" for line in lines[start : start + size])
+    before, after = ("".join(f"{line}\n" for line in side).count(block) for side in (old, new))
+    size -= block.count(":\n")
+    return f" a block of {size} instructions is duplicated: {before} → {after} copies" * (
+        size >= _LEAST_COPIED and after > before
+    )
 
 
 def _extent(start: int, end: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from sizediff.explain.calls import Code
-from sizediff.explain.image import Span, Target
+from sizediff.explain.image import Span
 from sizediff.explain.isa.aarch64 import AArch64
 from sizediff.explain.isa.x86 import X86
 from sizediff.formats.relocations import signed
@@ -67,22 +67,20 @@ def _scan(code: Code, wanted: Collection[int], progress: Progress) -> dict[int, 
 def _indirect_entries(code: Code, entries: dict[int, int]) -> dict[int, int]:
     """The GOT slots and stubs that lead to the wanted symbols."""
     image, found = code.image, {}
-    for index, section in enumerate(image.sections):
-        is_stubs = section.executable and section.name != "__TEXT,__stub_helper"
-        if section.category != "linking" or not (is_stubs or "got" in section.name):
-            continue
-        whole = Span(index, 0, section.file_size)
-        if is_stubs:
-            instructions = code.places.disassembler.body([whole]).instructions
-            starts = [
-                each.address for each in instructions if each.mnemonic.endswith(("adrp", "jmp", "64", "32", "bti"))
-            ]
-        else:
-            starts = [image.address(whole) + offset for offset in image.pointers_in(whole)]
-        for start in starts:
-            symbol = code.places.definition(code.places.resolve(Target(start)))
-            if symbol is not None and (address := signed(image.address(image.span_of(symbol)))) in entries:
-                found[signed(start)] = entries[address]
+    tables = [(Span(n, 0, each.file_size), each) for n, each in enumerate(image.sections) if each.category == "linking"]
+    for whole, section in tables:
+        holds_slots = not section.executable and ("got" in section.name or "symbol_ptr" in section.name)
+        for offset, (target,) in image.pointers_in(whole).items() if holds_slots else ():
+            symbol = code.places.definition(code.places.resolve(target)) if target.name else None
+            address = signed((target if symbol is None else image.target(symbol)).address)
+            if address in entries:
+                found[signed(image.address(whole) + offset)] = entries[address]
+    for whole, section in tables:
+        stubs = code.places.disassembler.body([whole]).instructions if section.executable and found else []
+        for each in stubs:
+            if each.targets and (symbol := found.get(signed(each.targets[0].address))) is not None:
+                # The stub starts there, or at a landing pad or an `adrp` before it.
+                found |= {signed(each.address - back): symbol for back in (0, 4, 8)}
     return found
 
 

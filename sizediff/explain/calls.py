@@ -4,17 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from sizediff.explain.disassembly import Body
-from sizediff.explain.isa.base import BRANCH, CALL, DATA, JUMP, RETURN, SLOT
+from sizediff.explain.isa.base import BRANCH, CALL, JUMP, SLOT
 from sizediff.explain.places import Place, Places
 from sizediff.model.symbols import UNNAMED
 
+Trait = tuple[str, str]
+ACCESS = "access"  # the kind of trait that a load or a store is
+
 _KEPT_BODIES = 256
-_STACK_OR_FILLER = re.compile(r"push|pop|nop|int3|endbr|c\.(?:nop|.*sp)|bti|[pa][au][ct]i[ab]sp")
-_STACK_OPERAND = re.compile(r"\b[re]?(?:sp|bp)\b|\bx29\b")
+_BOOKKEEPING = re.compile(r"push|pop|nop|int3|endbr|.*sp$|bti|adrp|auipc|it[te]*$")
+_STACK = re.compile(r"\b[re]?sp\b|\[[re]bp [+-] \w+\]|\bx29\b")
+_COPY = re.compile(r"v?mov|mv|v?ld|v?st|f?[ls][bhwd]u?$")
+_FINDS_OWN_ADDRESS = "__x86.get_pc_thunk."
 _CONSTANT = re.compile(r"#?-?(?:0x[0-9a-f]+|\d+)")
 
 
@@ -42,18 +47,24 @@ class Code:
     def __init__(self, places: Places) -> None:
         self.places, self.image = places, places.image
         self._body = lru_cache(_KEPT_BODIES)(lambda symbols: places.disassembler.function(symbols))
+        self._transfers = lru_cache(_KEPT_BODIES)(lambda symbols: list(self._find_transfers(symbols)))
+        self._trait = cache(_trait)
 
     def body(self, symbols: Sequence[int]) -> Body:
         return self._body(tuple(symbols))
 
-    def transfers(self, symbols: Sequence[int]) -> Iterator[Transfer]:
+    def transfers(self, symbols: Sequence[int]) -> list[Transfer]:
+        return self._transfers(tuple(symbols))
+
+    def _find_transfers(self, symbols: Sequence[int]) -> Iterator[Transfer]:
         body = self.body(symbols)
         for each in body.instructions:
-            if each.role in (CALL, JUMP, BRANCH) and each.targets:
-                label = body.label(each.targets[0])
-                if label is None or (label == (0, 0) and each.role == CALL):
-                    place = self.places.resolve(each.targets[0])
-                    if place.is_code and (place.stems or place.symbol is not None):
+            if each.targets and each.role in (CALL, JUMP, BRANCH):
+                target = each.targets[0]
+                if not body.holds(target) or (each.role == CALL and target.address == body.ranges[0][0]):
+                    place = self.places.resolve(target)
+                    known = bool(place.stems) or place.symbol is not None
+                    if place.is_code and known and not "".join(place.stems[:1]).startswith(_FINDS_OWN_ADDRESS):
                         yield Transfer(place, each.role == CALL)
 
     def callees(self, symbols: Sequence[int]) -> Iterator[tuple[str, Place]]:
@@ -64,20 +75,28 @@ class Code:
             if stem != UNNAMED and (is_call or (not place.offset and stem not in own)):
                 yield stem, place
 
-    def traits(self, symbols: Sequence[int]) -> Counter[tuple[str, str]]:
+    def traits(self, symbols: Sequence[int]) -> Counter[Trait]:
         """What of a function would survive its being inlined: its operations, their constants, and its calls."""
         traits = Counter((CALL, self.places.key(stem)) for stem, _ in self.callees(symbols))
-        for each in self.body(symbols).instructions:
-            mnemonic, operands = each.mnemonic, each.operands
-            if each.role in (CALL, JUMP, RETURN, DATA) or _STACK_OR_FILLER.match(mnemonic):
-                continue
-            last = operands.rpartition(" ")[2]
-            constant = last if _CONSTANT.fullmatch(last) else ""
-            in_memory = "[" in operands or "(" in operands or SLOT in operands
-            copies = mnemonic in ("mov", "movs", "mv", "c.mv") and not constant and not in_memory
-            if not copies and not _STACK_OPERAND.search(operands):
-                traits[(BRANCH, "") if each.role else (mnemonic.removeprefix("c.").removesuffix(".w"), constant)] += 1
+        distinct = Counter([(each.mnemonic, each.operands, each.role) for each in self.body(symbols).instructions])
+        for instruction, count in distinct.items():
+            if trait := self._trait(*instruction):
+                traits[trait] += count
         return traits
+
+
+def _trait(mnemonic: str, operands: str, role: str) -> Trait | None:
+    mnemonic = mnemonic.removeprefix("c.").removesuffix(".w")
+    if role:
+        return (BRANCH, "") if role == BRANCH else None
+    if _BOOKKEEPING.match(mnemonic) or _STACK.search(operands):
+        return None
+    last = operands.rpartition(" ")[2]
+    if _CONSTANT.fullmatch(last):
+        return mnemonic, last
+    if SLOT not in operands and not _COPY.match(mnemonic):
+        return mnemonic, ""
+    return (ACCESS, mnemonic) if "[" in operands or "(" in operands else None
 
 
 def compare_calls(sides: Sequence[Code], symbols: Sequence[Sequence[int]], renames: dict[str, str]) -> list[Callee]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache, cached_property
 
-from sizediff.explain.calls import Callee, Code, compare_calls
+from sizediff.explain.calls import ACCESS, Callee, Code, Trait, compare_calls
 from sizediff.explain.disassembly import can_decode
 from sizediff.explain.findings import Finding
 from sizediff.explain.image import Image
@@ -17,7 +17,7 @@ from sizediff.model.explanation import OWN_CODE, UNDESCRIBED, Part
 from sizediff.names.signature import split, unqualified
 
 # A vanished call shows inlining only if the caller gained this share of the callee's traits, or little else.
-LEAST_RESEMBLANCE = 0.3
+LEAST_RESEMBLANCE = 0.4
 # Unrolling, and what is inlined into it in turn, can make a copy larger than the original, but not without bound.
 MOST_GROWTH_PER_COPY = 4
 _MOST_BYTES_PER_CALL = 48  # arguments, the call, and saving registers around it
@@ -139,9 +139,11 @@ class Comparison:
         return found
 
 
-def _resembles(traits: Counter[tuple[str, str]], gained: Counter[tuple[str, str]]) -> bool:
+def _resembles(traits: Counter[Trait], gained: Counter[Trait]) -> bool:
     if not traits:
-        return True  # it only moves values about, which leaves nothing to know it by
+        return True  # it only passes values on, which leaves nothing to know it by
+    if any(kind != ACCESS for kind, _ in traits):  # all code loads and stores, so those count only as a last resort
+        traits, gained = (Counter({key: n for key, n in each.items() if key[0] != ACCESS}) for each in (traits, gained))
     of_callee = (traits & gained).total() / traits.total()
     of_gain = sum(count for trait, count in gained.items() if trait in traits) / max(gained.total(), 1)
     return of_callee >= LEAST_RESEMBLANCE or of_gain >= 2 * LEAST_RESEMBLANCE

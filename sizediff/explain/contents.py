@@ -160,11 +160,9 @@ class _Contents:
         if [span.size for span in olds] != [span.size for span in news]:
             return
         for pair in zip(olds, news, strict=True):
-            if any(
-                image.sections[span.section].file_size >= span.size
-                for image, span in zip(self.images, pair, strict=True)
-            ):
-                if found := list(islice(self.judge.differences(*pair), MAX_DIFFERENCES)):
-                    row.differences = [each._asdict() for each in found]
-                    row.status = "changed" if row.status == "unchanged" else row.status
-                    return
+            sides = zip(self.images, pair, strict=True)
+            stored = any(image.sections[span.section].file_size >= span.size for image, span in sides)
+            if stored and (found := list(islice(self.judge.differences(*pair), MAX_DIFFERENCES))):
+                row.differences = [each._asdict() for each in found]
+                row.status = "changed" if row.status == "unchanged" else row.status
+                return

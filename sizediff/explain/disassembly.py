@@ -49,16 +49,19 @@ class Body:
         order = sorted(range(len(self.instructions)), key=lambda index: self.instructions[index].address)
         return [self.instructions[index].address for index in order], order
 
+    def holds(self, target: Target) -> bool:
+        for start, end in self.ranges:
+            if start <= target.address < end:
+                return target.name is None
+        return False
+
     def label(self, target: Target) -> tuple[int, int] | None:
         """For a target within the function: the index of its instruction, and the distance into that."""
-        address = target.address
-        if target.name is None:
-            for start, end in self.ranges:
-                if start <= address < end:
-                    starts, order = self._starts
-                    at = bisect_left(starts, address + 1) - 1
-                    return order[at], address - starts[at]
-        return None
+        if not self.holds(target):
+            return None
+        starts, order = self._starts
+        at = bisect_left(starts, target.address + 1) - 1
+        return order[at], target.address - starts[at]
 
 
 class Disassembler:
@@ -104,7 +107,7 @@ class Disassembler:
                     follow(instruction, thumb)
                     yield instruction
                     at += size
-                    if base + at in literals:
+                    if literals and base + at in literals:
                         break
                 if at > before:
                     break

@@ -9,9 +9,9 @@ import numpy as np
 
 from sizediff.explain.disassembly import Body, can_decode
 from sizediff.explain.image import Image, Span, Target
-from sizediff.explain.places import LEAST_PLAIN_ADDRESS, Place, Places
+from sizediff.explain.places import LEAST_ADDRESS, Place, Places
 from sizediff.formats.relocations import signed
-from sizediff.model.symbols import Column
+from sizediff.model.symbols import INFERRED, Column
 
 # How far nameless data and code are followed into more of the same.
 _MAX_DEPTH = 6
@@ -51,12 +51,8 @@ class Equivalence:
         """Whether every section and symbol is where it was."""
         old, new = self.images
         layouts = [[(each.address, each.size) for each in image.sections if each.loaded] for image in self.images]
-        columns = [(old.symbols.offset, new.symbols.offset), (old.symbols.extent, new.symbols.extent)]
-        return (
-            layouts[0] == layouts[1]
-            and old.symbols.names == new.symbols.names
-            and all(np.array_equal(*each) for each in columns)
-        )
+        columns = [(each.offset, each.extent, each.names.hashes()) for each in (old.symbols, new.symbols)]
+        return layouts[0] == layouts[1] and all(map(np.array_equal, *columns))
 
     def note_references(self, side: int, body: Body) -> None:
         resolve, referenced = self.places[side].resolve, self._referenced[side]
@@ -82,9 +78,11 @@ class Equivalence:
                     return False
             elif before.targets:
                 for was, now in zip(before.targets, after.targets, strict=True):
-                    labels = old.label(was), new.label(now)
-                    inside = labels[0] is not None and labels[1] is not None
-                    if not (labels[0] == labels[1] if inside and was.literal is None else self.same_target(was, now)):
+                    if old.holds(was) and new.holds(now):
+                        same = old.label(was) == new.label(now) or (was.literal is not None and was == now)
+                    else:
+                        same = self.same_target(was, now)
+                    if not same:
                         return False
         return True
 
@@ -117,7 +115,11 @@ class Equivalence:
 
     def _same_place(self, old: Place, new: Place, width: int) -> bool:
         if old.stems or new.stems:
-            return bool(old.stems and new.stems) and old.offset == new.offset and self._same_name(old, new)
+            if old.stems and new.stems and old.offset == new.offset and self._same_name(old, new):
+                return True
+            if not (self._may_be_nameless(0, old) and self._may_be_nameless(1, new)):
+                return False
+            old, new = Place((), 0, old.span), Place((), 0, new.span)
         if not old.span or not new.span:
             return old.span == new.span and old.offset == new.offset
         nameless = Nameless(old, new, width, self.terminated)
@@ -125,6 +127,14 @@ class Equivalence:
             return self.same_nameless(nameless)
         self.postponed.append(nameless)
         return True
+
+    def _may_be_nameless(self, side: int, place: Place) -> bool:
+        """A constant whose size is inferred takes in the nameless ones that follow it."""
+        if not place.stems or place.symbol is None:
+            return not place.stems
+        image = self.images[side]
+        guessed = image.symbols.flags[place.symbol] & INFERRED and not image.binary.section_of(place.symbol).writable
+        return bool(guessed and place.offset and not place.is_code)
 
     def _same_name(self, old: Place, new: Place) -> bool:
         if old.stems[0] == new.stems[0] or not set(new.stems).isdisjoint(
@@ -145,7 +155,8 @@ class Equivalence:
 
     def _judge(self, pair: Nameless) -> bool:
         old, new = pair.old, pair.new
-        assert old.span and new.span
+        assert old.span
+        assert new.span
         spans = old.span, new.span
         sections = [image.sections[span.section] for image, span in zip(self.images, spans, strict=True)]
         if old.is_code and new.is_code and old.symbol is not None and new.symbol is not None and self.decodable:
@@ -180,14 +191,7 @@ class Equivalence:
         return next(self.differences(old.span._replace(size=size), new.span._replace(size=size)), None) is None
 
     def _is_text(self, spans: Sequence[Span]) -> bool:
-        texts = [places.string(span) for places, span in zip(self.places, spans, strict=True)]
-        return all(
-            text
-            and len(text) > 1
-            and text.decode("utf-8", "ignore").encode() == text
-            and (text.isascii() or len(text) > 4)
-            for text in texts
-        )
+        return all(map(Places.is_text, self.places, spans))
 
     def _room(self, side: int, place: Place) -> int:
         assert place.span
@@ -244,7 +248,7 @@ class Equivalence:
             return
         kind = ("<" if old.order == "little" else ">") + f"u{width}"
         was, now = (np.frombuffer(each, kind, (len(each) - first) // width, first).astype(np.uint64) for each in data)
-        possible = (was != now) | (was >= LEAST_PLAIN_ADDRESS)
+        possible = (was != now) | (was >= LEAST_ADDRESS)
         for image, words in ((old, was), (new, now)):
             possible &= (words >= max(image.low, 1)) & (words <= min(image.high, (1 << 64) - 1))
         for index in np.flatnonzero(possible).tolist():
@@ -263,22 +267,18 @@ class Equivalence:
                     pointers[0][offset], pointers[1][offset] = targets[:1], targets[1:]
 
     def _is_moved_distance(self, spans: Sequence[Span], data: list[bytes], offset: int) -> bool:
-        """Jump tables and relative vtables hold 32-bit distances, from the table, the entry or the image's start."""
+        """Jump tables and relative vtables hold 32-bit distances, from the table, the entry or `anchor`."""
         offset -= offset % 4
         if offset + 4 > len(data[0]) or self.images[0].binary.relocatable:
             return False
-        for origin in (0, offset, None):
-            found = []
-            for places, span, held in zip(self.places, spans, data, strict=True):
-                image = places.image
-                start = image.base if origin is None else image.address(span) + origin
-                found.append(
-                    places.resolve(Target(start + signed(int.from_bytes(held[offset : offset + 4], image.order), 32)))
-                )
-            usable = origin is not None or self.images[0].base
-            if usable and all(place.is_code or (place.stems and not place.offset) for place in found):
-                if not found[0].stems and not found[1].stems:
+        starts = [image.address(span) for image, span in zip(self.images, spans, strict=True)]
+        origins = [starts, [start + offset for start in starts], [image.anchor for image in self.images]]
+        values = [signed(int.from_bytes(held[offset : offset + 4], self.images[0].order), 32) for held in data]
+        for bases in filter(all, origins):
+            old, new = (each.resolve(Target(a + b)) for each, a, b in zip(self.places, bases, values, strict=True))
+            if all(place.is_code or (place.stems and not place.offset) for place in (old, new)):
+                if not old.stems and not new.stems:
                     return not self.unmoved
-                if self._same_place(found[0], found[1], 0):
+                if self._same_place(old, new, 0):
                     return True
         return False

@@ -9,6 +9,7 @@ from sizediff.names.signature import split
 
 UNEXPLAINED = "[the rest]"
 _LONGEST_FULL_NAME = 60
+_MAX_CALLEES_NAMED = 3
 
 
 @dataclass
@@ -94,27 +95,30 @@ def _words(cause: Cause, group: _Group) -> list[str]:
         return ["", name, f" has {'more' if cause.delta > 0 else 'less'} code from its own lines: {size}{among}."]
     added = sum(function.row.status == "added" for function in group.functions)
     if cause.functions > 1:
-        new = f", {'all' if added == cause.functions else added} of them new" * bool(added)
-        return [f"Nothing shows why for {size} in {cause.functions:,} functions{new}."]
+        fresh = f", {'all' if added == cause.functions else added} of them new" * bool(added)
+        return [f"Nothing shows why for {size} in {cause.functions:,} functions{fresh}."]
     if added:
-        return ["", name, f" is new, and no direct call from an existing function was found to reach it: {size}."]
+        return ["", name, f" is new, and no direct call shows which existing function needs it: {size}."]
     if group.functions[0].row.status == "removed":
         return ["", name, f" is gone: {size}."]
     return [f"Nothing shows why for {size} of ", name, "."]
 
 
 def _pulled_in(cause: Cause, group: _Group) -> list[str]:
-    first, size = brief(cause.chain[1]), _bytes(cause.delta)
-    others = len({finding.chain[1] for finding in group.findings}) - 1
-    if others:
-        brings = f" and {_count(others, 'other')}, which bring in {cause.functions:,} new functions"
-    elif cause.functions > 1:
-        brings = f", which brings in {cause.functions:,} new functions"
-    elif len(cause.chain) > 2:
-        return [" now calls ", first, ", which brings in ", brief(cause.chain[-1]), f": {size}."]
-    else:
-        brings = ", which is new"
-    return [" now calls ", first, f"{brings}: {size}."]
+    largest_first = sorted(group.findings, key=lambda finding: -finding.delta)
+    called, size = list(dict.fromkeys(brief(finding.chain[1]) for finding in largest_first)), _bytes(cause.delta)
+    words = [" now calls ", called[0]]
+    for name in called[1:_MAX_CALLEES_NAMED]:
+        words += [" and " if name == called[-1] else ", ", name]
+    others = f" and {len(called) - _MAX_CALLEES_NAMED} more" * (len(called) > _MAX_CALLEES_NAMED)
+    if cause.functions > 1:
+        return [
+            *words,
+            f"{others}, which bring{'s' * (len(called) == 1)} in {cause.functions:,} new functions: {size}.",
+        ]
+    if len(cause.chain) > 2:
+        return [*words, ", which brings in ", brief(cause.chain[-1]), f": {size}."]
+    return [*words, f", which is new: {size}."]
 
 
 def _sums(findings: Sequence[Finding]) -> tuple[int, int]:
@@ -126,7 +130,8 @@ def _inlined(cause: Cause, group: _Group) -> str:
     own = max(finding.own_bytes for finding in group.findings)
     gone = f"; its own {own:,} are gone." if own else "."
     if cause.evidence == "calls":
-        return f" looks inlined (calls {old:,} → {new:,}) into {functions}, which grew by {cause.delta:,} bytes{gone}"
+        growth = f"{cause.delta:,} bytes of {'its' if cause.functions == 1 else 'their'} growth"
+        return f" looks inlined (calls {old:,} → {new:,}) into {functions}, for {growth}{gone}"
     if not old:
         how = f"is now inlined at {_count(new, 'site')} in {functions}"
     elif not new:
@@ -134,7 +139,8 @@ def _inlined(cause: Cause, group: _Group) -> str:
     elif old != new:
         how = f"is inlined at {_count(new, 'site')} in {functions}, {'up' if new > old else 'down'} from {old:,}"
     else:
-        how = f"is still inlined at {_count(new, 'site')} in {functions}, but takes {'more' if cause.delta > 0 else 'less'} room"
+        room = "more" if cause.delta > 0 else "less"
+        how = f"is still inlined at {_count(new, 'site')} in {functions}, but takes {room} room"
     return f" {how}: {_bytes(cause.delta)}{gone}"
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sizediff.explain.image import Image, Span
 from sizediff.formats import coff, elf, macho
 from sizediff.formats.coff_relocations import CoffRelocations
-from sizediff.formats.elf_relocations import ElfRelocations
+from sizediff.formats.elf_relocations import ElfRelocations, dynamic_symbols
 from sizediff.formats.elf_symbols import STB_LOCAL, symbol_table
 from sizediff.formats.macho_relocations import LC_DYLD_CHAINED_FIXUPS, LC_DYLD_INFO_ONLY, MH_EXECUTE, MachORelocations
 from sizediff.formats.wasm import WasmFile
@@ -17,6 +17,7 @@ from sizediff.model.binary import Section
 
 _IDENTITY = re.compile(r"build.?id", re.IGNORECASE)
 _PT_LOAD, _PT_NOTE, _PT_PHDR = 1, 4, 6
+_ELFOSABI_GNU = b"\3"  # set only for the sake of some symbols, and so lost with them
 _SHT_ATTRIBUTES = 0x70000003
 _LC_MAIN, _LC_BUILD_VERSION = 0x80000028, 0x32
 _LC_DYLD_INFO, _LC_DYLD_EXPORTS_TRIE = 0x22, 0x80000033
@@ -57,7 +58,7 @@ def _elf(file: elf.ElfFile, first_section: int) -> Headers:
     segments = [row if file.wide else (row[0], row[3], row[1], row[2]) for row in rows]  # type, flags, address, size
     headers = Headers(entry=file.e_entry or None)
     headers.facts = {
-        "the kind of file": (file.e_type, file.e_flags, file.source.head(9)[7:]),
+        "the kind of file": (file.e_type, file.e_flags, file.source.head(9)[7:].replace(_ELFOSABI_GNU, b"\0")),
         "the load address": next((address for kind, _, address, _ in segments if kind == _PT_LOAD), None),
         "the segments' permissions": [row[:2] for row in segments if row[0] not in (_PT_NOTE, _PT_PHDR)],
         "the stack size": [size for kind, _, address, size in segments if not address and kind >> 28 == 6],
@@ -71,7 +72,7 @@ def _elf(file: elf.ElfFile, first_section: int) -> Headers:
             headers.facts["the build attributes"] = file.contents(index, "the build attributes")
         elif header.sh_type == elf.SHT_DYNSYM:  # each symbol's section number counts the build ID's section too
             size, at = (24, 6) if file.wide else (16, 14)
-            defined = np.flatnonzero(symbol_table(file, index)[1]).tolist()
+            defined = np.flatnonzero(dynamic_symbols(file, index)[1]).tolist()
             headers.stamps += [Span(first_section + index, number * size + at, 2) for number in defined]
     if file.e_type == elf.ET_REL and (table := file.find(elf.SHT_SYMTAB)):
         entries, _ = symbol_table(file, table)

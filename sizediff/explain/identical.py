@@ -8,13 +8,15 @@ import numpy as np
 from sizediff.analysis.compare import View, compare, slice_pairs
 from sizediff.errors import InputError
 from sizediff.explain.contents import contents_refiner
+from sizediff.explain.disassembly import can_decode
 from sizediff.explain.headers import Headers, is_part_of_program, read_headers
 from sizediff.explain.image import Image, Span, open_images, require_bytes
 from sizediff.explain.places import Places
 from sizediff.explain.shift import MAX_SHIFT, Shift
 from sizediff.model.binary import Binary
 from sizediff.model.progress import Progress, no_progress
-from sizediff.model.symbols import LOCAL, UNNAMED, WEAK, Column
+from sizediff.model.symbols import LOCAL, WEAK, Column
+from sizediff.names.unstable import POOL_NAMES
 
 Finding = tuple[str, str]
 HEADERS = "[headers]"
@@ -44,6 +46,7 @@ class _Proof:
         self.places = Places(old), Places(new)
         self.partners: dict[int, int] = {}
         self.resized = False
+        self._differing_symbols: set[str] = set()
 
     def differences(self) -> list[Finding]:
         found: list[Finding] = []
@@ -51,7 +54,18 @@ class _Proof:
         for done, (before, after) in enumerate(members):
             self.progress("comparing members", done, len(members))
             found += self._member(before, after)
-        return [*self._rows(), *found] if self.resized else found
+        if self.resized:
+            return [*self._rows(), *found]
+        if not found or not self._is_small or not can_decode(self.new.binary):
+            return found
+        # What only refers to something that moved fails too, but is not where to look.
+        bystanders = self._differing_symbols - {name for name, _ in self._rows()}
+        explained = [(name, f"{how}, probably only in addresses") for name, how in found if name in bystanders]
+        return [(name, how) for name, how in found if name not in bystanders] + explained
+
+    @property
+    def _is_small(self) -> bool:
+        return self.new.binary.totals["code"] <= MAX_CODE_LISTED_BY_CONTENTS
 
     def _pair_members(self, found: list[Finding]) -> Iterator[tuple[int, int]]:
         names = [_numbered([member.name for member in image.binary.members]) for image in self.images]
@@ -195,7 +209,8 @@ class _Proof:
             elif named:
                 span = self.new.span_of(owner)
                 name = symbols.names[self.new.symbols_before(span)[0]]
-                name = name if name == UNNAMED else self.places[1].name(name)
+                name = self.places[1].name(self.new.stem(name))
+                self._differing_symbols |= {name} - POOL_NAMES
                 yield name, f"{amount} {verb} +{first - span.offset:#x}"
 
     def _definitions(self, partners: dict[int, int]) -> Iterator[Finding]:
@@ -222,8 +237,7 @@ class _Proof:
 
     def _rows(self) -> Iterator[Finding]:
         old, new = self.old.binary, self.new.binary
-        small = new.totals["code"] <= MAX_CODE_LISTED_BY_CONTENTS
-        refine = contents_refiner(old, new, [], self.progress) if small else None
+        refine = contents_refiner(old, new, [], self.progress) if self._is_small else None
         for row in sorted(compare(old, new, View(), (), refine).symbols, key=lambda row: -abs(row.delta)):
             if row.status in ("grown", "shrunk") or (row.status == "renamed" and row.delta):
                 yield row.name, f"{row.old:,} → {row.new:,} bytes"

@@ -111,6 +111,14 @@ class Image:
         return reader.file.image_base if isinstance(reader, CoffRelocations) else 0
 
     @cached_property
+    def anchor(self) -> int:
+        """What a compiler may count distances from: a PE image's start, or the GOT in i386 ELF. Otherwise 0."""
+        if self.binary.format == "pe":
+            return self.base
+        addresses = {each.name: each.address for each in self.sections if self.binary.arch == "i386"}
+        return addresses.get(".got.plt") or addresses.get(".got", 0)
+
+    @cached_property
     def has_absolute_code(self) -> bool:
         """Whether a plain number in its code can be an address."""
         reader = self._first_reader

@@ -14,7 +14,8 @@ from sizediff.names.demangle import demangle, spell
 from sizediff.names.unstable import POOL_NAMES, without_lambda_numbers, without_version
 
 _THUNK = re.compile(r"__\w*?(?:Thunk|_thunk)_(.+)|__(.+)_(?:veneer|from_thumb|from_arm)|(.+)\.(?:island\d*|thunk\.\d+)")
-LEAST_PLAIN_ADDRESS = 0x10000
+# Smaller numbers are taken for addresses only where a symbol or a string starts, and the smallest never.
+LEAST_ADDRESS, LEAST_PLAIN_ADDRESS = 0x100, 0x10000
 _STUB_BYTES, _MAX_HOPS = 32, 4
 _MAX_STRING = 4096
 _STRING = re.compile(rb"[\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0")
@@ -103,7 +104,17 @@ class Places:
 
     def is_plain_address(self, target: Target, place: Place) -> bool:
         """Whether a number that could be an address is unlikely to be anything else."""
-        return target.address >= LEAST_PLAIN_ADDRESS or bool(place.stems and not place.offset and target.address > 0xFF)
+        if not LEAST_ADDRESS <= target.address < LEAST_PLAIN_ADDRESS:
+            return target.address >= LEAST_PLAIN_ADDRESS
+        if place.stems or not place.span:
+            return not place.offset
+        before = place.span._replace(offset=max(place.span.offset - 1, 0), size=bool(place.span.offset))
+        return self.is_text(place.span) and not self.image.read(before).strip(b"\0")
+
+    def is_text(self, span: Span) -> bool:
+        """Whether a place starts a string, as opposed to numbers that could be read as a short one."""
+        text = self.string(span) or b""
+        return len(text) > (1 if text.isascii() else 4) and not _is_binary(text)
 
     def _key(self, stem: str) -> str:
         """What a name is matched by when its spelling differs, as in `analysis.match`."""

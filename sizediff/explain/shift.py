@@ -4,6 +4,7 @@ This tells the bytes that differ only by that from all others.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class Shift:
         symbols, base = self.old.symbols, self.old.addresses[section]
         cuts = np.unique(np.concatenate(([0, len(differs)], symbols.offset[symbols.section == section]))).tolist()
         decoders = Disassembler(self.old), Disassembler(self.new)
-        for start, end in zip(cuts, cuts[1:], strict=False):
+        for start, end in pairwise(cuts):
             if not differs[start:end].any():
                 continue
             old = decoders[0].body([Span(section, start, end - start)]).instructions

@@ -3,14 +3,18 @@
 import re
 from functools import cache
 
+import numpy as np
+
 from sizediff.analysis.groups import template_of
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change
+from sizediff.model.names import Names
 from sizediff.names.demangle import demangle
 from sizediff.names.unstable import strip_suffixes
 
 # Legacy Rust names tell instances apart only by a hash.
 _RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
+_FEW_NAMES = 50_000  # past this, one search of their whole table is quicker
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # Words of a demangled name that its mangled form abbreviates or lacks.
 _UNSPELLED = re.compile(
@@ -33,9 +37,8 @@ class Templates:
             if len(set(map(strip_suffixes, row.new_symbols))) <= len(set(map(strip_suffixes, row.old_symbols))):
                 return None
             name, start = row.plain_name, stem[: hashed.start() + 3]
-            old, new = (
-                len({strip_suffixes(n) for n in side.symbols.names if n.startswith(start)}) for side in self.sides
-            )
+            instances = (side.symbols.names.take(side.symbols.names.starting_with(start)) for side in self.sides)
+            old, new = (len(set(map(strip_suffixes, names))) for names in instances)
             return (name, old, new) if new > max(old, 1) else None
         template = template_of(row.plain_name) if row.status == "added" else None
         if not template:
@@ -48,6 +51,13 @@ class Templates:
         names, prefix = binary.symbols.names, binary.name_prefix
         words = [word for word in _IDENTIFIER.findall(_SCOPES.sub("", template)) if not _UNSPELLED.fullmatch(word)]
         for word in sorted(words, key=len, reverse=True):
-            names = [name for name in names if word in name]
+            names = _containing(names, word)
         stems = {stem for stem in map(strip_suffixes, names) if self._template(stem, prefix) == template}
         return len({demangle(stem, prefix) for stem in stems})
+
+
+def _containing(names: Names, word: str) -> Names:
+    if len(names) <= _FEW_NAMES:
+        return names.take(np.array([word in name for name in names], bool))
+    places = np.array([*(match.start() for match in re.finditer(word.encode(), names.table)), len(names.table)])
+    return names.take(places[places.searchsorted(names.starts)] + len(word) <= names.ends)

@@ -64,8 +64,8 @@ class Dwarf:
         units = self.units_at(start)
         for unit in units:
             if split := unit.root.get(dw.AT_DWO_NAME) or unit.root.get(dw.AT_GNU_DWO_NAME):
-                raise SplitDwarfError(unit.text(split))
-        candidates = []
+                raise dw.DwarfError(f"split DWARF is not read, so {unit.text(split)} is missing; omit -gsplit-dwarf")
+        candidates: list[tuple[int, int, Unit, int]] = []
         for unit in units:
             ranges, entries = self._functions(unit)
             # Of several, the others are dropped or folded functions that the linker left in the same place.
@@ -152,11 +152,6 @@ class Dwarf:
             distance, end = uleb(expression, end + 1)
             address += distance
         return [(address, address + 1)] if address and end == len(expression) else []
-
-
-class SplitDwarfError(dw.DwarfError):
-    def __init__(self, name: str | None) -> None:
-        super().__init__(f"the rest of it is split off into {name}; build without -gsplit-dwarf")
 
 
 def full_path(unit: Unit, path: str) -> str:

@@ -242,21 +242,29 @@ class Unit:
         data = self.sections["rnglists"]
         while kind := data[at]:
             self._count_range(data)
-            at += 1
-            operands = []
-            for operand in _RANGE_OPERANDS[kind]:
-                value, at = self.value(data, at, FORM_ADDR) if operand == "a" else uleb(data, at)
-                operands.append(self.indexed_address(value) if operand == "x" else value)
-            if len(operands) == 1:
-                base = operands[0]
-            elif kind == _RLE_OFFSET_PAIR:
-                yield base + operands[0], base + operands[1]
+            if kind == _RLE_OFFSET_PAIR:
+                low, at = uleb(data, at + 1)
+                high, at = uleb(data, at)
+                yield base + low, base + high
+                continue
+            start, end = _RANGE_OPERANDS[kind]
+            low, at = self._range_operand(data, at + 1, start)
+            if end:
+                high, at = self._range_operand(data, at, end)
+                yield low, high + low * (end == "length")
             else:
-                yield operands[0], operands[1] + operands[0] * _RANGE_OPERANDS[kind].endswith("n")
+                base = low
+
+    def _range_operand(self, data: bytes, at: int, kind: str) -> tuple[int, int]:
+        if kind == "address":
+            return self.sections.number(data, at, self.address_size), at + self.address_size
+        value, at = uleb(data, at)
+        return self.indexed_address(value) if kind == "index" else value, at
 
 
-# By DW_RLE code: an address, the index of one, or a number.
-_RANGE_OPERANDS = {1: "x", 2: "xx", 3: "xn", 4: "nn", 5: "a", 6: "aa", 7: "an"}
+# By DW_RLE code. One operand alone is a new base.
+_RANGE_OPERANDS = {1: ("index", ""), 2: ("index", "index"), 3: ("index", "length")}
+_RANGE_OPERANDS |= {5: ("address", ""), 6: ("address", "address"), 7: ("address", "length")}
 _RLE_OFFSET_PAIR = 4
 
 

@@ -29,7 +29,7 @@ class Outline:
 
 
 def _plan(unit: Unit, code: int) -> tuple[int, int, int, list[tuple[int, int]]]:
-    """How to pass an entry: its role, whether it has children, its fixed bytes, then each other form and those after."""
+    """How to pass an entry: its role, whether it has children, its fixed bytes, then each other form and run."""
     tag, has_children, attributes = unit.abbreviations[code]
     runs, forms = [0], []
     for _, form, _ in attributes:

@@ -9,7 +9,7 @@ import numpy as np
 from sizediff.errors import InputError
 from sizediff.formats import elf
 from sizediff.formats.elf import ElfFile
-from sizediff.formats.elf_symbols import STT_SECTION, symbol_table
+from sizediff.formats.elf_symbols import STT_FUNC, STT_SECTION, symbol_table
 from sizediff.formats.relocations import Fixups, Relocation, byte_order
 from sizediff.model.symbols import Column
 
@@ -62,7 +62,7 @@ class ElfRelocations:
             entries, sections = self._symbols(table, symbols)
             in_place = _WORD_ADDENDS.get(machine, ()) if addends is None else ()
             data = self.file.contents(section, "a relocated section") if in_place else b""
-            thumb_bit = (entries["st_info"] & 0xF == 2) * (machine == elf.EM_ARM)
+            thumb_bit = (entries["st_info"] & 0xF == STT_FUNC) * int(machine == elf.EM_ARM)
             values = entries["st_value"].astype(np.int64) & ~thumb_bit
             columns = (offsets, kinds, symbols, sections, values, 0 * offsets if addends is None else addends)
             for offset, kind, symbol, home, value, addend in zip(*(each.tolist() for each in columns), strict=True):
@@ -113,7 +113,10 @@ class ElfRelocations:
                 ids = np.where(symbols > 0, len(names) + numbers, 0)
                 if symbols.any():
                     strings = file.contents(file.headers[self._link(index)].sh_link, "the symbols' names")
-                    names += file.source.strings(strings, self._symbols(index, used)[0]["st_name"])
+                    offsets, _ = dynamic_symbols(file, self._link(index))
+                    if used[-1] >= len(offsets):
+                        raise file.source.damaged("a relocation names a symbol that doesn't exist")
+                    names += file.source.strings(strings, offsets[used])
                 parts.append((addresses, addends, ids))
         packed = any(header.sh_type in _SHT_ANDROID_PACKED for header in file.headers)
         complete = file.e_type == ET_DYN and not packed
@@ -177,6 +180,16 @@ class ElfRelocations:
                     data = self.file.contents(index, "a relocated section")
                     values[inside] = self._words(data, width, offsets[inside])[offsets[inside]]
         return values
+
+
+def dynamic_symbols(file: ElfFile, index: int) -> tuple[Column, Column]:
+    """Each entry's st_name and st_shndx. The loader ignores the section's number, so BOLT leaves wrong ones."""
+    size, at = (24, 6) if file.wide else (16, 14)
+    formats = [file.order + "u4", file.order + "u2"]
+    row = np.dtype({"names": ["st_name", "st_shndx"], "formats": formats, "offsets": [0, at], "itemsize": size})
+    header = file.headers[index]
+    table = file.source.table(row, header.sh_offset, header.sh_size // size, "the dynamic symbols")
+    return table["st_name"], table["st_shndx"]
 
 
 def _unpack_relr(data: bytes, width: int, order: str) -> Column:

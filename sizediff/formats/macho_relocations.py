@@ -74,7 +74,7 @@ class MachORelocations:
             if chains:
                 pointers.update(self._chained(file.source.read(chains[0], chains[1], "the chained fixups")))
             elif info:
-                tables = [file.source.read(*info[at : at + 2], "the dynamic linker's info") for at in (0, 2, 4, 6)]
+                tables = [file.source.read(info[at], info[at + 1], "the dynamic linker's info") for at in (0, 2, 4, 6)]
                 pointers.update(self._rebases(tables[0]))
                 for table in tables[1:]:
                     pointers.update(self._binds(table))

@@ -128,7 +128,7 @@ def _distinct_names(paths: list[tuple[str, str]]) -> list[str]:
     namesakes = defaultdict(set)
     for short, full in paths:
         namesakes[short].add(full)
-    names = {}
+    names: dict[tuple[str, str], str] = {}
     for short, fulls in namesakes.items():
         splits = [full.split("/") for full in fulls]
         depth = short.count("/") + 1

@@ -1,19 +1,25 @@
 """x86 and x86-64, in Intel's syntax."""
 
 import re
-from functools import cached_property
+from functools import cache, partial
 
 from sizediff.explain.image import Target
 from sizediff.explain.isa.base import BRANCH, CALL, JUMP, RETURN, SLOT, Follower, Instruction
 
 _RIP = re.compile(r"(?:(\w+) ptr )?\[(rip(?: ([+-]) (\w+))?)\]")
 _LARGE_NUMBER = re.compile(r"(?:(\w+) ptr (?:\w+:)?\[)?(0x[0-9a-f]{4,})")
-_DISPLACEMENT = re.compile(r"\[(e[a-ds][xip])[^\]]*?( ([+-]) (\w+))\]")
+_DISPLACEMENT = re.compile(r"(?:(\w+) ptr )?\[([^\]]*?)( ([+-]) (\d\w*))\]")
 _WIDTHS = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "tbyte": 10, "xword": 10}
 _WIDTHS |= {"xmmword": 16, "ymmword": 32, "zmmword": 64}
 _ROLES = {"call": CALL, "jmp": JUMP, "ret": RETURN}
 _ROLES |= {f"{prefix} {name}": role for name, role in _ROLES.items() for prefix in ("bnd", "notrack", "repz")}
+_BRANCHES = ("j", "loop", "bnd j", "xbegin")
 _LEAST_DISTANT = 0x1000
+
+
+@cache
+def _role(mnemonic: str) -> str:
+    return _ROLES.get(mnemonic) or (BRANCH if mnemonic.startswith(_BRANCHES) else "")
 
 
 class X86(Follower):
@@ -21,20 +27,21 @@ class X86(Follower):
 
     def follow(self, instruction: Instruction, thumb: bool) -> None:
         mnemonic, raw = instruction.mnemonic, instruction.raw
-        role = instruction.role = _ROLES.get(mnemonic) or (BRANCH if mnemonic.startswith(_BRANCHES) else "")
-        if role and role != RETURN and raw[:1].isdigit() and ":" not in raw:
-            instruction.aim_last_operand(int(raw, 0), role)
-            return
+        if role := _role(mnemonic):
+            instruction.role = role
+            if role != RETURN and raw[:1].isdigit() and ":" not in raw:
+                instruction.operands, instruction.targets = SLOT, (Target(int(raw, 0)),)
+                return
         if "rip" in raw and (match := _RIP.search(raw)):
             distance = int(match[3] + match[4], 0) if match[3] else 0
             address = instruction.address + instruction.size + distance & self.mask
             instruction.operands = raw[: match.start(2)] + SLOT + raw[match.end(2) :]
             instruction.targets = (Target(address, None, _WIDTHS.get(match[1], 0)),)
-        elif self.absolute:
+        if self.absolute:
             if "0x" in raw:
-                instruction.operands = _LARGE_NUMBER.sub(lambda match: self._absolute(instruction, match), raw)
-        elif self.mask >> 32 == 0 and self._table:
-            self._from_table(instruction, self._table)
+                instruction.operands = _LARGE_NUMBER.sub(partial(self._absolute, instruction), instruction.operands)
+        elif self.image.anchor and self.mask >> 32 == 0:
+            self._from_table(instruction, self.image.anchor)
 
     def _absolute(self, instruction: Instruction, match: re.Match[str]) -> str:
         target = self.guess(int(match[2], 0))
@@ -43,11 +50,6 @@ class X86(Follower):
         instruction.targets += (target._replace(width=_WIDTHS.get(match[1], 0)),)
         return match[0].removesuffix(match[2]) + SLOT
 
-    @cached_property
-    def _table(self) -> int | None:
-        addresses = {each.name: each.address for each in self.image.sections if self.linked and "got" in each.name}
-        return addresses.get(".got.plt") or addresses.get(".got")
-
     def _from_table(self, instruction: Instruction, table: int) -> None:
         raw = instruction.raw
         register, _, number = raw.partition(", ")
@@ -55,13 +57,12 @@ class X86(Follower):
             # It adds to its own address, or to that of the `pop` before it.
             if instruction.address + int(number, 0) - table & self.mask <= 1:
                 self._table_register, instruction.operands = register, f"{register}, _GLOBAL_OFFSET_TABLE_"
-        elif (match := _DISPLACEMENT.search(raw)) and match[1] != "esp":
-            distance = int(match[3] + match[4], 0)
-            stub = instruction.role == JUMP and match[1] == "ebx" and not self._table_register
-            usual = match[1] == self._table_register or (self._table_register and abs(distance) >= _LEAST_DISTANT)
-            if (stub or usual) and self.image.locate(table + distance):
-                instruction.operands = f"{raw[: match.start(2)]} + {SLOT}{raw[match.end(2) :]}"
-                instruction.targets = (Target(table + distance, None, 0, distance),)
-
-
-_BRANCHES = ("j", "loop", "bnd j", "xbegin")
+        elif (match := _DISPLACEMENT.search(raw)) and "esp" not in match[2]:
+            distance, held = int(match[4] + match[5], 0), self._table_register
+            stub = instruction.role == JUMP and match[2] == "ebx" and not held
+            distant = held and abs(distance) >= _LEAST_DISTANT
+            if (stub or distant or match[2] == held) and self.image.locate(table + distance):
+                instruction.operands = f"{raw[: match.start(3)]} + {SLOT}{raw[match.end(3) :]}"
+                # The register may have been put to another use since.
+                literal = None if stub or (distant and distance < 0) else distance
+                instruction.targets = (Target(table + distance, None, _WIDTHS.get(match[1], 0), literal),)
