@@ -12,7 +12,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from sizediff.errors import InputError
-from sizediff.model.names import Column, Names, next_of, positions_of
+from sizediff.model.columns import Column, next_of, positions_of
+from sizediff.model.names import Names
 
 MAX_PIPE_BYTES = 4 << 30
 # Names may share their tails, so a small table could otherwise unpack to gigabytes.

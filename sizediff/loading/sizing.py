@@ -6,7 +6,8 @@ It works on a line along which all sections are laid end to end, so that no size
 import numpy as np
 
 from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
-from sizediff.model.names import Names, next_of
+from sizediff.model.columns import ascending, next_of, order_of
+from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION, INFERRED, LOCAL, NO_FILE, SECONDARY, UNNAMED, UNTYPED, Column, Symbols
 
 
@@ -50,7 +51,7 @@ class _Line:
 
     def positions(self, places: Places) -> Column:
         positions: Column = (self.bases[places.section] + places.offset)[self.holds(places.section, places.offset)]
-        return np.sort(positions)
+        return ascending(positions)
 
 
 def _among(values: Column, ordered: Column) -> Column:
@@ -63,7 +64,7 @@ def _among(values: Column, ordered: Column) -> Column:
 def _with_unnamed_functions(symbols: DeclaredSymbols, line: _Line, function_starts: Column) -> DeclaredSymbols:
     if not len(function_starts):
         return symbols
-    unnamed = function_starts[~_among(function_starts, np.sort(line.bases[symbols.section] + symbols.offset))]
+    unnamed = function_starts[~_among(function_starts, ascending(line.bases[symbols.section] + symbols.offset))]
     count = len(unnamed)
     section = np.searchsorted(line.ends, unnamed, "right")
     size, flags, file = (np.full(count, value) for value in (UNKNOWN_SIZE, FUNCTION | LOCAL, NO_FILE))
@@ -93,7 +94,7 @@ def _infer(
         start[guests] = start[hosts]
         dropped = label[guests] | symbols.names.take(guests).equal_to(UNNAMED)
         end[guests] = np.where(dropped, start[hosts], end[hosts])
-        stops = np.sort(np.concatenate((start[nearby], start[free], limits)))
+        stops = ascending(np.concatenate((start[nearby], start[free], limits)))
         end[free] = next_of(stops, start[free] + 1)
         flags[free] |= INFERRED
         settled[pending] = True
@@ -114,7 +115,7 @@ def _covering(positions: Column, start: Column, end: Column, indexes: Column) ->
 
 def _blocks(start: Column, end: Column) -> tuple[Column, Column]:
     """Numbers the distinct ranges, and gives the bytes that each one owns."""
-    order = np.argsort(start)
+    order = order_of(start)
     ordered_start, ordered_end = start[order], end[order]
     same_start = ordered_start[1:] == ordered_start[:-1]
     if (same_start & (ordered_end[1:] != ordered_end[:-1])).any():

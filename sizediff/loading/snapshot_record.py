@@ -9,7 +9,8 @@ import numpy as np
 from sizediff.formats.declared import MAX_TOTAL_SIZE
 from sizediff.loading.universal import join_slices
 from sizediff.model.binary import CATEGORIES, Binary, Member, Notice, Section
-from sizediff.model.names import Names, positions_of
+from sizediff.model.columns import positions_of
+from sizediff.model.names import Names
 from sizediff.model.symbols import Column, Symbols
 
 Value = TypeVar("Value")

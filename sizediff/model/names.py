@@ -1,17 +1,16 @@
 """A column of names that stay in their string table. Most are only ever compared, and that needs no Python string."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
-Column = NDArray[Any]
+from sizediff.model.columns import Column, mix, next_of, positions_of
 
 _WORD = 8
 _LONG_NAME = 400  # bytes; the few names past it are hashed one by one
 _CHUNK = 1 << 14  # rows worked on at a time, so that the work stays in the processor's cache
-_BYTES_A_SCAN = 1 << 20
 
 
 class Names(Sequence[str]):
@@ -68,18 +67,17 @@ class Names(Sequence[str]):
         return np.frombuffer(self.table, np.uint8)
 
     def equal_to(self, name: str) -> Column:
-        return self.starting_with(name, self.ends - self.starts == len(name.encode()))
+        return self.starting_with(name, self._lengths == len(name.encode()))
 
     def starting_with(self, prefix: str, among: Column | None = None) -> Column:
         """A mask, within the mask `among`."""
         encoded = prefix.encode()
-        mask: Column = self.ends - self.starts >= len(encoded)
-        chosen = np.flatnonzero(mask if among is None else mask & among)
-        for position, byte in enumerate(encoded):
-            if len(chosen):
-                chosen = chosen[self.content[self.starts[chosen] + position] == byte]
-        mask[:] = False
-        mask[chosen] = True
+        head = encoded[:_WORD]
+        mask: Column = self._heads & np.uint64((1 << 8 * len(head)) - 1) == np.uint64(int.from_bytes(head, "little"))
+        mask &= (self._lengths >= len(encoded)) & (True if among is None else among)
+        for position in range(_WORD, len(encoded)):
+            chosen = np.flatnonzero(mask)
+            mask[chosen] = self.content[self.starts[chosen] + position] == encoded[position]
         return mask
 
     def find(self, character: str) -> Column:
@@ -93,9 +91,24 @@ class Names(Sequence[str]):
         chunks = [self.take(slice(first, first + _CHUNK))._hashes() for first in range(0, len(self), _CHUNK)]
         return np.concatenate(chunks) if chunks else np.zeros(0, np.uint64)
 
+    @property
+    def _words(self) -> Column:
+        """The eight bytes from each place in the table."""
+        return np.ndarray(len(self.table) - _WORD + 1, "<u8", self.table, strides=(1,))
+
+    @cached_property
+    def _lengths(self) -> Column:
+        lengths: Column = self.ends - self.starts
+        return lengths
+
+    @cached_property
+    def _heads(self) -> Column:
+        within = np.minimum(self.starts, len(self.table) - _WORD)
+        heads: Column = self._words[within] >> (8 * (self.starts - within)).astype(np.uint64)
+        return heads
+
     def _hashes(self) -> Column:
-        words: Column = np.ndarray(len(self.table) - _WORD + 1, "<u8", self.table, strides=(1,))
-        lengths = self.ends - self.starts
+        words, lengths = self._words, self._lengths
         whole_words = np.where(lengths > _LONG_NAME, 0, lengths // _WORD).astype(np.uint8)
         # Longest first, so that the names that still have a word to go are always the first ones.
         order = np.argsort(~whole_words, kind="stable")
@@ -110,45 +123,9 @@ class Names(Sequence[str]):
             part *= np.uint64(0x9E3779B97F4A7C15)
             part ^= part >> np.uint64(32)
             part *= np.uint64(0xBF58476D1CE4E5B9)
-            part ^= part >> np.uint64(29)
             starts[:going] += _WORD
         for at in np.flatnonzero(lengths > _LONG_NAME).tolist():
             state[at] = hash(self.table[starts[at] : ends[at]]) % (1 << 64)
         hashes = np.empty_like(state)
-        hashes[order] = state
+        hashes[order] = mix(state)
         return hashes
-
-
-def positions_of(table: bytes, byte: int) -> Column:
-    content = np.frombuffer(table, np.uint8)
-    steps = range(0, len(table) + 1, _BYTES_A_SCAN)
-    return np.concatenate([np.flatnonzero(content[step : step + _BYTES_A_SCAN] == byte) + step for step in steps])
-
-
-def next_of(places: Column, positions: Column) -> Column:
-    """For each position, the first of the ascending `places` at or after it."""
-    order = np.argsort(positions)  # a search in order is several times faster than one at random
-    following = np.empty(len(positions), np.int64)
-    following[order] = places[np.searchsorted(places, positions[order])]
-    return following
-
-
-def mix(values: Column) -> Column:
-    """Scatters 64-bit values, by the finishing step of the SplitMix64 generator."""
-    mixed = values.astype(np.uint64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    mixed ^= mixed >> np.uint64(31)
-    return mixed
-
-
-def classes(values: Column) -> tuple[Column, Column]:
-    """The index of one of each distinct value, and for each value the number of its class."""
-    order = np.argsort(values)
-    ordered = values[order]
-    is_first = np.ones(len(values), bool)
-    is_first[1:] = ordered[1:] != ordered[:-1]
-    numbers = np.empty(len(values), np.int64)
-    numbers[order] = np.cumsum(is_first) - 1
-    return order[is_first], numbers

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sizediff.model.names import Column as Column
+from sizediff.model.columns import Column as Column
 from sizediff.model.names import Names
 
 # Bits of `flags`. Snapshots store them, so their values are fixed.

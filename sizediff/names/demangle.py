@@ -96,7 +96,7 @@ def _itanium(name: str) -> str | None:
     if len(name) <= _HARMLESS_LENGTH and expansions <= 2:
         few = name.count("_") <= _HARMLESS_REFERENCES or len(_ITANIUM_REFERENCE.findall(name)) <= _HARMLESS_REFERENCES
         if (few and not expansions) or multi_demangle.demangle_symbol(name) != name:
-            return pycxxfilt.demangle(name)
+            return pycxxfilt.demangle(name) if "@" in name else pycxxfilt.itanium_demangle(name)
     return _in_sandbox(name)
 
 

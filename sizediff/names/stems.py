@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sizediff.model.names import Column, Names, classes, mix
+from sizediff.model.columns import Column, classes, mix, positions_of
+from sizediff.model.names import Names
 from sizediff.names.unstable import FUNCLET_PREFIXES, MANGLED_PREFIXES, POOL_NAMES, stem_rule
 
 _MAX_DIGITS = 24
+_RUST_V0_PREFIXES = ("_RN", "_RI", "__RN", "__RI")
 
 
 @dataclass(eq=False)
@@ -25,15 +27,18 @@ class Stems:
         pool = int(self.pool[index])
         return self.parts[index] if pool < 0 else self.pool_names[pool]
 
-    def texts(self, indexes: Column) -> list[str]:
-        texts, pool = list(self.parts.take(indexes)), self.pool[indexes]
-        for at in np.flatnonzero(pool >= 0).tolist():
-            texts[at] = self.pool_names[pool[at]]
+    def texts(self) -> list[str]:
+        texts = list(self.parts)
+        for at in np.flatnonzero(self.pool >= 0).tolist():
+            texts[at] = self.pool_names[self.pool[at]]
         return texts
 
     def put_in_pool(self, chosen: Column, name: str) -> None:
         self.pool[chosen] = len(self.pool_names)
         self.pool_names.append(name)
+
+    def take(self, indexes: Column) -> "Stems":
+        return Stems(self.parts.take(indexes), self.pool[indexes], self.pool_names)
 
     def hashes(self) -> Column:
         pooled = self.pool >= 0
@@ -42,12 +47,40 @@ class Stems:
         hashes[pooled] = Names.of(self.pool_names).hashes()[self.pool[pooled]]
         return hashes
 
+    def rough_hashes(self) -> Column:
+        """As `hashes`, but blind to the crates' hashes in Rust's v0 names, which spares demangling most of them."""
+        is_rust = np.logical_or.reduce([self.parts.starting_with(prefix) for prefix in _RUST_V0_PREFIXES])
+        if not is_rust.any():
+            return self.hashes()
+        hashes = np.empty(len(self), np.uint64)
+        hashes[~is_rust] = self.take(~is_rust).hashes()
+        hashes[is_rust] = _without_crate_hashes(self.parts.take(is_rust)).hashes()
+        return hashes
+
+
+def _without_crate_hashes(names: Names) -> Names:
+    """A crate is written `Cs`, a hash of 11 or 10 characters, `_`, and the length of its name."""
+    table, content = bytearray(names.table), names.content
+    words: Column = np.ndarray(len(table) - 7, "<u8", table, strides=(1,))
+    at = positions_of(names.table, ord("C")) + 2
+    at = at[at < len(table) - 13]
+    at = at[content[at - 1] == ord("s")]
+    for length in (11, 10):
+        found = at[(content[at + length] == ord("_")) & _is_digit(content[at + length + 1])]
+        words[found] = words[found + length - 8] = 0
+    return Names(bytes(table), names.starts, names.ends)
+
+
+def _is_digit(characters: Column) -> Column:
+    digits: Column = characters - np.uint8(ord("0")) < 10
+    return digits
+
 
 def find_stems(names: Names) -> Stems:
     stem_of = stem_rule(names)
     mangled = np.zeros(len(names), bool)
     for prefix in MANGLED_PREFIXES:
-        mangled |= names.starting_with(prefix, ~mangled)
+        mangled |= names.starting_with(prefix)
     dot, ends = names.find("."), names.ends.copy()
     pool, pools = np.full(len(names), -1, np.int32), {name: number for number, name in enumerate(sorted(POOL_NAMES))}
     unsettled = dot < names.ends
@@ -77,7 +110,7 @@ def _shapes(names: Names) -> tuple[Names, Column]:
     """Names have one shape if they differ only in their last digits. Gives an example of each, and each one's shape."""
     ends, going = names.ends.copy(), np.arange(len(names))
     for _ in range(_MAX_DIGITS):
-        going = going[(names.content[ends[going] - 1] - np.uint8(ord("0")) < 10) & (ends[going] > names.starts[going])]
+        going = going[_is_digit(names.content[ends[going] - 1]) & (ends[going] > names.starts[going])]
         if not len(going):
             break
         ends[going] -= 1

@@ -1,8 +1,11 @@
 """The column operations give what the plain, one-name rules do."""
 
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sizediff.model.columns import order_of
 from sizediff.model.names import Names
 from sizediff.names.stems import find_stems
 from sizediff.names.unstable import stem_rule
@@ -46,3 +49,10 @@ def test_hashes_depend_on_the_name_alone(first, second):
 def test_every_byte_of_a_name_counts():
     names = {"a" * at + "b" + "a" * (length - at) for length in [*range(40), 399, 400, 401] for at in range(length + 1)}
     assert len(set(Names.of(names).hashes())) == len(names)
+
+
+@pytest.mark.parametrize("bits", [1, 20, 33, 64])
+def test_the_radix_order_is_a_stable_sort(bits):
+    values = np.random.default_rng(bits).integers(0, 1 << bits, 5000, np.uint64)
+    values[::3] = values[1] ^ values[::3] % 4  # alike in all but their last bits
+    assert order_of(values).tolist() == sorted(range(len(values)), key=values.tolist().__getitem__)

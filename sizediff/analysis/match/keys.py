@@ -3,7 +3,7 @@
 import numpy as np
 
 from sizediff.analysis.match.side import Side, Sides
-from sizediff.model.names import Column, classes, mix
+from sizediff.model.columns import Column, classes, mix
 from sizediff.model.symbols import FUNCTION
 from sizediff.names.demangle import demangle_all
 from sizediff.names.unstable import all_without_lambda_numbers, may_hold_lambda, without_version
@@ -16,14 +16,20 @@ def changed_keys(sides: Sides) -> list[str]:
 
     A text is a pool's name, a demangled name, or a raw stem followed by a NUL.
     """
-    examples, stem_ids = classes(np.concatenate([side.stem_hashes for side in sides]))
-    for side, ids in zip(sides, np.split(stem_ids, [len(sides[0].stems)]), strict=True):
-        side.active = np.arange(len(ids))
-        side.key = 2 * ids + (side.binary.symbols.flags & FUNCTION)
-    _cancel(sides, 2 * len(examples))
-    texts = _loosen(sides, len(examples))
+    _cancel(sides, 2 * _key_by_stem(sides))
+    for side in sides:
+        side.stem_hash = side.stems.take(side.active).hashes()
+    texts = _loosen(sides, _key_by_stem(sides))
     _cancel(sides, 2 * len(texts))
     return texts
+
+
+def _key_by_stem(sides: Sides) -> int:
+    """Returns the number of distinct stems."""
+    examples, stem_ids = classes(np.concatenate([side.stem_hash for side in sides]))
+    for side, ids in zip(sides, np.split(stem_ids, [len(sides[0].active)]), strict=True):
+        side.key = 2 * ids + (side.binary.symbols.flags[side.active] & FUNCTION)
+    return len(examples)
 
 
 def _loosen(sides: Sides, stem_count: int) -> list[str]:
@@ -51,7 +57,7 @@ def _loosen(sides: Sides, stem_count: int) -> list[str]:
 
 
 def _texts(side: Side, indexes: Column, is_paired: bool) -> list[str]:
-    stems, prefix = side.stems.texts(indexes), side.binary.name_prefix
+    stems, prefix = side.stems.take(indexes).texts(), side.binary.name_prefix
     if is_paired:
         texts = [stem + "\0" for stem in stems]
         hinted = [at for at, stem in enumerate(stems) if may_hold_lambda(stem)]
@@ -90,7 +96,7 @@ def _cancel(sides: Sides, key_count: int) -> None:
             spreading |= len(reached) > 0
     for side in sides:
         left = changed[side.key]
-        side.active, side.key = side.active[left], side.key[left]
+        side.active, side.stem_hash, side.key = side.active[left], side.stem_hash[left], side.key[left]
 
 
 def _fingerprints(side: Side, key_count: int) -> Column:

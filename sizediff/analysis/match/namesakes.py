@@ -38,8 +38,12 @@ def assign_rows(sides: Sides, texts: list[str]) -> list[str]:
     origins = np.full((2, key_count), -1)
     crowded = np.zeros(key_count, bool)
     for number, side in enumerate(sides):
-        crowded |= np.bincount(side.key, minlength=key_count) > 1
-        origins[number, side.key] = side.origin[side.active]
+        # A key is one function with its pieces if it has one stem, one origin, and at most one whole name.
+        crowded |= np.bincount(side.key[~side.is_piece(side.active)], minlength=key_count) > 1
+        stems = np.zeros(key_count, np.uint64)
+        stems[side.key], origins[number, side.key] = side.stem_hash, side.origin[side.active]
+        differs = (stems[side.key] != side.stem_hash) | (origins[number, side.key] != side.origin[side.active])
+        crowded[side.key[differs]] = True
     crowded |= (origins[0] != origins[1]) & (origins >= 0).all(axis=0)
     present = np.flatnonzero((origins >= 0).any(axis=0))
     row_keys = [texts[key // 2] for key in present.tolist()]
@@ -67,7 +71,7 @@ def _by_key(side: Side, crowded: Column) -> defaultdict[int, list[_Symbol]]:
     index, symbols = side.active[at], side.binary.symbols
     numbers = (side.origin[index], symbols.file[index], symbols.size[index], side.storage[index])
     columns = [column.tolist() for column in (*numbers, symbols.flags[index] & LOCAL != 0, at)]
-    names, stems = symbols.names.take(index), side.stems.texts(index)
+    names, stems = symbols.names.take(index), side.stems.take(index).texts()
     groups = defaultdict(list)
     for key, symbol in zip(side.key[at].tolist(), map(_Symbol, names, stems, *columns), strict=True):
         groups[key].append(symbol)

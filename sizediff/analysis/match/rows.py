@@ -34,17 +34,19 @@ class _Tally:
         wanted = np.zeros(len(self.size), bool)
         wanted[rows] = True
         row, index, is_alias = row[wanted[row]], index[wanted[row]], is_alias[wanted[row]]
-        precedence = np.where(pooled[row], side.binary.symbols.section[index], side.rank(index)) + (is_alias << 40)
+        names = side.binary.symbols.names
+        # One integer that orders by: own before borrowed, whole before piece, rank, and then the shorter name.
+        precedence = side.is_piece(index) << 6 | side.rank(index)
+        precedence = precedence << 40 | names.ends[index] - names.starts[index]
+        precedence = np.where(pooled[row], side.binary.symbols.section[index], precedence) | is_alias << 48
         order = np.lexsort((precedence, row))
-        row, indexes, precedences = row[order], index[order].tolist(), precedence[order].tolist()
-        starts, ends = np.searchsorted(row, rows), np.searchsorted(row, rows, "right")
-        lists = [indexes[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-        names, stems = side.binary.symbols.names, side.stems
-        for at in np.flatnonzero((ends - starts > 1) & ~pooled[rows]).tolist():
-            ranked = zip(precedences[starts[at] : ends[at]], lists[at], strict=True)
-            keyed = [(rank >> 40, names[i] != stems[i], rank, len(names[i]), names[i], i) for rank, i in ranked]
-            lists[at] = [entry[-1] for entry in sorted(keyed)]
-        return lists
+        row, precedence, indexes = row[order], precedence[order], index[order].tolist()
+        tied = np.zeros(len(row) + 1, np.int8)
+        tied[1:-1] = (row[1:] == row[:-1]) & (precedence[1:] == precedence[:-1]) & ~pooled[row[1:]]
+        for first, last in np.flatnonzero(np.diff(tied)).reshape(-1, 2).tolist():
+            indexes[first : last + 1] = sorted(indexes[first : last + 1], key=names.__getitem__)
+        starts, ends = np.searchsorted(row, rows).tolist(), np.searchsorted(row, rows, "right").tolist()
+        return [indexes[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
 def build_rows(sides: Sides, row_keys: list[str]) -> list[Change]:
@@ -94,13 +96,19 @@ def _name(sides: Sides, olds: list[int], news: list[int], key: str) -> str:
     if "*" not in key:
         return key
     # A lambda keeps its number if the row holds no other.
-    names = {
-        demangle(each.stems[index], each.binary.name_prefix)
+    name = demangle(side.stems[lead], side.binary.name_prefix)
+    if name == key:
+        return name
+    others = {
+        (each.stems[index], each.binary.name_prefix)
         for each, indexes in zip(sides, (olds, news), strict=True)
         for index in indexes
+        if index != lead or each is not side
     }
-    own = {name for name in names if without_lambda_numbers(name) == key}
-    return key if len(own) > 1 else demangle(side.stems[lead], side.binary.name_prefix)
+    for stem, prefix in others:
+        if (other := demangle(stem, prefix)) != name and without_lambda_numbers(other) == key:
+            return key
+    return name
 
 
 def _note(change: Change) -> str | None:

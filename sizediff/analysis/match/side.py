@@ -28,14 +28,19 @@ def _nothing() -> Column:
 class Side:
     binary: Binary
     stems: Stems
-    stem_hashes: Column
     origin: Column  # for each symbol, an id of its member and file that means the same on both sides
     storage: Column
     kept: Column  # gets a row even if unchanged
-    active: Column = field(default_factory=_nothing)  # indexes of the symbols not yet cancelled; the rest align with it
+    active: Column  # indexes of the symbols not yet cancelled; the columns below align with it
+    stem_hash: Column
     key: Column = field(default_factory=_nothing)
     row: Column = field(default_factory=_nothing)
     owner: Column = field(default_factory=_nothing)  # the row that is charged for the symbol's block
+
+    def is_piece(self, indexes: Column) -> Column:
+        names, stems = self.binary.symbols.names, self.stems.parts
+        shortened: Column = names.ends[indexes] != stems.ends[indexes]
+        return shortened
 
     def rank(self, indexes: Column) -> Column:
         """Lower for the better name of a block: strong, then local, then weak, then untyped, then an inner entry."""
@@ -51,7 +56,9 @@ def make_sides(old: Binary, new: Binary, keep: Selector | None) -> Sides:
     def side(binary: Binary, other: Binary, origin: Column, kept: Column) -> Side:
         storage = np.array([_STORAGE[section.storage] for section in binary.sections], np.uint8)
         stems = _visible_stems(binary, other)
-        return Side(binary, stems, stems.hashes(), origin, storage[binary.symbols.section], kept)
+        return Side(
+            binary, stems, origin, storage[binary.symbols.section], kept, np.arange(len(stems)), stems.rough_hashes()
+        )
 
     ids: dict[tuple[str | None, str | None], int] = {}
     first, second = [

@@ -1,0 +1,64 @@
+"""Whole-column operations that NumPy lacks, or is slow at."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = NDArray[Any]
+
+_FEW_VALUES = 2000
+_BYTES_A_SCAN = 1 << 20  # keeps the work in the processor's cache
+
+
+def order_of(values: Column) -> Column:
+    """A stable argsort of non-negative integers, several times faster than NumPy's, which is quick only on 16 bits."""
+    if len(values) < _FEW_VALUES:
+        return np.argsort(values, kind="stable")
+    dropped = max(int(values.max()).bit_length() - 32, 0)
+    leading = (values >> dropped).astype(np.uint32)
+    order = np.argsort(leading.astype(np.uint16), kind="stable")
+    order = order[np.argsort((leading >> 16).astype(np.uint16)[order], kind="stable")]
+    if dropped:  # nearly in order, which a merge sort finishes in one pass
+        order = order[np.argsort(values[order], kind="stable")]
+    return order
+
+
+def ascending(values: Column) -> Column:
+    ordered: Column = values[order_of(values)]
+    return ordered
+
+
+def classes(values: Column) -> tuple[Column, Column]:
+    """The index of the first of each distinct value, and for each value the number of its class."""
+    order = order_of(values)
+    ordered = values[order]
+    is_first = np.ones(len(values), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    numbers = np.empty(len(values), np.int64)
+    numbers[order] = np.cumsum(is_first) - 1
+    return order[is_first], numbers
+
+
+def next_of(places: Column, positions: Column) -> Column:
+    """For each position, the first of the ascending `places` at or after it."""
+    order = order_of(positions)  # a search in order is several times faster than one at random
+    following = np.empty(len(positions), np.int64)
+    following[order] = places[np.searchsorted(places, positions[order])]
+    return following
+
+
+def positions_of(table: bytes, byte: int) -> Column:
+    content = np.frombuffer(table, np.uint8)
+    steps = range(0, len(table) + 1, _BYTES_A_SCAN)
+    return np.concatenate([np.flatnonzero(content[step : step + _BYTES_A_SCAN] == byte) + step for step in steps])
+
+
+def mix(values: Column) -> Column:
+    """Scatters 64-bit values, by the finishing step of the SplitMix64 generator."""
+    mixed = values.astype(np.uint64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed
