@@ -36,7 +36,8 @@ def explain_binaries(
         candidates = [row for row in diff.symbols if row.kind == "function" and row.delta > 0]
     else:
         candidates = _matching(diff, pattern, asm, request)
-    top = DEFAULT_FUNCTIONS if top is None else top
+    if top is None:
+        top = DEFAULT_FUNCTIONS if pattern is None or asm else 0
     return explain(diff, candidates, pattern, top, asm, request.view.demangler, progress)
 
 

@@ -57,7 +57,7 @@ def _scan(code: Code, wanted: Collection[int], progress: Progress) -> dict[int, 
             targets = targets + signed(image.address(chunk))
             near = np.flatnonzero((targets >= ordered[0]) & (targets <= ordered[-1]))
             hits = near[np.isin(targets[near], ordered)]
-            found = image.symbols_before_each(chunk.section, sites[hits] + chunk.offset)
+            found = image.owners(chunk.section, sites[hits] + chunk.offset)
             for caller, target in zip(found.tolist(), targets[hits].tolist(), strict=True):
                 if caller >= 0:
                     callers[entries[target]].add(caller)

@@ -41,7 +41,7 @@ def explain(
             comparison = Comparison(images, rows, demangler, warnings, stack)
             warnings += _limits(comparison, pair, asm)
             found += _findings(comparison, chosen, pattern is not None, asm, progress)
-    causes = gather(found)
+    causes = gather(found, complete=all(row.status != "added" for row in candidates[len(functions) :]))
     for function in functions:
         function.causes.sort(key=lambda share: -abs(share.delta))
     return Explanation(diff, causes, functions, list(dict.fromkeys(warnings)), pattern, len(candidates))

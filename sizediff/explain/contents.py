@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+
 from sizediff.analysis.compare import Refiner
 from sizediff.analysis.match.renames import rename
 from sizediff.explain.disassembly import SUPPORTED, Body
 from sizediff.explain.equivalence import Equivalence, Nameless
+from sizediff.explain.headers import is_part_of_program
 from sizediff.explain.image import Span, open_images, require_bytes
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.diff import Change
@@ -39,7 +42,7 @@ class _Contents:
         named = [row for row in rows if not row.pooled]
         functions = [row for row in named if row.kind == "function"]
         if self.judge.decodable:
-            self._compare_code(functions)
+            self._compare_code(self._possibly_changed(functions))
         else:
             self._compare_undecoded([row for row in functions if row.status == "unchanged"])
         data = [row for row in named if row.kind == "data" and row.status in ("unchanged", "moved")]
@@ -119,6 +122,22 @@ class _Contents:
         if [span.size for span in spans[0]] != [span.size for span in spans[1]]:
             return False
         return all(next(self.judge.differences(*pair), None) is None for pair in zip(*spans, strict=True))
+
+    def _possibly_changed(self, functions: list[Change]) -> list[Change]:
+        """Where nothing moved, and only bytes of named functions differ, the other functions need no decoding."""
+        old, new = self.images
+        if old.binary.relocatable or not self.judge.unmoved or len(old.sections) != len(new.sections):
+            return functions
+        touched: set[int] = set()
+        for index, section in enumerate(new.sections):
+            span = Span(index, 0, section.file_size)
+            if is_part_of_program(section) and (before := old.read(span)) != (after := new.read(span)):
+                if not section.executable or len(before) != len(after):
+                    return functions
+                offsets = np.flatnonzero(np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8))
+                touched.update(np.unique(new.owners(index, offsets)).tolist())
+        rows = [row for row in functions if not touched.isdisjoint(row.new_indexes)]
+        return rows if touched <= {index for row in rows for index in row.new_indexes} else functions
 
     def _compare_code(self, functions: list[Change]) -> None:
         judge, postponed = self.judge, list[tuple[Change, list[Nameless]]]()

@@ -167,12 +167,10 @@ class Equivalence:
             return old.offset == new.offset and self.same_code(*bodies)
         if old.is_code != new.is_code or sections[0].zero_filled != sections[1].zero_filled:
             return False
-        readable = not old.is_code or (pair.terminated and self.images[0].pointer_size == 4 and self._is_text(spans))
-        if not readable or sections[0].zero_filled or sections[0].writable or sections[0].category == "linking":
-            if self.unmoved and old.span != new.span:
-                return False
-            if not readable or sections[0].category == "linking" or sections[0].zero_filled:
-                return True  # nothing tells one such place from another
+        # Firmware keeps its strings among its code.
+        readable = self._is_text(spans) if old.is_code else sections[0].category not in ("linking", "unwind")
+        if not readable or sections[0].zero_filled:
+            return old.span == new.span or not self.unmoved  # nothing else tells one such place from another
         if pair.width:
             return (
                 next(self.differences(old.span._replace(size=pair.width), new.span._replace(size=pair.width)), None)

@@ -32,8 +32,8 @@ class _Group:
     functions: list[ExplainedFunction] = field(default_factory=list)
 
 
-def gather(found: Iterable[tuple[ExplainedFunction, Finding]]) -> list[Cause]:
-    """Also gives each function its shares."""
+def gather(found: Iterable[tuple[ExplainedFunction, Finding]], complete: bool) -> list[Cause]:
+    """Also gives each function its shares. Unless `complete`, there are new functions that were not looked at."""
     groups: dict[tuple[str, str, str | None], _Group] = {}
     for function, finding in found:
         if finding.delta:
@@ -53,7 +53,7 @@ def gather(found: Iterable[tuple[ExplainedFunction, Finding]]) -> list[Cause]:
             name = group.functions[0].name
         cause = Cause(kind, name, sum(finding.delta for finding in group.findings), len(rows), evidence)
         cause.chain = max(group.findings, key=lambda finding: finding.delta).chain
-        cause.words = _words(cause, group)
+        cause.words = _words(cause, group, complete)
         causes.append(cause)
         for function, finding in zip(group.functions, group.findings, strict=True):
             function.causes.append(Share(cause, finding.delta))
@@ -76,14 +76,14 @@ def _bytes(delta: int) -> str:
     return f"{delta:+,} byte" + "s" * (abs(delta) != 1)
 
 
-def _words(cause: Cause, group: _Group) -> list[str]:
+def _words(cause: Cause, group: _Group, complete: bool) -> list[str]:
     name, size = brief(cause.name), _bytes(cause.delta)
     if cause.kind == "inlined":
         return ["", name, _inlined(cause, group)]
     if cause.kind == "outlined":
         return ["", name, _outlined(cause, group)]
     if cause.kind == "pulled-in":
-        return ["", name, *_pulled_in(cause, group)]
+        return ["", name, *_pulled_in(cause, group, complete)]
     if cause.kind == "instantiated":
         old, new = group.findings[0].counts
         if not old and new == cause.functions:
@@ -104,7 +104,7 @@ def _words(cause: Cause, group: _Group) -> list[str]:
     return [f"Nothing shows why for {size} of ", name, "."]
 
 
-def _pulled_in(cause: Cause, group: _Group) -> list[str]:
+def _pulled_in(cause: Cause, group: _Group, complete: bool) -> list[str]:
     largest_first = sorted(group.findings, key=lambda finding: -finding.delta)
     called, size = list(dict.fromkeys(brief(finding.chain[1]) for finding in largest_first)), _bytes(cause.delta)
     words = [" now calls ", called[0]]
@@ -112,10 +112,8 @@ def _pulled_in(cause: Cause, group: _Group) -> list[str]:
         words += [" and " if name == called[-1] else ", ", name]
     others = f" and {len(called) - _MAX_CALLEES_NAMED} more" * (len(called) > _MAX_CALLEES_NAMED)
     if cause.functions > 1:
-        return [
-            *words,
-            f"{others}, which bring{'s' * (len(called) == 1)} in {cause.functions:,} new functions: {size}.",
-        ]
+        count = f"{'' if complete else 'at least '}{cause.functions:,} new functions"
+        return [*words, f"{others}, which bring{'s' * (len(called) == 1)} in {count}: {size}."]
     if len(cause.chain) > 2:
         return [*words, ", which brings in ", brief(cause.chain[-1]), f": {size}."]
     return [*words, f", which is new: {size}."]

@@ -11,6 +11,7 @@ from sizediff.formats import coff, elf, macho
 from sizediff.formats.coff_relocations import CoffRelocations
 from sizediff.formats.elf_relocations import ElfRelocations, dynamic_symbols
 from sizediff.formats.elf_symbols import STB_LOCAL, symbol_table
+from sizediff.formats.macho_exports import read_exports
 from sizediff.formats.macho_relocations import LC_DYLD_CHAINED_FIXUPS, LC_DYLD_INFO_ONLY, MH_EXECUTE, MachORelocations
 from sizediff.formats.wasm import WasmFile
 from sizediff.model.binary import Section
@@ -29,7 +30,7 @@ _WASM_IGNORED = ("name", "producers", "build_id", "sourceMappingURL", "external_
 @dataclass
 class Headers:
     facts: dict[str, object] = field(default_factory=dict)  # by what a message calls them
-    entry: int | None = None
+    entries: dict[str | None, int] = field(default_factory=dict)  # addresses of exports; None is the entry point
     stamps: list[Span] = field(default_factory=list)  # bytes in sections that are no part of the program
     room: int = 0  # bytes before the code that hold the build ID or point to the signature
 
@@ -56,7 +57,7 @@ def _elf(file: elf.ElfFile, first_section: int) -> Headers:
     layout = struct.Struct(file.order + ("II8xQ16xQ8x" if file.wide else "I4xI8xII4x"))
     rows = layout.iter_unpack(file.source.read(file.e_phoff, file.e_phnum * layout.size, "the program headers"))
     segments = [row if file.wide else (row[0], row[3], row[1], row[2]) for row in rows]  # type, flags, address, size
-    headers = Headers(entry=file.e_entry or None)
+    headers = Headers(entries={None: file.e_entry})
     headers.facts = {
         "the kind of file": (file.e_type, file.e_flags, file.source.head(9)[7:].replace(_ELFOSABI_GNU, b"\0")),
         "the load address": next((address for kind, _, address, _ in segments if kind == _PT_LOAD), None),
@@ -97,12 +98,14 @@ def _macho(file: macho.MachOFile) -> Headers:
         headers.room += len(body)
         if cmd == _LC_MAIN:
             entry, headers.facts["the stack size"] = file.fields("QQ", body)
-            headers.entry = base + entry
+            headers.entries[None] = base + entry
         elif cmd in (_LC_DYLD_INFO, LC_DYLD_INFO_ONLY, LC_DYLD_CHAINED_FIXUPS, _LC_DYLD_EXPORTS_TRIE):
             found = [table(*file.fields("II", body, at)) for at in range(0, len(body) - 7, 8)]
             exports = found.pop() if cmd != LC_DYLD_CHAINED_FIXUPS and found else None
             if exports is not None and file.filetype != MH_EXECUTE:  # a program lists all its globals there
-                headers.facts["what it exports"] = exports
+                listed = list(read_exports(file, exports))
+                headers.entries |= {name: base + offset for name, offset, _ in listed}
+                headers.facts["what it exports"] = sorted((name, details) for name, _, details in listed)
             tables += found
         elif cmd in (macho.LC_SEGMENT, macho.LC_SEGMENT_64):
             name, *protection = file.fields("16s32xII" if file.wide else "16s16xII", body)
@@ -125,7 +128,7 @@ def _coff(file: coff.CoffFile, image: Image) -> Headers:
     flags = source.unpack("<H", at - 2, "the COFF header")[0] & ~0x20C  # all but what says that it was stripped
     headers = Headers({"the PE header": (flags, file.image_base, optional[32:52], optional[68:])})
     headers.facts["the data directories"] = [file.directory(index) for index in range(16) if index not in (4, 6)]
-    headers.entry = file.image_base + int.from_bytes(optional[16:20], "little")
+    headers.entries[None] = file.image_base + int.from_bytes(optional[16:20], "little")
     stamps = [(rva + 4, 4) for rva, size in [file.directory(coff.EXPORT_TABLE)] if size]
     rva, size = file.directory(coff.DEBUG_DIRECTORY)
     if rva and size:

@@ -21,7 +21,7 @@ from sizediff.names.unstable import POOL_NAMES
 Finding = tuple[str, str]
 HEADERS = "[headers]"
 # Past this much code, a build that has already failed is not decoded just to make the list more exact.
-MAX_CODE_LISTED_BY_CONTENTS = 8 << 20
+MAX_CODE_LISTED_BY_CONTENTS = 2 << 20
 
 
 def find_differences(old: Binary, new: Binary, progress: Progress = no_progress) -> list[Finding]:
@@ -127,13 +127,14 @@ class _Proof:
             if not resized or was.category == "other-data":
                 differs = self._differing(index, partner, headers, shift if made_room else None)
                 yield from self._attribute(partner, differs, named=not resized)
-        entries = headers[0].entry, headers[1].entry
-        if (
-            not resized
-            and entries[0] != entries[1]
-            and not (made_room and shift.follows(entries[0] or 0, entries[1] or 0))
-        ):
-            yield HEADERS, "there is a change in the entry point"
+        for name, address in headers[0].entries.items() if not resized else ():
+            now_at = headers[1].entries.get(name, address)
+            if address != now_at and not (made_room and shift.follows(address, now_at)):
+                yield (
+                    (self.places[0].name(name), "is exported at another address")
+                    if name
+                    else (HEADERS, "there is a change in the entry point")
+                )
         if not linked and not resized:
             yield from self._definitions(partners)
 
@@ -197,9 +198,7 @@ class _Proof:
         offsets, symbols = np.flatnonzero(differs), self.new.symbols
         if not len(offsets):
             return
-        owners = self.new.symbols_before_each(section, offsets) if len(symbols) else np.full(len(offsets), -1)
-        if len(symbols):
-            owners[offsets >= symbols.offset[owners] + symbols.extent[owners]] = -1
+        owners = self.new.owners(section, offsets)
         found, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
         for owner, first, count in zip(found.tolist(), offsets[firsts].tolist(), counts.tolist(), strict=True):
             amount = "1 byte" if count == 1 else f"{count:,} bytes"

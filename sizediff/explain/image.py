@@ -196,11 +196,14 @@ class Image:
             found.sort(key=lambda index: (flags[index] & worse, len(names[index]), names[index]))
         return found
 
-    def symbols_before_each(self, section: int, offsets: Column) -> Column:
-        """For many places at once, one of the symbols that start last at or before it, or -1."""
+    def owners(self, section: int, offsets: Column) -> Column:
+        """For many places at once, one of the symbols that each lies in, or -1."""
         bases, order, positions = self._line
+        if not len(order):
+            return np.full(len(offsets), -1)
         last = positions.searchsorted(bases[section] + offsets, "right") - 1
-        return np.where((last >= 0) & (positions[last] >= bases[section]), order[last], -1)
+        inside = bases[section] + offsets < positions[last] + self.symbols.extent[order[last]]
+        return np.where((last >= 0) & inside, order[last], -1)
 
     def symbols_at(self, span: Span) -> list[int]:
         symbols = self.symbols
@@ -242,7 +245,9 @@ class Image:
         found: dict[int, list[Target]] = {}
         for each in self.relocations_in(span):
             at = each.offset - span.offset
-            found.setdefault(at, []).append(self.target_of(span.section, each))
+            # An entry of a jump table counts from the table's start, and its addend makes up for that.
+            in_table = each.relative and (each.symbol is None or each.symbol.startswith(_LABELS))
+            found.setdefault(at, []).append(self.target_of(span.section, each, -at * in_table))
         fixups, start = self.fixups, signed(self.address(span))
         if len(fixups.address):
             chosen = slice(*fixups.address.searchsorted((start, min(start + span.size, (1 << 63) - 1))))

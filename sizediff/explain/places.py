@@ -113,7 +113,7 @@ class Places:
 
     def is_text(self, span: Span) -> bool:
         """Whether a place starts a string, as opposed to numbers that could be read as a short one."""
-        text = self.string(span) or b""
+        text = b"" if self.image.sections[span.section].writable else self.string(span) or b""
         return len(text) > (1 if text.isascii() else 4) and not _is_binary(text)
 
     def _key(self, stem: str) -> str:
@@ -137,10 +137,10 @@ class Places:
         if place.span is None:
             return f"{place.offset:#x}"
         section = image.sections[place.span.section]
-        if place.is_code or section.zero_filled or section.category == "linking":
+        if place.is_code or section.zero_filled or section.category in ("linking", "unwind"):
             pool = UNNAMED if place.symbol is None else image.stem(image.symbols.names[place.symbol])
             return f"<{section.name}>" if pool == UNNAMED else pool + distance
-        if not target.width and (text := self.string(place.span)) and not _is_binary(text):
+        if not target.width and (text := self.string(place.span)) and not _is_binary(text) and not section.writable:
             shown = text.decode("utf-8", "backslashreplace")
             return f'"{shown[:_SHOWN_CHARACTERS]}"' + "…" * (len(shown) > _SHOWN_CHARACTERS)
         span = place.span._replace(size=min(target.width, _SHOWN_BYTES))

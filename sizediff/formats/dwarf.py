@@ -37,7 +37,7 @@ class Dwarf:
 
     def __init__(self, sections: Sections, addresses: Sequence[int], code_at_zero: bool) -> None:
         self.addresses = addresses
-        self.units = dw.read_units(sections)
+        self.sections, self.units = sections, dw.read_units(sections)
         self._code_at_zero = code_at_zero
         self._offsets = [unit.offset for unit in self.units]
         self._outline = cache(outline)
@@ -51,33 +51,41 @@ class Dwarf:
 
     @cached_property
     def _unit_ranges(self) -> tuple[Column, Column, Column]:
-        rows = [(*each, n) for n, unit in enumerate(self.units) for each in self.live_ranges(unit, unit.root)]
-        starts, ends, numbers = np.array(rows, np.uint64).reshape(-1, 3).T
-        return starts, ends, numbers
+        """From .debug_aranges, which spares reading the units. Clang writes none, so its units are read."""
+        listed = dict(_address_tables(self.sections))
+        tables = [
+            listed[unit.offset] if unit.offset in listed else np.array(unit.ranges(unit.root), np.uint64).reshape(-1, 2)
+            for unit in self.units
+        ]
+        numbers = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+        starts, ends = np.concatenate([np.zeros((0, 2), np.uint64), *tables]).T
+        live = (starts > 0) | self._code_at_zero
+        return starts[live], ends[live], numbers[live]
 
-    def units_at(self, address: int) -> list[Unit]:
+    def units_at(self, address: int) -> Iterator[Unit]:
         starts, ends, numbers = self._unit_ranges
-        return [self.units[number] for number in numbers[(starts <= address) & (ends > address)].tolist()]
+        return (self.units[number] for number in np.unique(numbers[(starts <= address) & (ends > address)]).tolist())
 
     def function_at(self, start: int, end: int) -> Function | None:
         """The function whose code starts at `start`, if the debug info describes any."""
-        units = self.units_at(start)
-        for unit in units:
+        units, candidates = [], list[tuple[int, int, Unit, int]]()
+        for unit in self.units_at(start):
             if split := unit.root.get(dw.AT_DWO_NAME) or unit.root.get(dw.AT_GNU_DWO_NAME):
                 raise dw.DwarfError(f"split DWARF is not read, so {unit.text(split)} is missing; omit -gsplit-dwarf")
-        candidates: list[tuple[int, int, Unit, int]] = []
-        for unit in units:
+            units.append(unit)
             ranges, entries = self._functions(unit)
             # Of several, the others are dropped or folded functions that the linker left in the same place.
             for at in np.flatnonzero((ranges[:, 0] <= start) & (ranges[:, 1] > start)).tolist():
                 low, high = ranges[at].tolist()
                 if low or not start:
                     candidates.append((start - low + abs(high - end), len(candidates), unit, entries[at]))
+            if candidates and not min(candidates)[0]:
+                break  # every unit that uses an inline function may describe the one copy
         if not candidates:
             # With line tables only, clang describes just the functions that have something inlined.
-            compiled = any(unit.root.get(dw.AT_LANGUAGE, (0, 0))[1] != _LANG_ASSEMBLER for unit in units)
-            covered = [each for unit in units for each in unit.ranges(unit.root) if each[0]]
-            return Function(covered, []) if compiled and any(low <= start < high for low, high in covered) else None
+            compiled = [unit for unit in units if unit.root.get(dw.AT_LANGUAGE, (0, 0))[1] != _LANG_ASSEMBLER]
+            covered = [each for unit in compiled for each in unit.ranges(unit.root) if 0 < each[0] <= start < each[1]]
+            return Function(covered, []) if covered else None
         *_, unit, offset = min(candidates)
         calls = [self._call(unit, call) for call in self._outline(unit).functions[offset]]
         return Function(self.live_ranges(unit, unit.entry(offset)), calls)
@@ -152,6 +160,22 @@ class Dwarf:
             distance, end = uleb(expression, end + 1)
             address += distance
         return [(address, address + 1)] if address and end == len(expression) else []
+
+
+def _address_tables(sections: Sections) -> Iterator[tuple[int, Column]]:
+    """Each listed unit's offset, with the starts and ends of its code."""
+    data, end = sections["aranges"], 0
+    while end < len(data):
+        first = end
+        at, end, offset_size = sections.length(data, first)
+        unit, width = sections.number(data, at + 2, offset_size), data[at + 2 + offset_size]
+        if width not in (2, 4, 8):
+            raise dw.DwarfError("a table of addresses has an impossible address size")
+        at += 4 + offset_size
+        at += (first - at) % (2 * width)
+        word = np.dtype(f"u{width}").newbyteorder(sections.order)
+        pairs = np.frombuffer(data[at:end], word, (end - at) // (2 * width) * 2).astype(np.uint64).reshape(-1, 2)
+        yield unit, pairs.cumsum(axis=1)
 
 
 def full_path(unit: Unit, path: str) -> str:

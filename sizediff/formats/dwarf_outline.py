@@ -105,8 +105,8 @@ def file_names(unit: Unit) -> list[str | None]:
     at += 2 + 2 * (version >= 5) + offset_size + 4 + (version >= 4)
     at += data[at] or 1  # opcode_base, and the lengths of the opcodes below it
     if version >= 5:
-        folders, at = _described_table(unit, data, at, end)
-        files, _ = _described_table(unit, data, at, end)
+        folders, at = _described_table(unit, data, at, end, offset_size)
+        files, _ = _described_table(unit, data, at, end, offset_size)
         return [join_path(folders[folder][0] if folder else "", name) for name, folder in files]
     directories = [""]
     names: list[str | None] = [None]
@@ -122,7 +122,7 @@ def file_names(unit: Unit) -> list[str | None]:
     return names
 
 
-def _described_table(unit: Unit, data: bytes, at: int, end: int) -> tuple[list[tuple[str, int]], int]:
+def _described_table(unit: Unit, data: bytes, at: int, end: int, offset_size: int) -> tuple[list[tuple[str, int]], int]:
     """DWARF 5's folders or files: each one's path and the number of its folder."""
     columns, column_count = [], data[at]
     at += 1
@@ -137,7 +137,10 @@ def _described_table(unit: Unit, data: bytes, at: int, end: int) -> tuple[list[t
     for _ in range(count):
         row: dw.Entry = {}
         for content, form in columns:
-            value, at = unit.value(data, at, form)
+            if form in (dw.FORM_STRP, dw.FORM_LINE_STRP):  # an assembler's table may be 32-bit under a 64-bit unit
+                value, at = unit.sections.number(data, at, offset_size), at + offset_size
+            else:
+                value, at = unit.value(data, at, form)
             row[content] = form, value
         rows.append((unit.text(row.get(_LNCT_PATH)) or "", row.get(_LNCT_DIRECTORY_INDEX, (0, 0))[1]))
     return rows, at

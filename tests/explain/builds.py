@@ -55,7 +55,7 @@ OBJECTS = {
         ("x86_64-pc-windows-msvc", ""),
         ("i686-pc-windows-msvc", ""),
         ("aarch64-pc-windows-msvc", ""),
-        ("x86_64-w64-mingw32", "-ffunction-sections"),
+        ("x86_64-w64-mingw32", "-ffunction-sections -fdata-sections"),
     ]
 } | {"gcc object": "gcc -c", "thumb gcc object": "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb -fno-section-anchors -c"}
 TARGETS = LINKED | OBJECTS
