@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
 from sizediff.explain.callers import possible_callers
+from sizediff.explain.calls import ADDRESS
 from sizediff.explain.changes import Comparison, same_function
-from sizediff.explain.findings import Finding
+from sizediff.explain.findings import Chain, Finding
+from sizediff.explain.isa.base import JUMP
 from sizediff.explain.templates import Templates
 from sizediff.model.diff import Change
 from sizediff.model.progress import Progress
@@ -33,9 +35,9 @@ class Additions:
         # A new template is better explained by whoever needs it, unless existing code asks for several instances.
         if not instance or not instance.counts[0]:
             chain = self._chain(row) or self._beside(row)
-        if instance and chain and instance.counts[1] > 1 and len(chain) == 2:
+        if instance and chain and instance.counts[1] > 1 and len(chain.names) == 2:
             return instance
-        return Finding("pulled-in", chain[0], "calls", row.delta, chain=chain) if chain else instance
+        return Finding("pulled-in", chain.names[0], "calls", row.delta, chain=chain) if chain else instance
 
     def instantiated(self, row: Change) -> Finding | None:
         gained = self._templates.gained(row)
@@ -59,13 +61,13 @@ class Additions:
     def _address(self, row: Change) -> int:
         return self.image.address(self.image.span_of(row.new_indexes[0]))
 
-    def _find_reached(self, symbols: tuple[int, ...]) -> dict[Change, bool]:
-        """The new functions that some code goes to, and whether it calls them rather than jumps."""
-        rows, reached = self.comparison.row_of[1], dict[Change, bool]()
-        for place, is_call in self.code.transfers(symbols) if self.comparison.decodable else ():
+    def _find_reached(self, symbols: tuple[int, ...]) -> dict[Change, set[str]]:
+        """The new functions that some code goes to, and in which ways."""
+        rows, reached = self.comparison.row_of[1], dict[Change, set[str]]()
+        for place, role in self.code.transfers(symbols) if self.comparison.decodable else ():
             symbol = self.code.places.definition(place)
             if symbol is not None and symbol in rows and rows[symbol].status == "added":
-                reached[rows[symbol]] = is_call
+                reached.setdefault(rows[symbol], set()).add(role)
         return reached
 
     @cached_property
@@ -106,7 +108,7 @@ class Additions:
                 return Finding("outlined", row.name, evidence, row.delta, (sum(old), sum(new)), callers=callers)
         return None
 
-    def _find_chain(self, row: Change) -> list[str] | None:
+    def _find_chain(self, row: Change) -> Chain | None:
         """The shortest way from an existing function, through new ones, to `row`."""
         paths = {row: [row.name]}
         pending = [row]
@@ -114,7 +116,7 @@ class Additions:
             changed, unchanged = self._callers(callee)
             for name, symbols in self._existing(changed, unchanged):
                 if callee in self._reached(symbols):
-                    return [name, *paths[callee]]
+                    return Chain([name, *paths[callee]], self._reached(symbols)[callee] != {ADDRESS})
             for caller in changed:
                 if (
                     caller.status == "added"
@@ -134,13 +136,13 @@ class Additions:
 
     def _hosts(self, row: Change) -> Iterator[Change]:
         """New functions that `row` jumps or runs into, as the entry points of one assembly routine do."""
-        yield from (host for host, is_call in self._reached(tuple(row.new_indexes)).items() if not is_call)
+        yield from (host for host, roles in self._reached(tuple(row.new_indexes)).items() if JUMP in roles)
         span, rows = self.image.span_of(row.new_indexes[0]), self.comparison.row_of[1]
         if span.size > row.new:
             last = span._replace(offset=span.offset + span.size - 1)
             yield from (rows[each] for each in self.image.symbols_at(last) if each in rows and rows[each] is not row)
 
-    def _beside(self, row: Change) -> list[str] | None:
+    def _beside(self, row: Change) -> Chain | None:
         """Nothing calls it, but the linker could not take the routine that it is an entry of without it."""
         if self._callers(row) != ([], []):
             return None

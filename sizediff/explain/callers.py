@@ -13,6 +13,8 @@ from sizediff.formats.relocations import signed
 from sizediff.model.progress import Progress
 from sizediff.model.symbols import FUNCTION, Column
 
+# Decoding finds more ways of taking an address than a search for bit patterns does, and is affordable up to here.
+LEAST_CODE_SCANNED = 512 << 10
 # Where calls can't be found by their bit patterns, more code than this is searched only in the changed functions.
 MAX_CODE_DECODED_WHOLE = 2 << 20
 _CHUNK = 4 << 20
@@ -21,11 +23,16 @@ _CHUNK = 4 << 20
 def possible_callers(
     code: Code, wanted: Collection[int], changed: Sequence[int], progress: Progress
 ) -> dict[int, set[int]]:
-    """For each of the `wanted` symbols, those that seem to call or jump to it. Only decoding them can confirm it."""
+    """For each of the `wanted` symbols, those that seem to refer to it. Only decoding them can confirm it."""
     image, symbols = code.image, code.image.symbols
-    if not image.binary.relocatable and code.places.disassembler.follower in (X86, AArch64):
+    size = image.binary.totals["code"]
+    if (
+        size > LEAST_CODE_SCANNED
+        and not image.binary.relocatable
+        and code.places.disassembler.follower in (X86, AArch64)
+    ):
         return _scan(code, wanted, progress)
-    if image.binary.totals["code"] <= MAX_CODE_DECODED_WHOLE:
+    if size <= MAX_CODE_DECODED_WHOLE:
         changed = np.flatnonzero(symbols.flags & FUNCTION).tolist()
     by_block = {int(symbols.block[symbol]): symbol for symbol in wanted}
     callers, pieces = defaultdict(set), image.pieces(list(changed))
@@ -85,14 +92,15 @@ def _indirect_entries(code: Code, entries: dict[int, int]) -> dict[int, int]:
 
 
 def _x86_calls(data: bytes) -> Iterator[tuple[Column, Column]]:
-    """Offsets of what may be calls and jumps, and of their targets."""
+    """Offsets of what may be calls, jumps and loads of an address, and of their targets."""
     codes = np.frombuffer(data + bytes(6), np.uint8)
     distances = np.ndarray(len(codes) - 3, "<i4", codes, strides=(1,))
     head, second = codes[: len(data)], codes[1 : len(data) + 1]
     sites = np.flatnonzero(head & 0xFE == 0xE8)
     yield sites, sites + 5 + distances[sites + 1]
-    through_slot = (head == 0xFF) & ((second == 0x15) | (second == 0x25))
-    sites = np.flatnonzero(through_slot | ((head == 0x0F) & (second & 0xF0 == 0x80)))
+    through_slot = (head == 0xFF) & (second & 0xCF == 0x05)
+    takes_address = ((head == 0x8D) | (head == 0x8B)) & (second & 0xC7 == 0x05)
+    sites = np.flatnonzero(through_slot | takes_address | ((head == 0x0F) & (second & 0xF0 == 0x80)))
     yield sites, sites + 6 + distances[sites + 2]
     sites = np.flatnonzero(head == 0xEB)
     yield sites, sites + 2 + second[sites].view(np.int8)

@@ -13,6 +13,7 @@ from sizediff.explain.places import Place, Places
 from sizediff.model.symbols import UNNAMED
 
 Trait = tuple[str, str]
+ADDRESS = "address"
 ACCESS = "access"  # the kind of trait that a load or a store is
 
 _KEPT_BODIES = 256
@@ -24,10 +25,10 @@ _CONSTANT = re.compile(r"#?-?(?:0x[0-9a-f]+|\d+)")
 
 
 class Transfer(NamedTuple):
-    """A call or a jump that leaves the function, or calls it again."""
+    """A call, a jump out of the function, or the taking of another function's address."""
 
     place: Place
-    is_call: bool
+    role: str  # CALL, JUMP or ADDRESS
 
 
 @dataclass
@@ -65,14 +66,19 @@ class Code:
                     place = self.places.resolve(target)
                     known = bool(place.stems) or place.symbol is not None
                     if place.is_code and known and not "".join(place.stems[:1]).startswith(_FINDS_OWN_ADDRESS):
-                        yield Transfer(place, each.role == CALL)
+                        yield Transfer(place, CALL if each.role == CALL else JUMP)
+            elif each.targets and not body.holds(target := each.targets[-1]):
+                place = self.places.resolve(target)
+                plain = target.literal is None or self.places.is_plain_address(target, place)
+                if place.is_code and place.stems and not place.offset and plain:
+                    yield Transfer(place, ADDRESS)
 
     def callees(self, symbols: Sequence[int]) -> Iterator[tuple[str, Place]]:
         """One for each call or tail call, with its stem."""
         own = {self.image.stem(self.image.symbols.names[symbol]) for symbol in symbols}
-        for place, is_call in self.transfers(symbols):
+        for place, role in self.transfers(symbols):
             stem = place.stems[0] if place.stems else self.image.stem(self.image.symbols.names[place.symbol or 0])
-            if stem != UNNAMED and (is_call or (not place.offset and stem not in own)):
+            if stem != UNNAMED and (role == CALL or (role == JUMP and not place.offset and stem not in own)):
                 yield stem, place
 
     def traits(self, symbols: Sequence[int]) -> Counter[Trait]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sizediff.explain.disassembly import Body, can_decode
 from sizediff.explain.image import Image, Span, Target
+from sizediff.explain.isa.base import DATA, Instruction
 from sizediff.explain.places import LEAST_ADDRESS, Place, Places
 from sizediff.formats.relocations import signed
 from sizediff.model.symbols import INFERRED, Column
@@ -57,7 +58,7 @@ class Equivalence:
     def note_references(self, side: int, body: Body) -> None:
         resolve, referenced = self.places[side].resolve, self._referenced[side]
         for instruction in body.instructions:
-            for target in instruction.targets if not instruction.role or instruction.role == "data" else ():
+            for target in instruction.targets if instruction.role in ("", DATA) else ():
                 place = resolve(target)
                 if not place.stems and place.span:
                     referenced[place.span.section].add(place.span.offset)
@@ -81,10 +82,20 @@ class Equivalence:
                     if old.holds(was) and new.holds(now):
                         same = old.label(was) == new.label(now) or (was.literal is not None and was == now)
                     else:
-                        same = self.same_target(was, now)
+                        same = self.same_target(was, now) or (
+                            before.raw == after.raw and self._misread(before, was, now)
+                        )
                     if not same:
                         return False
         return True
+
+    def _misread(self, instruction: Instruction, old: Target, new: Target) -> bool:
+        """Whether a register was wrongly thought to still hold part of an address: data is not among the stubs."""
+        for image, target in zip(self.images, (old, new), strict=True):
+            span = None if instruction.role or target.name else image.locate(target.address)
+            if span and image.sections[span.section].executable and image.sections[span.section].category == "linking":
+                return not image.has_absolute_code
+        return False
 
     def same_target(self, old: Target, new: Target) -> bool:
         before, after = self.places[0].resolve(old), self.places[1].resolve(new)

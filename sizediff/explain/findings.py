@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sizediff.model.diff import Change
 from sizediff.model.explanation import Cause, ExplainedFunction, Share
@@ -10,6 +11,13 @@ from sizediff.names.signature import split
 UNEXPLAINED = "[the rest]"
 _LONGEST_FULL_NAME = 60
 _MAX_CALLEES_NAMED = 3
+
+
+class Chain(NamedTuple):
+    """From an existing function, through new ones."""
+
+    names: Sequence[str] = ()
+    called: bool = True  # or else the first only takes the address of the second
 
 
 @dataclass
@@ -23,7 +31,7 @@ class Finding:
     counts: tuple[int, int] = (0, 0)  # old and new: sites with DWARF, calls without, or a template's instances
     own_bytes: int = 0  # of an inlined function that has no copy of its own any more
     callers: Sequence[Change] = ()  # that an outlined function, the one found on, has left
-    chain: Sequence[str] = ()
+    chain: Chain = Chain()  # noqa: RUF009
 
 
 @dataclass
@@ -52,7 +60,7 @@ def gather(found: Iterable[tuple[ExplainedFunction, Finding]], complete: bool) -
         if kind in ("unexplained", "own-code") and len(rows) == 1:
             name = group.functions[0].name
         cause = Cause(kind, name, sum(finding.delta for finding in group.findings), len(rows), evidence)
-        cause.chain = max(group.findings, key=lambda finding: finding.delta).chain
+        cause.chain = max(group.findings, key=lambda finding: finding.delta).chain.names
         cause.words = _words(cause, group, complete)
         causes.append(cause)
         for function, finding in zip(group.functions, group.findings, strict=True):
@@ -98,7 +106,7 @@ def _words(cause: Cause, group: _Group, complete: bool) -> list[str]:
         fresh = f", {'all' if added == cause.functions else added} of them new" * bool(added)
         return [f"Nothing shows why for {size} in {cause.functions:,} functions{fresh}."]
     if added:
-        return ["", name, f" is new, and no direct call shows which existing function needs it: {size}."]
+        return ["", name, f" is new, and nothing shows which existing function needs it: {size}."]
     if group.functions[0].row.status == "removed":
         return ["", name, f" is gone: {size}."]
     return [f"Nothing shows why for {size} of ", name, "."]
@@ -106,8 +114,8 @@ def _words(cause: Cause, group: _Group, complete: bool) -> list[str]:
 
 def _pulled_in(cause: Cause, group: _Group, complete: bool) -> list[str]:
     largest_first = sorted(group.findings, key=lambda finding: -finding.delta)
-    called, size = list(dict.fromkeys(brief(finding.chain[1]) for finding in largest_first)), _bytes(cause.delta)
-    words = [" now calls ", called[0]]
+    called, size = list(dict.fromkeys(brief(finding.chain.names[1]) for finding in largest_first)), _bytes(cause.delta)
+    words = [" now calls " if all(finding.chain.called for finding in largest_first) else " now uses ", called[0]]
     for name in called[1:_MAX_CALLEES_NAMED]:
         words += [" and " if name == called[-1] else ", ", name]
     others = f" and {len(called) - _MAX_CALLEES_NAMED} more" * (len(called) > _MAX_CALLEES_NAMED)

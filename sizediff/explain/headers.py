@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,7 +51,11 @@ def read_headers(image: Image, member: int) -> Headers:
         return _coff(reader.file, image)
     file = WasmFile(image.source(member))
     kept = [each for each in file.headers if each.name not in _WASM_IGNORED and ".debug_" not in each.name]
-    return Headers({f"section {each.name}": file.source.read(each.offset, each.size, "a section") for each in kept})
+    facts = defaultdict(list)
+    for each in kept:
+        what = "its custom sections" if each.custom else f"section {each.name}"
+        facts[what].append((each.name, file.source.read(each.offset, each.size, what)))
+    return Headers(dict(facts))
 
 
 def _elf(file: elf.ElfFile, first_section: int) -> Headers:

@@ -35,8 +35,8 @@ _ADDRESS_INDEXES = (0x1B, 0x29, 0x2A, 0x2B, 0x2C, 0x1F01)
 _LOCAL_REFERENCES = range(0x11, 0x16)
 _SUPPLEMENTARY = (0x1C, 0x1D, 0x24, 0x1F20, 0x1F21)
 _MAX_ATTRIBUTES = 256
-# Entries can all name one long list. Real ones are read about once each.
-_MAX_RANGE_READS_PER_BYTE = 16
+# Entries can all name one long list or table. Real ones are read about once each.
+_MAX_READS_PER_BYTE = 16
 
 Value = tuple[int, Any]  # form, and what it holds
 Entry = dict[int, Value]
@@ -64,7 +64,7 @@ class Sections:
         self._read, self.order = read, order
         self._data: dict[str, bytes] = {}
         self.abbreviations: dict[int, _AbbreviationTable] = {}
-        self.range_reads = 0
+        self.range_reads = self.abbreviation_bytes = 0
 
     def __getitem__(self, name: str) -> bytes:
         if name not in self._data:
@@ -95,8 +95,8 @@ class Abbreviation(NamedTuple):
 class _AbbreviationTable:
     """Parsed only as far as the codes asked for, since most units are read no further than their first entry."""
 
-    def __init__(self, data: bytes, at: int) -> None:
-        self._data, self._at = data, at
+    def __init__(self, sections: Sections, at: int) -> None:
+        self._sections, self._data, self._at = sections, sections["abbrev"], at
         self._known: dict[int, Abbreviation] = {}
 
     def __getitem__(self, wanted: int) -> Abbreviation:
@@ -122,6 +122,9 @@ class _AbbreviationTable:
                 abbreviation.attributes.append((name, form, constant))
             if len(abbreviation.attributes) > _MAX_ATTRIBUTES:
                 raise DwarfError(f"an entry has over {_MAX_ATTRIBUTES} attributes")
+            self._sections.abbreviation_bytes += at - self._at
+            if self._sections.abbreviation_bytes > _MAX_READS_PER_BYTE * len(data):
+                raise DwarfError("its tables of abbreviations overlap")
             self._at = at
         return self._known[wanted]
 
@@ -144,7 +147,7 @@ class Unit:
         if self.address_size not in (2, 4, 8):
             raise DwarfError("a unit has an impossible address size")
         table = sections.number(data, table_at, self.offset_size)
-        self.abbreviations = sections.abbreviations.setdefault(table, _AbbreviationTable(sections["abbrev"], table))
+        self.abbreviations = sections.abbreviations.setdefault(table, _AbbreviationTable(sections, table))
         self.widths = _widths(self.address_size, self.offset_size, self.version)
 
     @cached_property
@@ -225,7 +228,7 @@ class Unit:
 
     def _count_range(self, data: bytes) -> None:
         self.sections.range_reads += 1
-        if self.sections.range_reads > _MAX_RANGE_READS_PER_BYTE * (len(data) + len(self.data)):
+        if self.sections.range_reads > _MAX_READS_PER_BYTE * (len(data) + len(self.data)):
             raise DwarfError("its entries repeat their address ranges without end")
 
     def _range_pairs(self, at: int, base: int) -> Iterator[Range]:

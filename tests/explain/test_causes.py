@@ -5,8 +5,10 @@ import sys
 from collections import defaultdict
 
 import pytest
+from markdown_it import MarkdownIt
 
 import sizediff
+from sizediff.explain import callers
 from sizediff.formats.elf import ElfFile
 from sizediff.formats.source import open_source
 from tests.support import FIXTURES, by_name, nm_sizes, refused, report, run
@@ -99,7 +101,9 @@ def test_more_statements_and_deleted_calls_are_not_inlining(name, kind):
 
 
 @pytest.mark.parametrize("name", ["causes.{}.elf", "causes.{}.so"])
-def test_new_functions_are_charged_to_the_new_call(name):
+@pytest.mark.parametrize("least_scanned", [0, callers.LEAST_CODE_SCANNED])
+def test_new_functions_are_charged_to_the_new_call(monkeypatch, name, least_scanned):
+    monkeypatch.setattr(callers, "LEAST_CODE_SCANNED", least_scanned)
     document = explain(*pair(name))
     (cause,) = (each for each in document["causes"] if each["kind"] == "pulled-in")
     assert (cause["name"], cause["functions"], cause["chain"]) == ("gains_call", 2, ["gains_call", "shallow", "deep"])
@@ -189,6 +193,18 @@ def test_units_place_functions_and_data(name):
     symbols = sizediff.compare(old, HERE / name, all=True).symbols
     # A vtable has no entry in the debug info.
     assert groups[placed]["new"] == sum(row.new for row in symbols if not row.name.startswith("vtable"))
+
+
+def test_names_stay_inert(tmp_path):
+    old, new = pair("{}.elf", COMBINER)
+    for path in (old, new):
+        (tmp_path / path.name).write_bytes(path.read_bytes().replace(b"resetMatchData", b"\x1b[1m`<b>|@team"))
+    for format in ("text", "markdown"):
+        out = run("explain", tmp_path / old.name, tmp_path / new.name, "--asm", "--format", format).out
+        assert "\x1b" not in out
+        assert "|@team" in out
+    rendered = MarkdownIt("commonmark").enable("table").render(out)
+    assert "<b>" not in rendered
 
 
 def test_a_plain_diff_imports_none_of_this():

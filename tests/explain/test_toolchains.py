@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 import sizediff
+from sizediff.explain import callers
 from tests.explain.builds import LINKED, OBJECTS, SHARED, STATIC, TARGETS, build
 from tests.support import by_name, report, run
 
@@ -28,12 +29,21 @@ def test_contents_tell_moves_from_edits(tmp_path, target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_calls_are_followed_and_prove_no_more_than_they_do(tmp_path, target):
+def test_calls_are_followed_and_prove_no_more_than_they_do(monkeypatch, tmp_path, target):
+    monkeypatch.setattr(callers, "LEAST_CODE_SCANNED", 0)  # as for a large binary
     document = report("explain", *(build(tmp_path, TARGETS[target], CAUSES, *flags) for flags in ([], ["-DNEW"])))
     explained = [each for each in document["causes"] if each["kind"] != "unexplained"]
     assert [(each["kind"], each["name"].lstrip("_"), each["functions"]) for each in explained] == [
         ("pulled-in", "gains_call", 2)
     ]
+
+
+@pytest.mark.parametrize("target", ["x86_64", "x86_64 shared", "aarch64", "thumb gcc", "riscv32", "gcc object"])
+def test_taking_an_address_pulls_a_function_in(tmp_path, target):
+    source = tmp_path.parent / f"{tmp_path.name}.c"
+    source.write_text("int (*hook)(int); static int twice(int x) { return 2 * x; } void entry(void) { hook = HOOK; }")
+    old, new = (build(tmp_path, TARGETS[target], source, f"-DHOOK={hook}") for hook in ("0", "twice"))
+    assert "pulled-in: entry now uses twice, which is new" in run("explain", old, new).out
 
 
 CLANG, GCC = LINKED["x86_64"], f"gcc {STATIC}"
