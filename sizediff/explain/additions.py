@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
-from sizediff.explain.callers import possible_callers
+from sizediff.explain.callers import Callers
 from sizediff.explain.calls import ADDRESS
 from sizediff.explain.changes import Comparison, same_function
 from sizediff.explain.findings import Chain, Finding
@@ -71,15 +71,13 @@ class Additions:
         return reached
 
     @cached_property
-    def _possible_callers(self) -> dict[int, set[int]]:
-        if not self.comparison.decodable:
-            return {}
+    def _possible_callers(self) -> Callers:
         wanted = [index for row in self.added for index in row.new_indexes]
-        return possible_callers(self.code, wanted, list(self.comparison.row_of[1]), self.progress)
+        return Callers(self.code, wanted, list(self.comparison.row_of[1]), self.progress)
 
     def _callers(self, row: Change) -> tuple[list[Change], list[int]]:
         """Unconfirmed: the changed and new functions, and the symbols of those that kept their size."""
-        symbols = {caller for index in row.new_indexes for caller in self._possible_callers.get(index, ())}
+        symbols = self._possible_callers.of(row.new_indexes) if self.comparison.decodable else set()
         rows = self.comparison.row_of[1]
         changed = {rows[symbol] for symbol in symbols if symbol in rows} - {row}
         ordered = sorted(changed, key=lambda each: (each not in self.preferred, -each.delta, each.name))

@@ -1,13 +1,15 @@
 """Finds who calls the new functions, without decoding a large binary whole."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache, partial
 
 import numpy as np
 
 from sizediff.explain.calls import Code
 from sizediff.explain.image import Span
 from sizediff.explain.isa.aarch64 import AArch64
+from sizediff.explain.isa.base import Follower
 from sizediff.explain.isa.x86 import X86
 from sizediff.formats.relocations import signed
 from sizediff.model.progress import Progress
@@ -17,41 +19,54 @@ from sizediff.model.symbols import FUNCTION, Column
 LEAST_CODE_SCANNED = 512 << 10
 # Where calls can't be found by their bit patterns, more code than this is searched only in the changed functions.
 MAX_CODE_DECODED_WHOLE = 2 << 20
-_CHUNK = 4 << 20
+_CHUNK = 1 << 20
+
+# Gives the offsets of what may be references, and of their targets.
+Finder = Callable[[bytes], Iterator[tuple[Column, Column]]]
 
 
-def possible_callers(
-    code: Code, wanted: Collection[int], changed: Sequence[int], progress: Progress
-) -> dict[int, set[int]]:
-    """For each of the `wanted` symbols, those that seem to refer to it. Only decoding them can confirm it."""
-    image, symbols = code.image, code.image.symbols
-    size = image.binary.totals["code"]
-    if (
-        size > LEAST_CODE_SCANNED
-        and not image.binary.relocatable
-        and code.places.disassembler.follower in (X86, AArch64)
-    ):
-        return _scan(code, wanted, progress)
-    if size <= MAX_CODE_DECODED_WHOLE:
-        changed = np.flatnonzero(symbols.flags & FUNCTION).tolist()
-    by_block = {int(symbols.block[symbol]): symbol for symbol in wanted}
-    callers, pieces = defaultdict(set), image.pieces(list(changed))
+class Callers:
+    """Which symbols seem to refer to each of the `wanted` ones. Only decoding them can confirm it."""
+
+    def __init__(self, code: Code, wanted: Collection[int], changed: Sequence[int], progress: Progress) -> None:
+        image, follower = code.image, code.places.disassembler.follower
+        size, finders = image.binary.totals["code"], _FINDERS.get(follower, ())
+        searches: list[Callable[[], dict[int, set[int]]]] = [
+            partial(_scan, code, wanted, each, progress) for each in finders
+        ]
+        if not searches or size <= LEAST_CODE_SCANNED or image.binary.relocatable:
+            if size <= MAX_CODE_DECODED_WHOLE:
+                changed = np.flatnonzero(image.symbols.flags & FUNCTION).tolist()
+            searches = [partial(_decode, code, wanted, changed, progress)]
+        self._searches = [cache(search) for search in searches]
+
+    def of(self, symbols: Sequence[int]) -> set[int]:
+        """The rarer ways to refer to a function are searched for only once one has no plain call."""
+        for search in self._searches:
+            if found := {caller for symbol in symbols for caller in search().get(symbol, ())}.difference(symbols):
+                return found
+        return set()
+
+
+def _decode(code: Code, wanted: Collection[int], searched: Sequence[int], progress: Progress) -> dict[int, set[int]]:
+    blocks = code.image.symbols.block
+    by_block = {int(blocks[symbol]): symbol for symbol in wanted}
+    callers, pieces = defaultdict(set), code.image.pieces(list(searched))
     for done, piece in enumerate(pieces):
         progress("looking for callers", done, len(pieces))
         for place, _ in code.transfers([piece]):
-            if (callee := code.places.definition(place)) is not None and symbols.block[callee] in by_block:
-                callers[by_block[int(symbols.block[callee])]].add(piece)
+            if (callee := code.places.definition(place)) is not None and blocks[callee] in by_block:
+                callers[by_block[int(blocks[callee])]].add(piece)
     return callers
 
 
-def _scan(code: Code, wanted: Collection[int], progress: Progress) -> dict[int, set[int]]:
+def _scan(code: Code, wanted: Collection[int], find: Finder, progress: Progress) -> dict[int, set[int]]:
     image = code.image
     entries = {signed(image.address(image.span_of(symbol))): symbol for symbol in wanted}
     entries |= _indirect_entries(code, entries)
     if not entries:
         return {}
     ordered, callers = np.array(sorted(entries), np.int64), defaultdict(set)
-    find = _x86_calls if code.places.disassembler.follower is X86 else _aarch64_calls
     chunks = [
         Span(index, offset, _CHUNK + 8)
         for index, section in enumerate(image.sections)
@@ -63,7 +78,7 @@ def _scan(code: Code, wanted: Collection[int], progress: Progress) -> dict[int, 
         for sites, targets in find(image.read(chunk)):
             targets = targets + signed(image.address(chunk))
             near = np.flatnonzero((targets >= ordered[0]) & (targets <= ordered[-1]))
-            hits = near[np.isin(targets[near], ordered)]
+            hits = near[ordered[ordered.searchsorted(targets[near])] == targets[near]]
             found = image.owners(chunk.section, sites[hits] + chunk.offset)
             for caller, target in zip(found.tolist(), targets[hits].tolist(), strict=True):
                 if caller >= 0:
@@ -91,13 +106,20 @@ def _indirect_entries(code: Code, entries: dict[int, int]) -> dict[int, int]:
     return found
 
 
-def _x86_calls(data: bytes) -> Iterator[tuple[Column, Column]]:
-    """Offsets of what may be calls, jumps and loads of an address, and of their targets."""
+def _x86_columns(data: bytes) -> tuple[Column, Column, Column]:
+    """At every offset: its byte, the next, and the 32-bit number that starts there."""
     codes = np.frombuffer(data + bytes(6), np.uint8)
-    distances = np.ndarray(len(codes) - 3, "<i4", codes, strides=(1,))
-    head, second = codes[: len(data)], codes[1 : len(data) + 1]
+    return codes[: len(data)], codes[1 : len(data) + 1], np.ndarray(len(codes) - 3, "<i4", codes, strides=(1,))
+
+
+def _x86_calls(data: bytes) -> Iterator[tuple[Column, Column]]:
+    head, _, distances = _x86_columns(data)
     sites = np.flatnonzero(head & 0xFE == 0xE8)
     yield sites, sites + 5 + distances[sites + 1]
+
+
+def _x86_other_references(data: bytes) -> Iterator[tuple[Column, Column]]:
+    head, second, distances = _x86_columns(data)
     through_slot = (head == 0xFF) & (second & 0xCF == 0x05)
     takes_address = ((head == 0x8D) | (head == 0x8B)) & (second & 0xC7 == 0x05)
     sites = np.flatnonzero(through_slot | takes_address | ((head == 0x0F) & (second & 0xF0 == 0x80)))
@@ -110,3 +132,9 @@ def _aarch64_calls(data: bytes) -> Iterator[tuple[Column, Column]]:
     words = np.frombuffer(data, "<i4", len(data) // 4)
     sites = np.flatnonzero(words & 0x7C000000 == 0x14000000)  # b and bl
     yield 4 * sites, 4 * (sites + (words[sites] << 6 >> 6))
+
+
+_FINDERS: dict[type[Follower], tuple[Finder, ...]] = {
+    X86: (_x86_calls, _x86_other_references),
+    AArch64: (_aarch64_calls,),
+}

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from sizediff.explain.disassembly import Body
@@ -81,14 +82,24 @@ class Code:
             if stem != UNNAMED and (role == CALL or (role == JUMP and not place.offset and stem not in own)):
                 yield stem, place
 
-    def traits(self, symbols: Sequence[int]) -> Counter[Trait]:
-        """What of a function would survive its being inlined: its operations, their constants, and its calls."""
-        traits = Counter((CALL, self.places.key(stem)) for stem, _ in self.callees(symbols))
-        distinct = Counter([(each.mnemonic, each.operands, each.role) for each in self.body(symbols).instructions])
+    def traits(self, symbols: Sequence[int], beyond: tuple["Code", Sequence[int]] | None = None) -> Counter[Trait]:
+        """What of a function would survive its being inlined: its operations, their constants, and its calls.
+
+        With `beyond`, only those that it has more of than that other function.
+        """
+        traits, distinct = self._tally(symbols)
+        if beyond:
+            calls, others = beyond[0]._tally(beyond[1])
+            traits.subtract(calls)
+            distinct.subtract(others)
         for instruction, count in distinct.items():
-            if trait := self._trait(*instruction):
+            if count and (trait := self._trait(*instruction)):
                 traits[trait] += count
-        return traits
+        return +traits
+
+    def _tally(self, symbols: Sequence[int]) -> tuple[Counter[Trait], Counter[tuple[str, str, str]]]:
+        calls = Counter((CALL, self.places.key(stem)) for stem, _ in self.callees(symbols))
+        return calls, Counter(map(attrgetter("mnemonic", "operands", "role"), self.body(symbols).instructions))
 
 
 def _trait(mnemonic: str, operands: str, role: str) -> Trait | None:

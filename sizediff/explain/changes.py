@@ -119,7 +119,7 @@ class Comparison:
             return []
         own = (row.old_indexes, row.new_indexes)
         code, found = self.code[side], []
-        gained = self.code[1 - side].traits(own[1 - side]) - code.traits(own[side])
+        gained = self.code[1 - side].traits(own[1 - side], beyond=(code, own[side]))
         # A call that gave way to one of an overload, or of another instance, was only redirected.
         redirected = {
             unqualified(self.places[0].key(each.stem)) for each in self.calls(row) if each.delta * row.delta > 0
