@@ -1,5 +1,6 @@
 """Sets up .venv for the other scripts, so that each works on a machine that has only Python."""
 
+import compileall
 import hashlib
 import os
 import subprocess
@@ -28,4 +29,6 @@ def python_with(extra: str | None = None) -> str:
         if result.returncode:
             sys.exit(result.stdout + result.stderr)
         stamp.write_text(wanted)
+    # An editable install leaves out the bytecode that any other comes with.
+    compileall.compile_dir(ROOT / "sizediff", quiet=1)
     return str(python)

@@ -38,6 +38,7 @@ def test_an_unchanged_piece_stays_in_its_row(pair):
         ("_ZNSt3__14swapB8ue170006Ev", "_ZNSt3__14swapB9nqe210106Ev"),
         ("_ZN1AC1Ev", "_ZN1AC2Ev"),
         ("app::impl$3::run::closure$0", "app::impl$4::run::closure$1"),
+        ("_Z1fIiEiv", "_Z1fIiElv"),
         ("f@@LIB_1", "f@@LIB_2"),
     ],
 )
@@ -45,6 +46,14 @@ def test_an_unstable_part_of_a_name_is_no_change(pair, old, new):
     assert report(*pair({old: 40}, {new: 40}))["symbols"] == []
     (row,) = report(*pair({old: 40}, {new: 44}))["symbols"]
     assert (row["status"], row["delta"]) == ("grown", 4)
+
+
+def test_unchanged_rust_copies_cancel_beside_one_that_grew(pair):
+    def copies(salt, sizes):
+        return {f"_RINvCs{salt * 11}_4core4dropiECs{salt * 11}_1{crate}": size for crate, size in sizes.items()}
+
+    paths = pair(copies("a", {"x": 10, "y": 20, "z": 30}), copies("b", {"x": 10, "w": 20, "z": 34}))
+    assert sizes(report(*paths)) == {"core::drop::<isize>": (30, 34)}
 
 
 @pytest.mark.parametrize("scheme", ["legacy", "v0"])

@@ -125,6 +125,13 @@ def test_mini_debug_info_adds_to_the_dynamic_symbols():
     assert sizes(report(STRIPPED / "old.mini.so", STRIPPED / "new.mini.so")) == {"hidden": GROWTH["hidden"]}
 
 
+def test_variables_that_mini_debug_info_leaves_out_are_not_removed_or_judged(tmp_path):
+    pair = STRIPPED / "new.so", STRIPPED / "new.mini.so"
+    assert report(*pair)["symbols"] == []
+    (tmp_path / "budgets.toml").write_text('[[budget]]\nsymbols = "*"\nmax-growth = 0')
+    assert "full symbol table" in refused("check", *pair, "--config", tmp_path / "budgets.toml")
+
+
 def test_mini_debug_info_is_bounded_and_checked(put, monkeypatch):
     program = put("new.mini.so", "lib.so")
     data = bytearray(program.read_bytes())

@@ -20,7 +20,14 @@ def join_renames(changes: list[Change]) -> list[Change]:
             if signature.tail:
                 candidates[signature.qualified][number].append(change)
     pairs = [(olds[0], news[0]) for olds, news in candidates.values() if len(olds) == len(news) == 1]
-    return rename(changes, [(old, new) for old, new in pairs if None in (old.file, new.file) or old.file == new.file])
+    pairs = [(old, new) for old, new in pairs if None in (old.file, new.file) or old.file == new.file]
+    changes = rename(changes, pairs)
+    for old, new in pairs:
+        # Only the return type is spelled another way, as in each new version of libc++.
+        if split(old.plain_name).tail == split(new.plain_name).tail:
+            new.status = "grown" if new.delta > 0 else "shrunk" if new.delta else "unchanged"
+            new.old_name = None
+    return changes
 
 
 def rename(changes: list[Change], pairs: list[tuple[Change, Change]]) -> list[Change]:

@@ -113,14 +113,14 @@ def _explanation_page(explanation: Explanation, top: int, listed: int) -> Page:
     page = _comparison_page(explanation.diff, top, listed, explained=[function.row for function in functions])
     first, *others = map(Line, explain_view.summary(explanation))
     page.command, page.headline, page.lead = "explain", first, [Paragraph(others)]
-    page.causes = [explain_view._causes(explanation.causes, listed)] if explanation.causes else []
+    page.causes = [explain_view.causes_paragraph(explanation.causes, listed)] if explanation.causes else []
     page.stories = [_story(function, listed) for function in functions]
     return page
 
 
 def _story(function: ExplainedFunction, listed: int) -> Story:
     shares = [Row((delta,), cause.name, [cause.kind]) for cause, delta in function.causes]
-    _, *details = explain_view._details(function, listed)  # without the heading, which the page sets itself
+    _, *details = explain_view.function_details(function, listed)  # without the heading, which the page sets itself
     story = Document()
     story.add(Table("Causes", [Column("change", "change")], shares), *details)
     return Story(function, story.blocks)
@@ -197,7 +197,7 @@ def _sizes_only(table: Table, title: str | None = None) -> Table:
 def _headline(comparison: Diff | Suite, has_baseline: bool) -> Line:
     image = comparison.totals["image"]
     subject = "The sum of the images" if isinstance(comparison, Suite) else "The image"
-    state = explain_view._changed_by(image.delta) if has_baseline else f"is {plural(image.size, 'byte')}"
+    state = explain_view.changed_by(image.delta) if has_baseline else f"is {plural(image.size, 'byte')}"
     return Line([f"{subject} {state}"])
 
 

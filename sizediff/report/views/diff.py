@@ -138,7 +138,9 @@ def row_notes(rows: Sequence[Change], with_status: bool = True) -> Callable[[Cha
             remarks.append([row.status])
         if row.note:
             remarks.append([row.note])
-        remarks += [[f"at +{each['offset']:#x}: {each['old']} → {each['new']}"] for each in row.differences]
+        remarks += [
+            [f"at +{each['offset']:#x}: ", Name(each["old"]), " → ", Name(each["new"])] for each in row.differences
+        ]
         binary, _ = row.lead
         if place := row.member or (row.file if namesakes[row.name] > 1 else None):
             remarks.append([Name(place)])
@@ -148,7 +150,8 @@ def row_notes(rows: Sequence[Change], with_status: bool = True) -> Callable[[Cha
             indexes = row.new_indexes or row.old_indexes
             if others := len(indexes) - len({binary.symbols.block[index] for index in indexes}):
                 remarks.append([plural(others, "alias", "aliases")])
-            if binary.format == "elf" and row.inferred:  # in other formats, most sizes are
+            # Outside ELF most functions' sizes are, and soundly. A variable's may take in nameless neighbours.
+            if (binary.format == "elf" or row.kind == "data") and row.inferred:
                 remarks.append(["size inferred"])
             if row.kind == "data" and not row.note and binary.section_of(indexes[0]).zero_filled:
                 remarks.append(["zero-filled"])

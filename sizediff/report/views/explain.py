@@ -29,13 +29,13 @@ def document(explanation: Explanation, top: int) -> Document:
     diff, functions = explanation.diff, explanation.functions
     report.add(sides_paragraph(diff.old, diff.new), Paragraph([Line(spans) for spans in summary(explanation)]))
     if explanation.causes:
-        report.add(_causes(explanation.causes, top))
+        report.add(causes_paragraph(explanation.causes, top))
     asked = explanation.pattern is not None or any(function.asm is not None for function in functions)
     if len(functions) > 1:
         report.add(sizes_table("Functions", functions, top, _main_cause))
     if asked or len(functions) <= _MAX_DETAILED:
         for function in functions[: top or None]:
-            report.add(*_details(function, top))
+            report.add(*function_details(function, top))
     else:
         report.say("To go into a function, add its name or a pattern; --asm shows its instructions.", tone="quiet")
     return report
@@ -44,7 +44,7 @@ def document(explanation: Explanation, top: int) -> Document:
 def summary(explanation: Explanation) -> Iterator[list[str]]:
     """How the code changed, and how much of that the report covers."""
     code, data = (explanation.diff.totals[name].delta for name in ("code", "data"))
-    yield [f"Code {_changed_by(code)}" + f", and data {_changed_by(data)}" * bool(data) + "."]
+    yield [f"Code {changed_by(code)}" + f", and data {changed_by(data)}" * bool(data) + "."]
     shown, candidates, growth = len(explanation.functions), explanation.candidates, explanation.growth
     share = f"{explanation.covered:,} bytes ({explanation.covered * 100 // max(growth, 1)}%)"
     if explanation.pattern is not None:
@@ -59,7 +59,7 @@ def summary(explanation: Explanation) -> Iterator[list[str]]:
         yield [f"{candidates:,} functions grew, by {growth:,} bytes; this covers the top {shown:,}, with {share}."]
 
 
-def _changed_by(delta: int) -> str:
+def changed_by(delta: int) -> str:
     return f"{'grew' if delta > 0 else 'shrank'} by {plural(abs(delta), 'byte')}" if delta else "kept its size"
 
 
@@ -67,7 +67,7 @@ def sentence_spans(cause: Cause) -> list[str]:
     return [Name(word) if number % 2 else word for number, word in enumerate(cause.words)]
 
 
-def _causes(causes: Sequence[Cause], top: int) -> Paragraph:
+def causes_paragraph(causes: Sequence[Cause], top: int) -> Paragraph:
     lines = [Line(["Causes, largest first:"], "strong")]
     shown = sorted(causes, key=lambda cause: -abs(cause.delta))[: top or None]
     for cause in sorted(shown, key=causes.index):
@@ -94,7 +94,7 @@ def _main_cause(function: ExplainedFunction) -> list[str]:
     return _joined([*remarks, *place], ", ")
 
 
-def _details(function: ExplainedFunction, top: int) -> Iterator[Block]:
+def function_details(function: ExplainedFunction, top: int) -> Iterator[Block]:
     figures = f": {function.old:,} → {function.new:,} bytes ({signed(function.delta)})"
     place = [" in ", Name(function.row.member)] if function.row.member else []
     yield Paragraph([Line([Name(function.name), *place, figures], "strong")])
