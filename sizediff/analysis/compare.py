@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sizediff.analysis.families import find_families
-from sizediff.analysis.groups import group_rows
 from sizediff.analysis.match import match
 from sizediff.analysis.match.side import Selector
 from sizediff.analysis.selection import filter_rows
@@ -44,6 +43,11 @@ def compare(
         for row in rows:
             _respell(row, view.demangler)
     shown = filter_rows(rows, view.match, view.ignore)
+    groups = None
+    if view.by:
+        from sizediff.analysis.groups import group_rows
+
+        groups = group_rows(shown, view.by, old, new)
     return Diff(
         old=old,
         new=new,
@@ -54,7 +58,7 @@ def compare(
         families=find_families(shown),
         warnings=list(dict.fromkeys([*old.warnings, *new.warnings, *warnings, *_mismatches(old, new)])),
         unfiltered=rows,
-        groups=group_rows(shown, view.by, old, new) if view.by else None,
+        groups=groups,
         by=view.by,
         filtered=bool(view.match or view.ignore),
     )

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from sizediff.model.binary import Binary, Section
-from sizediff.model.budgets import Region
-from sizediff.model.diff import RegionUse
+from sizediff.model.diff import Region, RegionUse
 
 
 def region_uses(old: Binary, new: Binary, regions: Sequence[Region]) -> list[RegionUse]:

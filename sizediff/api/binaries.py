@@ -11,8 +11,7 @@ from sizediff.loading.coverage import coverage_warnings
 from sizediff.loading.inputs import is_folder, load_any
 from sizediff.loading.universal import align_slices, select_arch
 from sizediff.model.binary import Binary, Notice
-from sizediff.model.budgets import Config, Region
-from sizediff.model.diff import Diff, Inventory
+from sizediff.model.diff import Diff, Inventory, Region
 from sizediff.model.progress import Progress, no_progress
 from sizediff.parallel import on_both
 
@@ -38,12 +37,16 @@ class Request:
     keep: int = 0  # rows kept of each list; 0 is all
 
 
-def read_config(path: str | None) -> Config:
-    if path is None and not os.path.lexists(DEFAULT_CONFIG):
-        return Config()
+def config_path(given: str | None) -> str | None:
+    return DEFAULT_CONFIG if given is None and os.path.lexists(DEFAULT_CONFIG) else given
+
+
+def read_regions(given: str | None) -> Sequence[Region]:
+    if (path := config_path(given)) is None:
+        return ()
     from sizediff.loading.config import load_config
 
-    return load_config(DEFAULT_CONFIG if path is None else path)
+    return load_config(path).regions
 
 
 def are_folders(*inputs: Input) -> bool:

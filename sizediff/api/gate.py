@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from sizediff.analysis.budgets import Judge
 from sizediff.analysis.regions import region_uses
 from sizediff.analysis.verdict import reach_verdict
-from sizediff.api.binaries import DEFAULT_CONFIG, read_config
+from sizediff.api.binaries import DEFAULT_CONFIG, config_path
 from sizediff.errors import SizediffError
-from sizediff.loading.config import default_name
+from sizediff.loading.config import default_name, load_config
 from sizediff.loading.limits import parse_limit
 from sizediff.model.budgets import Budget, Config, Verdict
 from sizediff.model.diff import Diff
@@ -22,13 +22,14 @@ class Gate:
 
 
 def make_gate(
-    config_path: str | None,
+    given_config: str | None,
     max_growth: str | int | None,
     max_function_growth: str | int | None,
     identical: bool,
     waive: str | None,
 ) -> Gate:
-    config = read_config(config_path)
+    path = config_path(given_config)
+    config = Config() if path is None else load_config(path)
     budgets = [
         Budget(default_name(target, subject), target, subject, option, parse_limit(limit, option))
         for option, target, subject, limit in (
@@ -39,9 +40,7 @@ def make_gate(
     ]
     budgets += [Budget("identical", "identical", "", "--identical")] * identical
     if not budgets and not config.budgets:
-        raise SizediffError(
-            f"no budget to check; pass --max-growth, or add a [[budget]] to {config_path or DEFAULT_CONFIG}"
-        )
+        raise SizediffError(f"no budget to check; pass --max-growth, or add a [[budget]] to {path or DEFAULT_CONFIG}")
     if waive is not None and not waive.strip():
         raise SizediffError("--waive needs a reason, which the report prints; leave it out to enforce the budgets")
     return Gate(replace(config, budgets=(*budgets, *config.budgets)), waive, budgets[0].source if budgets else None)

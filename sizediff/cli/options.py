@@ -73,7 +73,7 @@ def request(
 ) -> "Request":
     """Gathers whichever of the shared options a command has."""
     from sizediff.analysis.compare import View
-    from sizediff.api.binaries import Request, read_config
+    from sizediff.api.binaries import Request, read_regions
     from sizediff.report.render import rows_per_list
 
     def present(*names: str) -> dict[str, Any]:
@@ -81,7 +81,7 @@ def request(
 
     return Request(
         View(**present("all", "match", "ignore", "by", "demangler")),
-        regions=read_config(options["config"]).regions if "config" in options else (),
+        regions=read_regions(options["config"]) if "config" in options else (),
         keep=rows_per_list(chosen_format(format, output), top),
         **present("arch", "contents", "old_debug", "new_debug", "include", "objects", "jobs"),
     )

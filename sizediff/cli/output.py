@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import stat
 import sys
 import time
@@ -54,8 +53,10 @@ def emit(result: Any, format: str | None, output: str | None, top: int | None) -
     output = None if output == "-" else output
     terminal = Terminal()
     if not output and sys.stdout.isatty():
+        from shutil import get_terminal_size
+
         colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        terminal = Terminal(colour, shutil.get_terminal_size().columns)
+        terminal = Terminal(colour, get_terminal_size().columns)
     text = render(result, format, top, terminal)
     warn(result.warnings)
     if output:

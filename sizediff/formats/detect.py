@@ -7,6 +7,7 @@ from sizediff.formats import elf, macho
 from sizediff.formats.declared import Declared
 from sizediff.formats.source import Source
 
+SNAPSHOT_MAGIC = b"\x89sizediff\r\n\x1a\n"  # as in PNG, a transfer that rewrites line ends breaks it at once
 Kind = Literal["linked", "object", "debug"]
 
 _HEAD_SIZE = 64
@@ -20,6 +21,10 @@ def read(source: Source, debug: str | None = None) -> Declared:
     if debug and (declared.members or declared.format not in ("elf", "mach-o", "pe")):
         raise InputError(source.path, f"is of a kind that keeps no symbols in a separate file; leave out {debug}")
     return declared
+
+
+def is_snapshot(source: Source) -> bool:
+    return source.head(9) == SNAPSHOT_MAGIC[:9]
 
 
 def classify(source: Source) -> Kind | None:

@@ -12,6 +12,7 @@ from sizediff.formats.declared import GO_MARKS, MAX_TOTAL_SIZE, UNKNOWN_SIZE, De
 from sizediff.formats.elf import ElfFile
 from sizediff.formats.source import Source
 from sizediff.model.binary import Notice
+from sizediff.model.columns import rows_of
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, UNTYPED, WEAK, Column
 
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE, STT_TLS, STT_GNU_IFUNC = 0, 1, 2, 3, 4, 6, 10
@@ -115,7 +116,7 @@ def _defined_symbols(
 
     loaded = np.array([each.loaded for each in file.sections])
     keep = loaded[section] & (section > 0) & (kind != STT_SECTION) & (kind != STT_FILE) & (entries["st_name"] != 0)
-    entries, section, kind, binding = entries.compress(keep), section[keep], kind[keep], binding[keep]
+    entries, section, kind, binding = rows_of(entries, keep), section[keep], kind[keep], binding[keep]
 
     holds_code = np.array([each.executable and each.category != "other-data" for each in file.sections])[section]
     untyped = kind == STT_NOTYPE
@@ -161,8 +162,8 @@ def _files(
 
 def _sort_out_unsized(symbols: DeclaredSymbols, declared: Declared) -> None:
     """Of the symbols without a size, keeps functions and exception tables. The others only mark places."""
-    unsized = symbols.size == UNKNOWN_SIZE
-    unsized = np.flatnonzero(unsized & ~symbols.names.starting_with("GCC_except_table", unsized))
+    unsized = np.flatnonzero(symbols.size == UNKNOWN_SIZE)
+    unsized = unsized[~symbols.names.take(unsized).starting_with("GCC_except_table")]
     labels, marks, untyped_code = [], [], []
     holds_data: dict[tuple[int, int], bool] = {}
     for index, name, flags in zip(

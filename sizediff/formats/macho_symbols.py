@@ -8,6 +8,7 @@ from sizediff.formats import macho
 from sizediff.formats.declared import GO_MARKS, UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
 from sizediff.formats.macho import MachOFile
 from sizediff.formats.source import Source
+from sizediff.model.columns import rows_of
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, SECONDARY, UNTYPED, WEAK, Column
 
 N_STAB, N_TYPE, N_EXT, N_SECT = 0xE0, 0x0E, 0x01, 0x0E
@@ -54,7 +55,7 @@ def read_symbols(file: MachOFile, holder: MachOFile, declared: Declared) -> None
 
 
 def _read_defined(file: MachOFile, source: Source, table: Column, strings: bytes, declared: Declared) -> None:
-    entries = table.compress(is_defined(table))
+    entries = rows_of(table, is_defined(table))
     if not len(entries):
         return
     declared.coverage = "full"

@@ -9,7 +9,8 @@ from sizediff.errors import InputError, SizediffError
 from sizediff.loading.limits import parse_limit
 from sizediff.loading.text import read_text
 from sizediff.model.binary import TOTALS
-from sizediff.model.budgets import Budget, Config, Limit, Region
+from sizediff.model.budgets import Budget, Config, Limit
+from sizediff.model.diff import Region
 
 MAX_BYTES = 1 << 20
 

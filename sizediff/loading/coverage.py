@@ -30,6 +30,7 @@ def judge_coverage(declared: Declared, symbols: Symbols) -> Coverage:
 
 def _has_gaps(declared: Declared, symbols: Symbols) -> bool:
     """Whether some code that no symbol covers is too long to be padding."""
+    shortest = 8 if declared.arch == "ppc" else 4  # its PIC code has a word of data before each function
     order = np.lexsort((symbols.offset, symbols.section))
     bounds = np.searchsorted(symbols.section[order], np.arange(len(declared.sections) + 1)).tolist()
     for index, section in enumerate(declared.sections):
@@ -37,7 +38,7 @@ def _has_gaps(declared: Declared, symbols: Symbols) -> bool:
             inside = order[bounds[index] : bounds[index + 1]]
             starts = symbols.offset[inside]
             reach = np.maximum.accumulate(starts + symbols.extent[inside])
-            if (np.append(starts, section.size) - np.append(0, reach)).max() >= max(section.alignment, 4):
+            if (np.append(starts, section.size) - np.append(0, reach)).max() >= max(section.alignment, shortest):
                 return True
     return False
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from sizediff.errors import InputError
-from sizediff.formats.detect import classify
+from sizediff.formats.detect import classify, is_snapshot
 from sizediff.formats.source import open_source
 from sizediff.loading import snapshot
 from sizediff.loading.inputs import load_any
@@ -90,9 +90,7 @@ def _entry(name: str, path: str) -> Entry | None:
     try:
         with open_source(path) as source:
             size = source.size
-            kind = (
-                "empty" if size < _SHORTEST_MAGIC else "snapshot" if snapshot.is_snapshot(source) else classify(source)
-            )
+            kind = "empty" if size < _SHORTEST_MAGIC else "snapshot" if is_snapshot(source) else classify(source)
     except InputError:
         kind, size = "linked", 0  # what can't be opened may be a binary; loading it will say why
     return Entry(name, kind, path, size) if kind and kind != "debug" else None

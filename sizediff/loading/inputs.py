@@ -3,8 +3,8 @@
 import os
 
 from sizediff.errors import InputError
+from sizediff.formats.detect import is_snapshot
 from sizediff.formats.source import open_source
-from sizediff.loading import snapshot
 from sizediff.loading.load import load_source
 from sizediff.model.binary import Binary
 
@@ -13,11 +13,13 @@ def load_any(path: str, debug: str | None = None) -> Binary:
     if os.path.isdir(path):
         raise InputError(path, "is a folder; pass one binary here, or compare it with a folder, using diff or check")
     with open_source(path) as source:
-        if not snapshot.is_snapshot(source):
+        if not is_snapshot(source):
             return load_source(source, debug)
         if debug:
             raise InputError(path, "is a snapshot, which takes no debug file; pass that when making the snapshot")
-        return snapshot.read_snapshot(source)
+        from sizediff.loading.snapshot import read_snapshot
+
+        return read_snapshot(source)
 
 
 def is_folder(path: str) -> bool:
@@ -25,4 +27,8 @@ def is_folder(path: str) -> bool:
     if not os.path.isfile(path):
         return os.path.isdir(path)
     with open_source(path) as source:
-        return snapshot.is_snapshot(source) and snapshot.read_index(source).is_folder
+        if not is_snapshot(source):
+            return False
+        from sizediff.loading.snapshot import read_index
+
+        return read_index(source).is_folder

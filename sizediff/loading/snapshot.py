@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sizediff.errors import InputError
+from sizediff.formats.detect import SNAPSHOT_MAGIC as MAGIC
 from sizediff.formats.source import Source
 from sizediff.loading.snapshot_record import decode_binary, encode_binary, typed
 from sizediff.model.binary import Binary
 
-MAGIC = b"\x89sizediff\r\n\x1a\n"  # as in PNG, a transfer that rewrites line ends breaks it at once
 VERSION = 1
 MAX_RECORD_BYTES = 1 << 30
 MAX_INDEX_BYTES = 64 << 20
@@ -42,10 +42,6 @@ class Packed:
     kind: str
     data: bytes
     inflated: int
-
-
-def is_snapshot(source: Source) -> bool:
-    return source.head(9) == MAGIC[:9]
 
 
 def pack(name: str, binary: Binary) -> Packed:

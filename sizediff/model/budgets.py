@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from sizediff.model.binary import Notice
-from sizediff.model.diff import Diff
+from sizediff.model.diff import Diff, Region
 from sizediff.model.suite import Suite
 
 
@@ -32,12 +32,6 @@ class Budget:
     @property
     def forbids(self) -> bool:
         return self.max_size is not None and not self.max_size.amount
-
-
-class Region(NamedTuple):
-    name: str
-    origin: int
-    length: int
 
 
 @dataclass(frozen=True)

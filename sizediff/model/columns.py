@@ -42,10 +42,19 @@ def classes(values: Column) -> tuple[Column, Column]:
 
 def next_of(places: Column, positions: Column) -> Column:
     """For each position, the first of the ascending `places` at or after it."""
+    if np.count_nonzero(positions[1:] < positions[:-1]) * 8 <= len(positions):
+        found: Column = places[np.searchsorted(places, positions)]
+        return found
     order = order_of(positions)  # a search in order is several times faster than one at random
     following = np.empty(len(positions), np.int64)
     following[order] = places[np.searchsorted(places, positions[order])]
     return following
+
+
+def rows_of(records: Column, keep: Column) -> Column:
+    """`records[keep]`, which NumPy would copy a field at a time."""
+    kept: Column = records.view(f"V{records.itemsize}")[keep].view(records.dtype)
+    return kept
 
 
 def positions_of(table: bytes, byte: int) -> Column:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.symbols import INFERRED, UNNAMED
@@ -43,6 +43,12 @@ class Remainder(Sizes):
         count = self.count + sum([each.count if type(each) is Remainder else 1 for each in items])
         old, new = sum([each.old for each in items]), sum([each.new for each in items])
         return Remainder(f"{count:,} more", self.old + old, self.new + new, count)
+
+
+class Region(NamedTuple):
+    name: str
+    origin: int
+    length: int
 
 
 @dataclass(slots=True)

@@ -9,15 +9,16 @@ import numpy as np
 from sizediff.model.columns import Column, mix, next_of, positions_of
 
 _WORD = 8
-_LONG_NAME = 400  # bytes; the few names past it are hashed one by one
-_CHUNK = 1 << 14  # rows worked on at a time, so that the work stays in the processor's cache
+_MAX_WORDS = 100  # the few longer names are hashed one by one
+_FACTORS = mix(np.arange(1, _MAX_WORDS + 2)) | np.uint64(1)
+_CHUNK = 1 << 12  # rows worked on at a time, so that the work stays in the processor's cache
 
 
 class Names(Sequence[str]):
     """Name `i` is `table[starts[i]:ends[i]]`, decoded when it is asked for."""
 
     def __init__(self, table: bytes, starts: Column, ends: Column) -> None:
-        self.table = table.ljust(_WORD, b"\0")
+        self.table = table if len(table) >= _WORD else table.ljust(_WORD, b"\0")
         self.starts, self.ends = np.ascontiguousarray(starts, np.int64), np.ascontiguousarray(ends, np.int64)
         self._starts, self._ends = self.starts.data, self.ends.data  # these index faster, one at a time
 
@@ -67,17 +68,20 @@ class Names(Sequence[str]):
         return np.frombuffer(self.table, np.uint8)
 
     def equal_to(self, name: str) -> Column:
-        return self.starting_with(name, self._lengths == len(name.encode()))
+        mask: Column = self._lengths == len(name.encode())
+        mask[mask.copy()] = self.take(mask).starting_with(name)
+        return mask
 
-    def starting_with(self, prefix: str, among: Column | None = None) -> Column:
-        """A mask, within the mask `among`."""
+    def starting_with(self, prefix: str) -> Column:
         encoded = prefix.encode()
         head = encoded[:_WORD]
         mask: Column = self._heads & np.uint64((1 << 8 * len(head)) - 1) == np.uint64(int.from_bytes(head, "little"))
-        mask &= (self._lengths >= len(encoded)) & (True if among is None else among)
-        for position in range(_WORD, len(encoded)):
-            chosen = np.flatnonzero(mask)
-            mask[chosen] = self.content[self.starts[chosen] + position] == encoded[position]
+        chosen = np.flatnonzero(mask)
+        chosen = chosen[self.ends[chosen] - self.starts[chosen] >= len(encoded)]
+        for position in range(_WORD, len(encoded) if len(chosen) else 0):
+            chosen = chosen[self.content[self.starts[chosen] + position] == encoded[position]]
+        mask[:] = False
+        mask[chosen] = True
         return mask
 
     def find(self, character: str) -> Column:
@@ -87,16 +91,30 @@ class Names(Sequence[str]):
         return first
 
     def hashes(self) -> Column:
-        """64 bits a name. Among a million names, the chance that two collide is 3 in 100 million."""
-        chunks = [self.take(slice(first, first + _CHUNK))._hashes() for first in range(0, len(self), _CHUNK)]
-        return np.concatenate(chunks) if chunks else np.zeros(0, np.uint64)
+        """64 bits a name. Among a million names, the chance that two collide is about 3 in 100 million."""
+        lengths = self._lengths
+        last = np.maximum(self.ends - _WORD, 0)
+        tail = self._windows("<u8")[last] << (8 * (last + _WORD - self.ends)).astype(np.uint64)
+        tail >>= (8 * (_WORD - np.minimum(lengths, _WORD))).astype(np.uint64)
+        state = mix(tail ^ lengths.astype(np.uint64) * _FACTORS[-1])
+        # Names with the same number of whole words are copied out as one matrix, and each row is summed with weights.
+        counts = np.minimum(lengths // _WORD, _MAX_WORDS + 1).astype(np.uint8)
+        groups = np.split(np.argsort(counts, kind="stable"), np.cumsum(np.bincount(counts))[:-1])
+        for count, group in enumerate(groups[1 : _MAX_WORDS + 1], 1):
+            for first in range(0, len(group), _CHUNK):
+                chosen = group[first : first + _CHUNK]
+                words = self._windows(f"V{count * _WORD}")[self.starts[chosen]].view("<u8").reshape(-1, count)
+                words ^= words >> np.uint64(32)
+                state[chosen] += words @ _FACTORS[:count]
+        for at in np.flatnonzero(counts > _MAX_WORDS).tolist():
+            state[at] = hash(bytes(self.table[self._starts[at] : self._ends[at]])) % (1 << 64)
+        return mix(state)
+
+    def _windows(self, kind: str) -> Column:
+        """The item of this type that starts at each place in the table."""
+        return np.ndarray(len(self.table) - np.dtype(kind).itemsize + 1, kind, self.table, strides=(1,))
 
     @property
-    def _words(self) -> Column:
-        """The eight bytes from each place in the table."""
-        return np.ndarray(len(self.table) - _WORD + 1, "<u8", self.table, strides=(1,))
-
-    @cached_property
     def _lengths(self) -> Column:
         lengths: Column = self.ends - self.starts
         return lengths
@@ -104,28 +122,5 @@ class Names(Sequence[str]):
     @cached_property
     def _heads(self) -> Column:
         within = np.minimum(self.starts, len(self.table) - _WORD)
-        heads: Column = self._words[within] >> (8 * (self.starts - within)).astype(np.uint64)
+        heads: Column = self._windows("<u8")[within] >> (8 * (self.starts - within)).astype(np.uint64)
         return heads
-
-    def _hashes(self) -> Column:
-        words, lengths = self._words, self._lengths
-        whole_words = np.where(lengths > _LONG_NAME, 0, lengths // _WORD).astype(np.uint8)
-        # Longest first, so that the names that still have a word to go are always the first ones.
-        order = np.argsort(~whole_words, kind="stable")
-        starts, ends, lengths = self.starts[order], self.ends[order], lengths[order]
-        last = np.maximum(ends - _WORD, 0)
-        tail = words[last] << (8 * (last + _WORD - ends)).astype(np.uint64)
-        tail >>= (8 * (_WORD - np.minimum(lengths, _WORD))).astype(np.uint64)
-        state = mix(mix(lengths + 1) ^ tail)
-        for going in (len(self) - np.cumsum(np.bincount(whole_words)))[:-1].tolist():
-            part = state[:going]
-            part ^= words[starts[:going]]
-            part *= np.uint64(0x9E3779B97F4A7C15)
-            part ^= part >> np.uint64(32)
-            part *= np.uint64(0xBF58476D1CE4E5B9)
-            starts[:going] += _WORD
-        for at in np.flatnonzero(lengths > _LONG_NAME).tolist():
-            state[at] = hash(self.table[starts[at] : ends[at]]) % (1 << 64)
-        hashes = np.empty_like(state)
-        hashes[order] = mix(state)
-        return hashes

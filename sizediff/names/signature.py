@@ -102,12 +102,32 @@ def split(name: str) -> Signature:
 
 
 def unqualified(name: str) -> str:
-    """The same as `split(name).unqualified`, with a short cut for the tens of thousands of rows of a Rust diff."""
+    """The same as `split(name).unqualified`, with short cuts for the thousands of rows of a large diff."""
+    if component := last_component(name):
+        return component.partition("<")[0]
     end = _last_arguments(name) if name.endswith(">") else len(name)
     start = name.rfind("::", 0, end)
     last = name[start + 2 : end]
     plain = last.isidentifier() or (last.startswith("{closure#") and last[9:-1].isdigit() and last.endswith("}"))
     return last if plain and start > 0 and "operator" not in name else split(name).unqualified
+
+
+def last_component(name: str) -> str | None:
+    """`split(name).path[-1]` for an ordinary C++ function, found from the end. None if it takes a closer look."""
+    if not name.endswith((")", ") const")) or "operator" in name or " <" in name or " >" in name or "->" in name:
+        return None
+    end = position = name.rfind("(")
+    if end < 0 or name.count(")", end) > 1:
+        return None
+    depth = 0
+    while depth or (position == end and name[end - 1] == ">"):
+        opening = name.rfind("<", 0, position)
+        if opening < 0:
+            return None
+        depth += name.count(">", opening, position) - 1
+        position = opening
+    start = name.rfind("::", 0, position) + 2
+    return name[start:end] if start > 1 and name[start:position].removeprefix("~").isidentifier() else None
 
 
 def _last_arguments(name: str) -> int:

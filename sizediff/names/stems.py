@@ -1,6 +1,7 @@
 """Applies the rules of `unstable` to a whole column of names, asking them once for each shape of name."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class Stems:
     parts: Names
     pool: Column  # index into `pool_names`, or -1
     pool_names: list[str]
+    is_rust: Column
 
     def __len__(self) -> int:
         return len(self.pool)
@@ -35,10 +37,11 @@ class Stems:
 
     def put_in_pool(self, chosen: Column, name: str) -> None:
         self.pool[chosen] = len(self.pool_names)
+        self.is_rust[chosen] = False
         self.pool_names.append(name)
 
     def take(self, indexes: Column) -> "Stems":
-        return Stems(self.parts.take(indexes), self.pool[indexes], self.pool_names)
+        return Stems(self.parts.take(indexes), self.pool[indexes], self.pool_names, self.is_rust[indexes])
 
     def hashes(self) -> Column:
         pooled = self.pool >= 0
@@ -49,12 +52,11 @@ class Stems:
 
     def rough_hashes(self) -> Column:
         """As `hashes`, but blind to the crates' hashes in Rust's v0 names, which spares demangling most of them."""
-        is_rust = np.logical_or.reduce([self.parts.starting_with(prefix) for prefix in _RUST_V0_PREFIXES])
-        if not is_rust.any():
+        if not self.is_rust.any():
             return self.hashes()
         hashes = np.empty(len(self), np.uint64)
-        hashes[~is_rust] = self.take(~is_rust).hashes()
-        hashes[is_rust] = _without_crate_hashes(self.parts.take(is_rust)).hashes()
+        hashes[~self.is_rust] = self.take(~self.is_rust).hashes()
+        hashes[self.is_rust] = _without_crate_hashes(self.parts.take(self.is_rust)).hashes()
         return hashes
 
 
@@ -68,7 +70,7 @@ def _without_crate_hashes(names: Names) -> Names:
     for length in (11, 10):
         found = at[(content[at + length] == ord("_")) & _is_digit(content[at + length + 1])]
         words[found] = words[found + length - 8] = 0
-    return Names(bytes(table), names.starts, names.ends)
+    return Names(cast(bytes, table), names.starts, names.ends)
 
 
 def _is_digit(characters: Column) -> Column:
@@ -96,14 +98,15 @@ def find_stems(names: Names) -> Stems:
     pool[plain] = np.array([pools.get(stem_of(name), -1) for name in examples], np.int32)[shape]
 
     for prefix in FUNCLET_PREFIXES:
-        unsettled |= names.starting_with(prefix, ~mangled)
+        unsettled |= names.starting_with(prefix)
     rest, starts = np.flatnonzero(unsettled & (pool < 0)), names.starts.copy()
     # What lies around a stem is ASCII, so its length in characters is its length in bytes.
     margins = [(name.find(stem := stem_of(name)), len(name) - len(stem)) for name in names.take(rest)]
     before, around = np.array(margins, np.int64).reshape(-1, 2).T
     starts[rest] += before
     ends[rest] -= around - before
-    return Stems(Names(names.table, starts, ends), pool, list(pools))
+    is_rust = np.logical_or.reduce([names.starting_with(prefix) for prefix in _RUST_V0_PREFIXES])
+    return Stems(Names(names.table, starts, ends), pool, list(pools), is_rust)
 
 
 def _shapes(names: Names) -> tuple[Names, Column]:

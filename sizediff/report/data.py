@@ -4,13 +4,15 @@ import csv
 import io
 import json
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.diff import Remainder, Sizes
-from sizediff.model.suite import Folder
 from sizediff.names.printable import printable
 from sizediff.report.document import Item, cut
+
+if TYPE_CHECKING:
+    from sizediff.model.suite import Folder
 
 SCHEMA = 1
 Json = dict[str, Any]
@@ -36,7 +38,7 @@ def sizes_json(item: Sizes) -> Json:
     return {"old": item.old, "new": item.new, "delta": item.delta}
 
 
-def binary_json(binary: Binary | Folder) -> Json:
+def binary_json(binary: "Binary | Folder") -> Json:
     return {"path": printable(binary.path), "format": binary.format, "arch": binary.arch, "label": binary.label}
 
 

@@ -47,7 +47,7 @@ def test_hashes_depend_on_the_name_alone(first, second):
 
 
 def test_every_byte_of_a_name_counts():
-    names = {"a" * at + "b" + "a" * (length - at) for length in [*range(40), 399, 400, 401] for at in range(length + 1)}
+    names = {"a" * at + "b" + "a" * (length - at) for length in [*range(40), 806, 807, 808] for at in range(length + 1)}
     assert len(set(Names.of(names).hashes())) == len(names)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from sizediff.model.diff import Change
-from sizediff.names.signature import split
+from sizediff.names.signature import last_component, split
 
 
 def join_renames(changes: list[Change]) -> list[Change]:
@@ -13,11 +13,16 @@ def join_renames(changes: list[Change]) -> list[Change]:
     )
     if not removed or not added:
         return changes
+    # A function's own name is quick to find, and rules out most.
+    own_names = [
+        [last_component(each.plain_name) or split(each.plain_name).path[-1] for each in side]
+        for side in (removed, added)
+    ]
+    on_both_sides = set(own_names[0]) & set(own_names[1])
     candidates: defaultdict[str, tuple[list[Change], list[Change]]] = defaultdict(lambda: ([], []))
     for number, side in enumerate((removed, added)):
-        for change in side:
-            signature = split(change.plain_name)
-            if signature.tail:
+        for change, own_name in zip(side, own_names[number], strict=True):
+            if own_name in on_both_sides and (signature := split(change.plain_name)).tail:
                 candidates[signature.qualified][number].append(change)
     pairs = [(olds[0], news[0]) for olds, news in candidates.values() if len(olds) == len(news) == 1]
     pairs = [(old, new) for old, new in pairs if None in (old.file, new.file) or old.file == new.file]

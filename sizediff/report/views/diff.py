@@ -1,11 +1,13 @@
 """The report of `diff`."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Diff, Family, Group, RegionUse, Sizes, Totals
-from sizediff.model.suite import Folder, SuiteRow
 from sizediff.names.printable import printable
 from sizediff.report.data import Json, add_list, binary_json, sizes_json
 from sizediff.report.document import (
@@ -26,6 +28,9 @@ from sizediff.report.document import (
     sizes_of,
     sizes_table,
 )
+
+if TYPE_CHECKING:
+    from sizediff.model.suite import Folder, SuiteRow
 
 CATEGORY_NAMES = {
     "functions": "functions",
