@@ -68,7 +68,9 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A run makes many objects and next to no cycles.
     gc.set_threshold(500_000, 20, 20)
-    sys.exit(run())
+    status = run()
+    gc.freeze()  # spares a last collection on the way out
+    sys.exit(status)
 
 
 def run() -> int:

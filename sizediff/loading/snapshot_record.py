@@ -81,9 +81,8 @@ def decode_binary(plain: bytes, path: str, label: str | None) -> Binary:
     description = json.loads(plain[:position])
     parts = []
     for part in typed(description["parts"], list):
-        end = position + typed(part["bytes"], int)
-        parts.append(_decode_part(part, memoryview(plain)[position:end], path, label))
-        position = end
+        parts.append(_decode_part(part, plain, position, path, label))
+        position += part["bytes"]
     universal, spare = typed(description["universal"], bool), typed(description["file_size"], int)
     spare -= sum(part.totals["file"] for part in parts)
     if position != len(plain) or not parts or spare < 0 or (not universal and (len(parts) > 1 or spare)):
@@ -91,7 +90,7 @@ def decode_binary(plain: bytes, path: str, label: str | None) -> Binary:
     return join_slices(parts, description["file_size"]) if universal else parts[0]
 
 
-def _decode_part(part: dict[str, Any], body: memoryview, path: str, label: str | None) -> Binary:
+def _decode_part(part: dict[str, Any], plain: bytes, start: int, path: str, label: str | None) -> Binary:
     members = [Member(None if name is None else _text(name), path, 0, 0) for name in typed(part["members"], list)]
     sections = [_decode_section(each) for each in typed(part["sections"], list)]
     if any(each.member >= len(members) for each in sections) or sum(each.size for each in sections) > MAX_TOTAL_SIZE:
@@ -107,7 +106,7 @@ def _decode_part(part: dict[str, Any], body: memoryview, path: str, label: str |
         format=part["format"],
         arch=part["arch"],
         sections=sections,
-        symbols=_decode_symbols(body, typed(part["symbols"], int), sections, files),
+        symbols=_decode_symbols(plain, start, typed(part["bytes"], int), typed(part["symbols"], int), sections, files),
         accounting={name: typed(part["accounting"][name], int) for name in CATEGORIES},
         coverage=part["coverage"],
         members=members,
@@ -130,20 +129,26 @@ def _text(value: Any) -> str:
     return typed(value, str).encode("utf-8", "backslashreplace").decode()
 
 
-def _decode_symbols(body: memoryview, count: int, sections: list[Section], files: list[str]) -> Symbols:
+def _decode_symbols(
+    plain: bytes, start: int, length: int, count: int, sections: list[Section], files: list[str]
+) -> Symbols:
+    body = memoryview(plain)[start : start + length]
     if count > len(body):
         raise ValueError("it holds fewer symbols than it states")
     columns: dict[str, Column] = {}
     position = 0
     for name, kind in _COLUMNS.items():
-        columns[name] = np.frombuffer(body, kind, count, position).astype(np.uint8 if name == "flags" else np.int64)
+        columns[name] = np.frombuffer(body, kind, count, position)
         position += count * np.dtype(kind).itemsize
-    table = bytes(body[position:])
-    if table.count(0) != count or table[-1:] not in (b"", b"\0"):
+    ends = positions_of(body[position:], 0)
+    if len(ends) != count or position + int(ends.max(initial=-1)) + 1 != len(body):
         raise ValueError("its names don't match its symbols")
-    ends = positions_of(table, 0)
-    names = Names(table, np.append(0, ends + 1)[:-1], ends)
-    section, size, lent, alias, flags, file, unit = columns.values()
+    # The names stay where they were inflated.
+    names = Names(plain, np.append(0, ends + 1)[:-1] + start + position, ends + start + position)
+    section, size, lent, alias, flags, file, unit = (
+        np.require(each, requirements=["A", "W"]) for each in columns.values()
+    )
+    section = section.astype(np.int64)
     block = np.arange(count) - alias
     bounds = [(section, 0, len(sections)), (block, 0, count), (size, 0, MAX_TOTAL_SIZE), (lent, 0, MAX_TOTAL_SIZE)]
     bounds += [(file, -1, len(files)), (unit, -1, len(files))]

@@ -57,7 +57,7 @@ def rows_of(records: Column, keep: Column) -> Column:
     return kept
 
 
-def positions_of(table: bytes, byte: int) -> Column:
+def positions_of(table: bytes | memoryview, byte: int) -> Column:
     content = np.frombuffer(table, np.uint8)
     steps = range(0, len(table) + 1, _BYTES_A_SCAN)
     return np.concatenate([np.flatnonzero(content[step : step + _BYTES_A_SCAN] == byte) + step for step in steps])

@@ -44,19 +44,14 @@ class Stems:
         return Stems(self.parts.take(indexes), self.pool[indexes], self.pool_names, self.is_rust[indexes])
 
     def hashes(self) -> Column:
+        """They are blind to the crates' hashes in Rust's v0 names, which spares demangling most of those."""
         pooled = self.pool >= 0
+        exact = ~pooled & ~self.is_rust
         hashes = np.empty(len(self), np.uint64)
-        hashes[~pooled] = self.parts.take(~pooled).hashes()
+        hashes[exact] = self.parts.take(exact).hashes()
         hashes[pooled] = Names.of(self.pool_names).hashes()[self.pool[pooled]]
-        return hashes
-
-    def rough_hashes(self) -> Column:
-        """As `hashes`, but blind to the crates' hashes in Rust's v0 names, which spares demangling most of them."""
-        if not self.is_rust.any():
-            return self.hashes()
-        hashes = np.empty(len(self), np.uint64)
-        hashes[~self.is_rust] = self.take(~self.is_rust).hashes()
-        hashes[self.is_rust] = _without_crate_hashes(self.parts.take(self.is_rust)).hashes()
+        if self.is_rust.any():
+            hashes[self.is_rust] = _without_crate_hashes(self.parts.take(self.is_rust)).hashes()
         return hashes
 
 

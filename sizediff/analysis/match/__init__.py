@@ -1,8 +1,8 @@
 """Pairs the symbols of two binaries into rows, in passes from strict to loose.
 
 1. `keys` gives each symbol its function's stem as a key, and cancels every key whose symbols are alike on both sides.
-2. Of the rest, a stem that only one side has, or that holds a lambda's number, takes its demangled name as its key,
-   and the same cancelling is done again.
+2. Of the rest, a stem that only one side has, or that holds a hash or a lambda's number, takes its demangled name
+   as its key, and the same cancelling is done again.
 3. `namesakes` splits a key that stands for several distinct symbols.
 4. `shared` charges bytes that several rows name to one of them.
 5. `rows` builds the rows, and `renames` joins those whose parameter list changed.

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sizediff.analysis.match.side import Side, Sides
-from sizediff.model.columns import Column, classes, mix
+from sizediff.model.columns import Column, classes, mix, order_of
 from sizediff.model.symbols import FUNCTION
 from sizediff.names.demangle import demangle_all
 from sizediff.names.unstable import all_without_lambda_numbers, may_hold_lambda, without_version
 
-_CHUNK = 10_000  # names held as text at a time
+_CHUNK = 2000  # names held as text at a time
 
 
 def changed_keys(sides: Sides) -> list[str]:
@@ -16,20 +16,13 @@ def changed_keys(sides: Sides) -> list[str]:
 
     A text is a pool's name, a demangled name, or a raw stem followed by a NUL.
     """
-    _cancel(sides, 2 * _key_by_stem(sides))
-    for side in sides:
-        side.stem_hash = side.stems.take(side.active).hashes()
-    texts = _loosen(sides, _key_by_stem(sides))
-    _cancel(sides, 2 * len(texts))
-    return texts
-
-
-def _key_by_stem(sides: Sides) -> int:
-    """Returns the number of distinct stems."""
     examples, stem_ids = classes(np.concatenate([side.stem_hash for side in sides]))
     for side, ids in zip(sides, np.split(stem_ids, [len(sides[0].active)]), strict=True):
-        side.key = 2 * ids + (side.binary.symbols.flags[side.active] & FUNCTION)
-    return len(examples)
+        side.key = 2 * ids + (side.binary.symbols.flags & FUNCTION)
+    _cancel(sides, 2 * len(examples))
+    texts = _loosen(sides, len(examples))
+    _cancel(sides, 2 * len(texts))
+    return texts
 
 
 def _loosen(sides: Sides, stem_count: int) -> list[str]:
@@ -38,15 +31,13 @@ def _loosen(sides: Sides, stem_count: int) -> list[str]:
     for number, side in enumerate(sides):
         example[number, side.key // 2] = side.active
     in_old, in_new = example[0] >= 0, example[1] >= 0
+    paired = in_old & in_new
+    paired[sides[0].key[sides[0].stems.is_rust[sides[0].active]] // 2] = False  # alike, but for their hashes
     ids: dict[str, int] = {}
     renumbered = np.zeros(stem_count, np.int64)
-    for number, mask, is_paired in (
-        (0, in_old & in_new, True),
-        (0, in_old & ~in_new, False),
-        (1, in_new & ~in_old, False),
-    ):
+    for number, mask, is_paired in ((0, paired, True), (0, in_old & ~paired, False), (1, in_new & ~in_old, False)):
         side, chosen = sides[number], np.flatnonzero(mask)
-        chosen = chosen[np.argsort(example[number, chosen])]  # the string table's order is the quickest to read in
+        chosen = chosen[order_of(example[number, chosen])]  # the string table's order is the quickest to read in
         for first in range(0, len(chosen), _CHUNK):
             stem_ids = chosen[first : first + _CHUNK]
             texts = _texts(side, example[number, stem_ids], is_paired)
@@ -96,7 +87,7 @@ def _cancel(sides: Sides, key_count: int) -> None:
             spreading |= len(reached) > 0
     for side in sides:
         left = changed[side.key]
-        side.active, side.stem_hash, side.key = side.active[left], side.stem_hash[left], side.key[left]
+        side.active, side.key = side.active[left], side.key[left]
 
 
 def _fingerprints(side: Side, key_count: int) -> Column:

@@ -41,8 +41,10 @@ def assign_rows(sides: Sides, texts: list[str]) -> list[str]:
         # A key is one function with its pieces if it has one stem, one origin, and at most one whole name.
         crowded |= np.bincount(side.key[~side.is_piece(side.active)], minlength=key_count) > 1
         stems = np.zeros(key_count, np.uint64)
-        stems[side.key], origins[number, side.key] = side.stem_hash, side.origin[side.active]
-        differs = (stems[side.key] != side.stem_hash) | (origins[number, side.key] != side.origin[side.active])
+        stems[side.key], origins[number, side.key] = side.stem_hash[side.active], side.origin[side.active]
+        differs = (stems[side.key] != side.stem_hash[side.active]) | (
+            origins[number, side.key] != side.origin[side.active]
+        )
         crowded[side.key[differs]] = True
     crowded |= (origins[0] != origins[1]) & (origins >= 0).all(axis=0)
     present = np.flatnonzero((origins >= 0).any(axis=0))
@@ -51,7 +53,9 @@ def assign_rows(sides: Sides, texts: list[str]) -> list[str]:
 
     row_of_key = np.zeros(key_count, np.int64)
     row_of_key[present] = np.arange(len(present))
-    rows = [row_of_key[side.key].tolist() for side in sides]
+    for side in sides:
+        side.row = row_of_key[side.key]
+    rows = [side.row.data for side in sides]
     olds, news = (_by_key(side, crowded) for side in sides)
     files = [set(side.binary.symbols.files) for side in sides]
     for key in np.flatnonzero(crowded).tolist():
@@ -61,8 +65,6 @@ def assign_rows(sides: Sides, texts: list[str]) -> list[str]:
                     for symbol in definition.symbols:
                         side_rows[symbol.at] = len(row_keys)
             row_keys.append(texts[key // 2])
-    for side, side_rows in zip(sides, rows, strict=True):
-        side.row = np.array(side_rows, np.int64)
     return row_keys
 
 
@@ -79,8 +81,11 @@ def _by_key(side: Side, crowded: Column) -> defaultdict[int, list[_Symbol]]:
 
 
 def _definitions(symbols: list[_Symbol]) -> list[_Definition]:
-    if len(symbols) == 1:
-        return [_Definition((symbols[0].size, symbols[0].storage), symbols)]
+    for symbol in symbols:
+        if symbol.name != symbol.stem:
+            break
+    else:  # no pieces
+        return [_Definition((symbol.size, symbol.storage), [symbol]) for symbol in sorted(symbols)]
     groups: defaultdict[tuple[str, int], list[_Symbol]] = defaultdict(list)
     for symbol in sorted(symbols):
         groups[symbol.stem, symbol.origin].append(symbol)

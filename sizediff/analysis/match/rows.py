@@ -99,15 +99,12 @@ def _name(sides: Sides, olds: list[int], news: list[int], key: str) -> str:
     name = demangle(side.stems[lead], side.binary.name_prefix)
     if name == key:
         return name
-    others = {
-        (each.stems[index], each.binary.name_prefix)
-        for each, indexes in zip(sides, (olds, news), strict=True)
-        for index in indexes
-        if index != lead or each is not side
-    }
-    for stem, prefix in others:
-        if (other := demangle(stem, prefix)) != name and without_lambda_numbers(other) == key:
-            return key
+    others = [(sides[0], index) for index in olds] + [(sides[1], index) for index in news]
+    for each, index in others:
+        if each.stem_hash[index] != side.stem_hash[lead]:
+            other = demangle(each.stems[index], each.binary.name_prefix)
+            if other != name and without_lambda_numbers(other) == key:
+                return key
     return name
 
 

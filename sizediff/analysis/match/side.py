@@ -31,8 +31,8 @@ class Side:
     origin: Column  # for each symbol, an id of its member and file that means the same on both sides
     storage: Column
     kept: Column  # gets a row even if unchanged
-    active: Column  # indexes of the symbols not yet cancelled; the columns below align with it
     stem_hash: Column
+    active: Column  # indexes of the symbols not yet cancelled; the columns below align with it
     key: Column = field(default_factory=_nothing)
     row: Column = field(default_factory=_nothing)
     owner: Column = field(default_factory=_nothing)  # the row that is charged for the symbol's block
@@ -56,9 +56,7 @@ def make_sides(old: Binary, new: Binary, keep: Selector | None) -> Sides:
     def side(binary: Binary, other: Binary, origin: Column, kept: Column) -> Side:
         storage = np.array([_STORAGE[section.storage] for section in binary.sections], np.uint8)
         stems = _visible_stems(binary, other)
-        return Side(
-            binary, stems, origin, storage[binary.symbols.section], kept, np.arange(len(stems)), stems.rough_hashes()
-        )
+        return Side(binary, stems, origin, storage[binary.symbols.section], kept, stems.hashes(), np.arange(len(stems)))
 
     ids: dict[tuple[str | None, str | None], int] = {}
     first, second = [
