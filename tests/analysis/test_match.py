@@ -161,6 +161,17 @@ def test_regrouped_aliases_are_no_change(pair):
     assert report(*pair(groups(*"abcd"), groups(*"acbd")))["symbols"] == []
 
 
+def test_a_long_chain_of_aliases(pair):
+    def chain(last):
+        symbols = []
+        for number in range(60):
+            size = last if number == 59 else 8
+            symbols += [Symbol(f"f{number}.cold", size), Symbol(f"f{number + 1}", size, same_as=len(symbols))]
+        return symbols
+
+    assert [row["delta"] for row in report(*pair(chain(8), chain(12)))["symbols"]] == [4]
+
+
 def test_a_row_takes_the_strong_name_and_lists_all(pair):
     def build(size, *weak):
         return [Symbol("strong_name", size), *(Symbol(name, size, binding="weak", same_as=0) for name in weak)]

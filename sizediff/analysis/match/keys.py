@@ -9,6 +9,7 @@ from sizediff.names.demangle import demangle_all
 from sizediff.names.unstable import all_without_lambda_numbers, may_hold_lambda, without_version
 
 _CHUNK = 2000  # names held as text at a time
+_MAX_ALIAS_ROUNDS = 20
 
 
 def changed_keys(sides: Sides) -> list[str]:
@@ -76,15 +77,17 @@ def _cancel(sides: Sides, key_count: int) -> None:
         block = side.binary.symbols.block[side.active]
         shared = np.bincount(block)[block] > 1
         aliased.append((side.key[shared], block[shared], len(side.stems)))
-    spreading = True
-    while spreading:
-        spreading = False
+    for _ in range(_MAX_ALIAS_ROUNDS):
+        before = np.count_nonzero(changed)
         for key, block, block_count in aliased:
             touched = np.zeros(block_count, bool)
             touched[block[changed[key]]] = True
-            reached = key[touched[block] & ~changed[key]]
-            changed[reached] = True
-            spreading |= len(reached) > 0
+            changed[key[touched[block]]] = True
+        if np.count_nonzero(changed) == before:
+            break
+    else:  # keeping too many only costs time
+        for key, _, _ in aliased:
+            changed[key] = True
     for side in sides:
         left = changed[side.key]
         side.active, side.key = side.active[left], side.key[left]

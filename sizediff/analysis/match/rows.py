@@ -8,6 +8,8 @@ from sizediff.model.symbols import FUNCTION, Column
 from sizediff.names.demangle import demangle
 from sizediff.names.unstable import POOL_NAMES, without_lambda_numbers
 
+_STATUSES = ("added", "removed", "grown", "shrunk", "moved", "unchanged")
+
 
 class _Tally:
     """One side's figures for every row."""
@@ -57,6 +59,7 @@ def build_rows(sides: Sides, row_keys: list[str]) -> list[Change]:
     for side in sides:
         kept[side.owner[side.kept[side.active]]] = True
         is_function[side.row] = side.binary.symbols.flags[side.active] & FUNCTION != 0
+    unchanged = _STATUSES.index("unchanged")
     status = np.select(
         [
             old.storage == 0,
@@ -65,11 +68,11 @@ def build_rows(sides: Sides, row_keys: list[str]) -> list[Change]:
             new.size < old.size,
             (old.storage != new.storage) & ~pooled,
         ],
-        range(5),
-        5,
+        range(unchanged),
+        unchanged,
     )
     seen = np.array([key != UNSEEN for key in row_keys], bool)
-    rows = np.flatnonzero(seen & (old.size + new.size > 0) & (kept | (status != 5)))
+    rows = np.flatnonzero(seen & (old.size + new.size > 0) & (kept | (status != unchanged)))
 
     pair = sides[0].binary, sides[1].binary
     changes = []
@@ -80,13 +83,10 @@ def build_rows(sides: Sides, row_keys: list[str]) -> list[Change]:
         name = row_keys[row] if is_pool else _name(sides, olds, news, row_keys[row])
         kind = "function" if function else "data"
         change = Change(name, old_size, new_size, kind, _STATUSES[code], name, pair, olds, news, pooled=is_pool)
-        if code >= 2 and not is_pool and (not old_size or not new_size or old.storage[row] != new.storage[row]):
+        if olds and news and not is_pool and (not old_size or not new_size or old.storage[row] != new.storage[row]):
             change.note = _note(change)
         changes.append(change)
     return changes
-
-
-_STATUSES = ("added", "removed", "grown", "shrunk", "moved", "unchanged")
 
 
 def _name(sides: Sides, olds: list[int], news: list[int], key: str) -> str:
