@@ -11,13 +11,35 @@ from sizediff.explain.image import Image, Span
 from sizediff.formats import coff, elf, macho
 from sizediff.formats.coff_relocations import CoffRelocations
 from sizediff.formats.elf_relocations import ElfRelocations, dynamic_symbols
-from sizediff.formats.elf_symbols import STB_LOCAL, symbol_table
 from sizediff.formats.macho_exports import read_exports
 from sizediff.formats.macho_relocations import LC_DYLD_CHAINED_FIXUPS, LC_DYLD_INFO_ONLY, MH_EXECUTE, MachORelocations
+from sizediff.formats.source import Source
 from sizediff.formats.wasm import WasmFile
 from sizediff.model.binary import Section
 
-_IDENTITY = re.compile(r"build.?id", re.IGNORECASE)
+_IDENTITY = re.compile(r"(?:\.note)?(?:\.gnu|\.go)?[._]build.?id", re.IGNORECASE)
+# Sections that aren't loaded, and only describe the build or the code. Any other may be a payload.
+_ELF_REMARKS = (
+    ".comment",
+    ".note",
+    ".gnu.",
+    ".GCC.",
+    ".llvm.lto",
+    ".llvm.call-graph",
+    ".llvm_",
+    ".llvmbc",
+    ".llvmcmd",
+    ".stack_sizes",
+    ".mdebug",
+    ".pdr",
+    ".line",
+    ".xt.",
+    ".rmeta",
+    ".rustc",
+    ".crel",
+)
+_MODULE_SIGNATURE = b"~Module signature appended~\n"
+_APPENDED = "the data after its last section"
 _PT_LOAD, _PT_NOTE, _PT_PHDR = 1, 4, 6
 _ELFOSABI_GNU = b"\3"  # set only for the sake of some symbols, and so lost with them
 _SHT_ATTRIBUTES = 0x70000003
@@ -38,7 +60,7 @@ class Headers:
 
 def is_part_of_program(section: Section) -> bool:
     counts = (section.loaded and section.category != "debug") or section.category == "unwind"
-    return counts and bool(section.size) and not section.filler and not _IDENTITY.search(section.name)
+    return counts and bool(section.size) and not section.filler and not _IDENTITY.fullmatch(section.name)
 
 
 def read_headers(image: Image, member: int) -> Headers:
@@ -70,7 +92,7 @@ def _elf(file: elf.ElfFile, first_section: int) -> Headers:
         "the stack size": [size for kind, _, address, size in segments if not address and kind >> 28 == 6],
     }
     for index, (name, header) in enumerate(zip(file.names, file.headers, strict=True)):
-        if _IDENTITY.search(name):
+        if _IDENTITY.fullmatch(name):
             headers.room += header.sh_size
         elif name == ".note.GNU-stack":
             headers.facts["whether the stack is executable"] = header.sh_flags
@@ -80,13 +102,27 @@ def _elf(file: elf.ElfFile, first_section: int) -> Headers:
             size, at = (24, 6) if file.wide else (16, 14)
             defined = np.flatnonzero(dynamic_symbols(file, index)[1]).tolist()
             headers.stamps += [Span(first_section + index, number * size + at, 2) for number in defined]
-    if file.e_type == elf.ET_REL and (table := file.find(elf.SHT_SYMTAB)):
-        entries, _ = symbol_table(file, table)
-        shared = entries[entries["st_info"] >> 4 != STB_LOCAL]
-        absolute = np.where(shared["st_shndx"] >= elf.SHN_LORESERVE, shared["st_value"], 0)
-        kinds = zip(shared["st_info"].tolist(), shared["st_other"].tolist(), absolute.tolist(), strict=True)
-        headers.facts["the binding or visibility of its symbols"] = sorted(kinds)
+        elif _is_payload(file.sections[index], header.sh_type):
+            headers.facts[f"section {name}"] = headers.facts.get(f"section {name}"), file.contents(index, name)
+    table_at = file.source.unpack(file.order + file.word, 40 if file.wide else 32, "the ELF header")[0]
+    ends = [table_at + len(file.headers) * (64 if file.wide else 40), file.e_phoff + file.e_phnum * layout.size]
+    appended = _after(file.source, [*ends, *(each.offset + each.file_size for each in file.sections if each.file_size)])
+    if appended.endswith(_MODULE_SIGNATURE):  # Linux puts the signature's length before these words
+        end = len(appended) - len(_MODULE_SIGNATURE)
+        appended = appended[: max(end - 12 - int.from_bytes(appended[end - 4 : end]), 0)]
+    headers.facts[_APPENDED] = appended.strip(b"\0")
     return headers
+
+
+def _is_payload(section: Section, sh_type: int) -> bool:
+    described = sh_type in (elf.SHT_STRTAB, _SHT_ATTRIBUTES) or section.name.startswith(_ELF_REMARKS)
+    return section.category == "overhead" and bool(section.file_size) and not described
+
+
+def _after(source: Source, ends: list[int], limit: int = 0) -> bytes:
+    """What was appended to a file, as installers and single-file bundles do."""
+    start = min(max(ends, default=0), source.size)
+    return source.read(start, max((limit or source.size) - start, 0), _APPENDED)
 
 
 def _macho(file: macho.MachOFile) -> Headers:
@@ -118,6 +154,9 @@ def _macho(file: macho.MachOFile) -> Headers:
         elif cmd not in _LC_IGNORED:
             commands.append((cmd, body[:12] if cmd == _LC_BUILD_VERSION else body))  # without the linker's version
     headers.facts |= {"the load commands": commands, "what the dynamic linker binds": tables}
+    if file.filetype != macho.MH_OBJECT:
+        ends = [each.fileoff + each.filesize for each in file.segments]
+        headers.facts[_APPENDED] = _after(file.source, ends).strip(b"\0")
     return headers
 
 
@@ -134,6 +173,10 @@ def _coff(file: coff.CoffFile, image: Image) -> Headers:
     headers = Headers({"the PE header": (flags, file.image_base, optional[32:52], optional[68:])})
     headers.facts["the data directories"] = [file.directory(index) for index in range(16) if index not in (4, 6)]
     headers.entries[None] = file.image_base + int.from_bytes(optional[16:20], "little")
+    signature = file.directory(4)[0]  # a place in the file, and always its end
+    parts = [(each.offset, each.file_size) for each in file.sections if each.file_size]
+    parts += [(each.offset, each.size) for each in file.tables if not signature or each.offset < signature]
+    headers.facts[_APPENDED] = _after(source, [start + size for start, size in parts], signature).strip(b"\0")
     stamps = [(rva + 4, 4) for rva, size in [file.directory(coff.EXPORT_TABLE)] if size]
     rva, size = file.directory(coff.DEBUG_DIRECTORY)
     if rva and size:

@@ -11,11 +11,12 @@ from sizediff.explain.contents import contents_refiner
 from sizediff.explain.disassembly import can_decode
 from sizediff.explain.headers import Headers, is_part_of_program, read_headers
 from sizediff.explain.image import Image, Span, open_images, require_bytes
+from sizediff.explain.linkage import Linkage, Renames, read_linkage
 from sizediff.explain.places import Places
 from sizediff.explain.shift import MAX_SHIFT, Shift
 from sizediff.model.binary import Binary
 from sizediff.model.progress import Progress, no_progress
-from sizediff.model.symbols import LOCAL, WEAK, Column
+from sizediff.model.symbols import Column
 from sizediff.names.unstable import POOL_NAMES
 
 Finding = tuple[str, str]
@@ -47,10 +48,16 @@ class _Proof:
         self.partners: dict[int, int] = {}
         self.resized = False
         self._differing_symbols: set[str] = set()
+        self._linkage: dict[int, tuple[Linkage, Linkage]] = {}  # by the old member
+        self._renames = Renames([])
 
     def differences(self) -> list[Finding]:
         found: list[Finding] = []
         members = list(self._pair_members(found))
+        self._linkage = {a: (read_linkage(self.old, a), read_linkage(self.new, b)) for a, b in members}
+        self._renames = Renames(list(self._linkage.values()))
+        if sorted(members) != sorted(members, key=lambda pair: pair[1]):  # it decides which definition is linked
+            found.append((HEADERS, "its members are in another order"))
         for done, (before, after) in enumerate(members):
             self.progress("comparing members", done, len(members))
             found += self._member(before, after)
@@ -136,7 +143,7 @@ class _Proof:
                     else (HEADERS, "there is a change in the entry point")
                 )
         if not linked and not resized:
-            yield from self._definitions(partners)
+            yield from self._linking(before, after, partners)
 
     def _resized(
         self, olds: dict[tuple[str | None, int], int], news: dict[tuple[str | None, int], int]
@@ -176,17 +183,19 @@ class _Proof:
             old.binary.format == "mach-o" and old.binary.relocatable and old.sections[index].name.endswith("__eh_frame")
         ):
             _excuse_distances(differs, data, new.sections[partner].address - old.sections[index].address)
-        relocations = Counter(self._relocations(0, index))
-        relocations.subtract(self._relocations(1, partner))
+        linkage = self._linkage[old.sections[index].member]
+        relocations = Counter(self._relocations(0, index, linkage[0]))
+        relocations.subtract(self._relocations(1, partner, linkage[1]))
         differs[[key[0] for key, count in relocations.items() if count and 0 <= key[0] < size]] = True
         return differs
 
-    def _relocations(self, side: int, section: int) -> Iterator[tuple[int, int, object, int]]:
+    def _relocations(self, side: int, section: int, linkage: Linkage) -> Iterator[tuple[int, int, object, int]]:
         image = self.images[side]
         first = image.members[image.sections[section].member].start
         for each in image.relocations(section):
-            if each.section is None:
-                yield each.offset, each.kind, each.symbol, each.addend
+            if each.section is None or each.symbol in linkage.globals:  # another object's definition may win
+                name = self._renames[each.symbol] if each.symbol and not side else each.symbol
+                yield each.offset, each.kind, name, each.addend
             else:
                 home = first + each.section
                 partner = home if side else self.partners.get(home)
@@ -212,27 +221,18 @@ class _Proof:
                 self._differing_symbols |= {name} - POOL_NAMES
                 yield name, f"{amount} {verb} +{first - span.offset:#x}"
 
-    def _definitions(self, partners: dict[int, int]) -> Iterator[Finding]:
-        """Other objects find an object's code by its global symbols. They may be renamed, but not swapped or hidden."""
-        sides: list[dict[str, tuple[int, int, int]]] = []
-        for image, sections in zip(self.images, (partners, {each: each for each in partners.values()}), strict=True):
-            symbols = image.symbols
-            chosen = np.flatnonzero(np.isin(symbols.section, list(sections)) & (symbols.flags & LOCAL == 0)).tolist()
-            sides.append(
-                {
-                    symbols.names[n]: (
-                        sections[int(symbols.section[n])],
-                        int(symbols.offset[n]),
-                        int(symbols.flags[n] & WEAK),
-                    )
-                    for n in chosen
-                }
-            )
-        for side, (ours, theirs) in enumerate((sides, sides[::-1])):
-            renamed = {place for name, place in theirs.items() if name not in ours}
-            for name, place in ours.items():
-                if theirs[name] != place if name in theirs else place not in renamed:
-                    yield self.places[side].name(name), "other objects would link to something else by this name"
+    def _linking(self, before: int, after: int, partners: dict[int, int]) -> Iterator[Finding]:
+        old, new = self._linkage[before]
+        firsts = self.old.members[before].start, self.new.members[after].start
+        own = {index - firsts[0]: partner - firsts[1] for index, partner in partners.items()}
+        for index, partner in own.items() if old.section_names else ():
+            was, now = old.section_names[index], new.section_names[partner]
+            if was != now and old.placement(index) != new.placement(partner):
+                yield now, f"was {was}, which a linker may place elsewhere"
+            elif old.section_traits[index] != new.section_traits[partner]:
+                yield now, "its type or flags differ"
+        for name in self._renames.relinked(old, new, own):
+            yield self.places[1].name(name), "links differently by this name"
 
     def _rows(self) -> Iterator[Finding]:
         old, new = self.old.binary, self.new.binary

@@ -36,8 +36,8 @@ class Shift:
         """Of the bytes that differ, those that the shift doesn't account for."""
         differs = differs.copy()
         if self.old.sections[section].executable and can_decode(self.old.binary):
-            for start, end in self._ranges_of_code(section, differs):
-                differs[start:end] = False
+            for start, end, same in self._references_in_code(section, differs):
+                differs[start:end] = not same
         spans = Span(section, 0, len(differs)), Span(self.partners[section], 0, len(differs))
         listed = self.new.pointers_in(spans[1])
         for offset, (before,) in self.old.pointers_in(spans[0]).items():
@@ -54,8 +54,8 @@ class Shift:
         unplaced = before.literal is not None or not self.old.locate(before.address)
         return (unplaced and before.address == after.address) or self.follows(before.address, after.address)
 
-    def _ranges_of_code(self, section: int, differs: Column) -> Iterator[tuple[int, int]]:
-        """The instructions that refer to the same places. Decoding starts afresh at each symbol."""
+    def _references_in_code(self, section: int, differs: Column) -> Iterator[tuple[int, int, bool]]:
+        """Instructions, and whether they refer to the same places. Decoding starts afresh at each symbol."""
         symbols, base = self.old.symbols, self.old.addresses[section]
         cuts = np.unique(np.concatenate(([0, len(differs)], symbols.offset[symbols.section == section]))).tolist()
         decoders = Disassembler(self.old), Disassembler(self.new)
@@ -70,8 +70,11 @@ class Shift:
                 aligned = after.address - self.new.addresses[self.partners[section]] == at
                 refers = before.targets or before.operands != before.raw
                 small = before.role == DATA and before.targets and before.targets[0].address < LEAST_PLAIN_ADDRESS
-                if alike and aligned and refers and not small and all(map(self._same, before.targets, after.targets)):
-                    yield at, at + before.size
+                if alike and aligned and refers and not small:
+                    same = all(map(self._same, before.targets, after.targets))
+                    # Equal bytes lead elsewhere if an earlier instruction made another part of the address.
+                    if same or before.targets != after.targets or before.targets[0].literal is None:
+                        yield at, at + before.size, same
 
     def _is_moved_word(self, spans: tuple[Span, Span], data: tuple[bytes, bytes], offset: int) -> bool:
         old, new = self.old, self.new
