@@ -25,6 +25,7 @@ class _Scope:
     found: bool  # whether either side has anything that it names
     covers_row: Callable[[Change], bool]
     covers_section: Callable[[Section], bool] = lambda _: False
+    sizes: Sequence[Sizes] | None = None  # for max-size, where those are not the figures
     capacity: int = 0  # what a percentage in max-size is taken of
 
 
@@ -105,7 +106,7 @@ class Judge:
                 Offender(each.name, limit.in_bytes(each.old), each.delta)
                 if measure == "growth"
                 else Offender(each.name, limit.in_bytes(scope.capacity), each.new)
-                for each in scope.figures
+                for each in (scope.figures if measure == "growth" or scope.sizes is None else scope.sizes)
             ]
             measured.sort(key=lambda each: (each.limit - each.actual, each.name))
             worst = measured[0] if measured else Offender("", limit.in_bytes(0), 0)
@@ -183,16 +184,17 @@ class Judge:
             return row.kind == "function" and self._counts(row, patterns)
 
         found = any(functions(part).any() for binary in (diff.new, diff.old) for part in binary.parts)
+        figures = [Sizes(row.name, row.old, row.new) for row in diff.unfiltered if covers(row)]
         # An unchanged function can be too large, too.
-        rows = diff.unfiltered if budget.max_size is None else match_slices(diff.old, diff.new, functions)
-        figures = [Sizes(row.name, row.old, row.new) for row in rows if covers(row)]
-        offending = {
-            each.name for result in self._results(budget, _Scope(figures, found, covers)) for each in result.offenders
-        }
-        return _Scope(figures, found, lambda row: row.name in offending or row.plain_name in offending)
+        rows = [] if budget.max_size is None else match_slices(diff.old, diff.new, functions)
+        sizes = [Sizes(row.name, 0, self._names.largest_function(row)) for row in rows if covers(row)]
+        scope = _Scope(figures, found, covers, sizes=sizes)
+        offending = {each.name for result in self._results(budget, scope) for each in result.offenders}
+        return replace(scope, covers_row=lambda row: row.name in offending or row.plain_name in offending)
 
     def _counts(self, row: Change, patterns: Sequence[Pattern]) -> bool:
-        return self._names.matches(row, patterns) and not self._names.matches(row, self._ignore)
+        """Ignoring one function doesn't spare another that the linker folded into it."""
+        return self._names.matches(row, patterns) and not self._names.matches(row, self._ignore, by=all)
 
 
 def _counts_in(section: Section, total: str) -> bool:

@@ -1,6 +1,7 @@
 """Picks rows and symbols by pattern."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -29,16 +30,30 @@ class NameIndex:
             mask[mask.copy()] = list(self._matching(binary, binary.symbols.names.take(mask), patterns))
         return mask
 
-    def matches(self, row: Change, patterns: Sequence[Pattern]) -> bool:
-        """Whether a pattern matches the row's printed name or any of its symbols."""
+    def matches(self, row: Change, patterns: Sequence[Pattern], by: Callable[[Iterable[bool]], bool] = any) -> bool:
+        """Whether patterns match any of the row's symbols, or with `by=all`, each. Its own name matches a pool."""
         if not patterns:
             return False
-        if any(pattern.matches_demangled(name) for pattern in patterns for name in {row.name, row.plain_name}):
+        if (row.pooled or by is any) and any(pattern.matches_demangled(row.plain_name) for pattern in patterns):
             return True
-        return any(
-            any(self._matching(binary, names, patterns))
-            for binary, names in zip(row.pair, (row.old_symbols, row.new_symbols), strict=True)
-        )
+        sides = zip(row.pair, (row.old_symbols, row.new_symbols), strict=True)
+        found = [by(self._matching(binary, names, patterns)) for binary, names in sides if names]
+        # A row goes by its new names, whatever it was called before.
+        return any(found) if by is any else bool(found) and found[-1]
+
+    def largest_function(self, row: Change) -> int:
+        """The new size of the largest single function in a row, which may pool several."""
+        binary = row.pair[1]
+        wholes: defaultdict[str, int] = defaultdict(int)
+        pieces: defaultdict[str, dict[int, int]] = defaultdict(dict)
+        for index in row.new_indexes:
+            name, size = binary.symbols.names[index], int(binary.symbols.size[index])
+            stem = self._stem_rule(binary)(name)
+            if row.pooled or name == stem:
+                wholes[stem] = max(wholes[stem], size)
+            elif not name.endswith(".localalias"):
+                pieces[stem][int(binary.symbols.block[index])] = size
+        return max((wholes[stem] + sum(pieces[stem].values()) for stem in {*wholes, *pieces}), default=0)
 
     def _matching(self, binary: Binary, names: Iterable[str], patterns: Sequence[Pattern]) -> Iterable[bool]:
         stem_of, prefix = self._stem_rule(binary), binary.name_prefix
@@ -56,8 +71,13 @@ class NameIndex:
 def filter_rows(rows: list[Change], match: Sequence[str], ignore: Sequence[str]) -> list[Change]:
     index = NameIndex()
     wanted, unwanted = ([Pattern(text) for text in texts] for texts in (match, ignore))
+
+    def matches(row: Change, patterns: list[Pattern]) -> bool:
+        respelled = row.name != row.plain_name and any(pattern.matches_demangled(row.name) for pattern in patterns)
+        return respelled or index.matches(row, patterns)
+
     if wanted:
-        rows = [row for row in rows if index.matches(row, wanted)]
+        rows = [row for row in rows if matches(row, wanted)]
     if unwanted:
-        rows = [row for row in rows if not index.matches(row, unwanted)]
+        rows = [row for row in rows if not matches(row, unwanted)]
     return rows

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 
 from sizediff.model.binary import CATEGORIES, TOTALS, Notice
@@ -15,19 +15,32 @@ _VERSION = re.compile(r"[-_.]v?\d+(?=[-_.]|$)")
 _LIBRARY = re.compile(r"\.(?:so|dylib|dll|pyd|a|lib|rlib)(?:[-.]|$)", re.IGNORECASE)
 
 
-def pair_names(olds: Collection[str], news: Collection[str]) -> list[tuple[str | None, str | None]]:
-    """By path; then by path without hashes and a library's version, where that leaves one of each."""
-    candidates: defaultdict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    pairs: list[tuple[str | None, str | None]] = [(name, name) for name in olds if name in news]
-    for number, (names, others) in enumerate(((olds, news), (news, olds))):
-        for name in names:
-            if name not in others:
-                candidates[_unversioned(name)][number].append(name)
-    for removed, added in candidates.values():
-        if len(removed) == len(added) == 1:
-            pairs.append((removed[0], added[0]))
-        else:
-            pairs += [(name, None) for name in removed] + [(None, name) for name in added]
+def pair_names(
+    olds: Mapping[str, Sequence[str]], news: Mapping[str, Sequence[str]]
+) -> list[tuple[str | None, str | None]]:
+    """Each side gives its paths, with the links to each.
+
+    They pair by path; then by a link's path; then by path without hashes and a library's version. The last two
+    passes pair only what leaves one on each side.
+    """
+    left = dict(olds), dict(news)
+    pairs: list[tuple[str | None, str | None]] = []
+    passes: list[Callable[[str, Sequence[str]], Iterable[str]]] = [
+        lambda name, _: [name],
+        lambda name, links: [name, *links],
+        lambda name, _: [_unversioned(name)],
+    ]
+    for keys_of in passes:
+        candidates: defaultdict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        for number, side in enumerate(left):
+            for name, links in side.items():
+                for key in keys_of(name, links):
+                    candidates[key][number].append(name)
+        for removed, added in candidates.values():
+            if len(removed) == len(added) == 1 and removed[0] in left[0] and added[0] in left[1]:
+                pairs.append((removed[0], added[0]))
+                del left[0][removed[0]], left[1][added[0]]
+    pairs += [(name, None) for name in left[0]] + [(None, name) for name in left[1]]
     return sorted(pairs, key=lambda pair: pair[1] or pair[0] or "")
 
 

@@ -19,6 +19,10 @@ def reach_verdict(
         verdict.warnings.append(
             Notice("no-baseline", f"with no baseline, growth is not judged for: {', '.join(unjudged)}")
         )
+    judged = {result.name for result in judgement.results}
+    for budget in config.budgets:
+        if has_baseline and budget.name not in judged:
+            verdict.warnings.append(Notice("unjudged", f"the budget {budget.name!r} met no binary that it could judge"))
     verdict.warnings = list(dict.fromkeys(verdict.warnings))
     for result in judgement.results:
         if waiver and result.status == "failed":
@@ -35,4 +39,5 @@ def _refuse_blind_pass(config: Config, judgement: Judgement, has_baseline: bool)
                 "correct it (`sizediff show` lists the names) or remove the budget"
             )
     if not judgement.results:
-        raise SizediffError("no budget can be judged, as each needs a baseline; pass OLD as well, or set a max-size")
+        advice = "no binary is on both sides; check the folders" if has_baseline else "pass OLD as well"
+        raise SizediffError(f"no budget can be judged, as each needs a baseline; {advice}, or set a max-size")

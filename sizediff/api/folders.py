@@ -48,7 +48,7 @@ def choose_entries(listings: Sequence[tuple[Folder, list[Entry]]], request: Requ
     any_linked = any(entry.kind == "linked" for _, entries in listings for entry in entries)
     kinds = ("linked", "object") if request.objects or not any_linked else ("linked",)
     names = {entry.name for _, entries in listings for entry in entries if entry.kind in kinds}
-    # An empty file where the other build has a binary is a failed build, not a removal.
+    # An empty or garbled file where the other folder has a binary is a failed build, not a removal.
     chosen = [{entry.name: entry for entry in entries if entry.name in names} for _, entries in listings]
     for (folder, entries), binaries in zip(listings, chosen, strict=True):
         if not binaries:
@@ -68,7 +68,8 @@ def _walk(
 ) -> tuple[Suite, Judgement]:
     listings = [list_folder(path, request.include) for path in (old, new) if path is not None]
     olds, news = [{}, *choose_entries(listings, request)][-2:]
-    pairs = [(olds.get(before or ""), news.get(after or "")) for before, after in pair_names(olds, news)]
+    links = ({name: entry.links for name, entry in side.items()} for side in (olds, news))
+    pairs = [(olds.get(before or ""), news.get(after or "")) for before, after in pair_names(*links)]
     size = sum(entry.size for entry in (*olds.values(), *news.values()))
     total = Judgement()
 

@@ -18,7 +18,7 @@ def make_snapshot(path: str, label: str | None, request: Request, progress: Prog
     label = label and printable(label)
     if not is_folder(path):
         binary = open_binary(path, request.arch, request.new_debug, units=True)
-        packed, warnings = _pack("", binary)
+        packed, warnings = _pack(binary)
         return write_snapshot([packed], label or binary.label, is_folder=False), warnings
     folder, found = list_folder(path, request.include)
     entries = sorted(choose_entries([(folder, found)], request)[0].values(), key=lambda entry: entry.name)
@@ -29,8 +29,8 @@ def make_snapshot(path: str, label: str | None, request: Request, progress: Prog
 
 
 def _pack_entry(arch: str | None, entry: Entry) -> tuple[Packed, list[Notice]]:
-    return _pack(entry.name, open_binary(entry.load(), arch, units=True))
+    return _pack(open_binary(entry.load(), arch, units=True), entry.name, entry.links)
 
 
-def _pack(name: str, binary: Binary) -> tuple[Packed, list[Notice]]:
-    return pack(name, binary), [*binary.warnings, *coverage_warnings(binary)]
+def _pack(binary: Binary, name: str = "", links: tuple[str, ...] = ()) -> tuple[Packed, list[Notice]]:
+    return pack(binary, name, links), [*binary.warnings, *coverage_warnings(binary)]

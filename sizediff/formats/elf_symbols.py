@@ -62,13 +62,21 @@ def read_symbols(file: ElfFile, holder: ElfFile, index: int, declared: Declared)
     strings = holder.contents(holder.headers[index].sh_link, "the symbols' names")
     if holder is not file:
         section = np.array(matching_sections(holder, file))[section]
-    symbols = _defined_symbols(file, holder.source, entries, section, strings)
+    symbols, hidden = _defined_symbols(file, holder.source, entries, section, strings)
     if file.e_machine == elf.EM_PPC64 and ".opd" in file.names and not file.is_debug_file:
         from sizediff.formats.elf_descriptors import follow_descriptors
 
         follow_descriptors(file, symbols)
     declared.sections, declared.coverage = file.sections, "full"
-    _sort_out_unsized(symbols, declared)
+    kept = _sort_out_unsized(symbols, declared)
+    declared.symbols = symbols.where(kept)
+    # Labels, marks and hidden globals outlast `strip -x` and `ld -x`, so they don't show that the statics are there.
+    # GNU ld doesn't mark the globals that it makes local, but only with -x does it write no file entry.
+    plain_local = (symbols.flags & LOCAL != 0) & ~hidden
+    discarded = not (entries["st_info"] & 0xF == STT_FILE).any() and any(
+        name in symbols.names.take(plain_local) for name in ("_DYNAMIC", "_GLOBAL_OFFSET_TABLE_")
+    )
+    declared.has_locals = bool((plain_local & kept).any()) and not discarded
     if declared.relocatable:
         common = entries[np.isin(entries["st_shndx"], (elf.SHN_COMMON, *_OTHER_COMMON.get(file.e_machine, ())))]
         declared.add_common_symbols(holder.source.strings(strings, common["st_name"]), common["st_size"].tolist())
@@ -110,7 +118,8 @@ def symbol_table(file: ElfFile, index: int) -> tuple[Column, Column]:
 
 def _defined_symbols(
     file: ElfFile, source: Source, entries: Column, section: Column, strings: bytes
-) -> DeclaredSymbols:
+) -> tuple[DeclaredSymbols, Column]:
+    """Also gives a mask of those whose visibility is not the default."""
     kind, binding = entries["st_info"] & 0xF, entries["st_info"] >> 4
     files, file_index = _files(source, file.e_type == elf.ET_REL, strings, entries, kind, binding)
 
@@ -126,7 +135,8 @@ def _defined_symbols(
     size[size == 0] = UNKNOWN_SIZE
     offset = _offsets(file, entries, section, kind, function & ~untyped)
     names = source.names(strings, entries["st_name"])
-    return DeclaredSymbols(names, section, offset, size, flags.astype(np.uint8), file_index[keep], files)
+    symbols = DeclaredSymbols(names, section, offset, size, flags.astype(np.uint8), file_index[keep], files)
+    return symbols, entries["st_other"] & 3 != 0
 
 
 def _offsets(file: ElfFile, entries: Column, section: Column, kind: Column, typed_function: Column) -> Column:
@@ -160,8 +170,8 @@ def _files(
     return list(ids), index
 
 
-def _sort_out_unsized(symbols: DeclaredSymbols, declared: Declared) -> None:
-    """Of the symbols without a size, keeps functions and exception tables. The others only mark places."""
+def _sort_out_unsized(symbols: DeclaredSymbols, declared: Declared) -> Column:
+    """A mask to keep. Of the symbols without a size, that is functions and exception tables; others mark places."""
     unsized = np.flatnonzero(symbols.size == UNKNOWN_SIZE)
     unsized = unsized[~symbols.names.take(unsized).starting_with("GCC_except_table")]
     labels, marks, untyped_code = [], [], []
@@ -189,10 +199,8 @@ def _sort_out_unsized(symbols: DeclaredSymbols, declared: Declared) -> None:
             marks.append(index)
     declared.boundaries = Places(symbols.section[marks], symbols.offset[marks])
     keep = np.ones(len(symbols.names), bool)
-    keep[labels] = False  # some outlast `strip -x`, so they don't show that the locals are there
-    declared.has_locals = bool((symbols.flags[keep] & LOCAL).any())
-    keep[marks] = False
-    declared.symbols = symbols.where(keep)
+    keep[labels + marks] = False
+    return keep
 
 
 def _is_linker_mark(symbols: DeclaredSymbols, index: int, declared: Declared) -> bool:

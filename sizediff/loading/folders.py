@@ -1,8 +1,9 @@
 """Finds the binaries in a build tree, or in a snapshot of one."""
 
 import os
+import re
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sizediff.errors import InputError
@@ -14,15 +15,17 @@ from sizediff.model.binary import Binary
 from sizediff.model.suite import Folder
 from sizediff.names.patterns import Glob
 
-_SHORTEST_MAGIC = 4
+# Version control's own files, and the programs with which CMake and Meson try out the compiler.
+_PASSED_OVER = re.compile(r"(?:.*/)?(?:\.git|meson-private|CMakeFiles/(?:\d+\.\d[^/]*|CMakeTmp|CMakeScratch))")
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str  # relative to the folder, with forward slashes
-    kind: str  # "linked", "object", "snapshot", or "empty" for a file too short to tell
+    kind: str  # "linked", "object", "snapshot", or "other"
     path: str
     size: int
+    links: tuple[str, ...] = ()  # its other names
     record: snapshot.Record | None = None
 
     def load(self) -> Binary:
@@ -42,10 +45,12 @@ def list_folder(path: str, include: Sequence[str]) -> tuple[Folder, list[Entry]]
         with open_source(path) as source:
             index = snapshot.read_index(source)
         entries = [
-            Entry(each.name, each.kind, path, each.inflated, each) for each in index.records if wanted(each.name)
+            Entry(each.name, each.kind, path, each.inflated, each.links, each)
+            for each in index.records
+            if wanted(each.name)
         ]
         return Folder(path, index.label), entries
-    found = [entry for name, file in _files(path, wanted) if (entry := _entry(name, file))]
+    found = [entry for file, names in _files(path, wanted).items() if (entry := _entry(file, names))]
     # A baseline left in a build tree is no program, but a folder of nothing else stands for its binaries.
     if any(entry.kind in ("linked", "object") for entry in found):
         return Folder(path), [entry for entry in found if entry.kind != "snapshot"]
@@ -56,8 +61,9 @@ def list_folder(path: str, include: Sequence[str]) -> tuple[Folder, list[Entry]]
     ]
 
 
-def _files(root: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
-    """Each file once. Links wait until all else is seen, so that a file goes by its own name where it has one."""
+def _files(root: str, wanted: Callable[[str], bool]) -> dict[str, list[str]]:
+    """Each file's names. Links wait until all else is seen, so that a file's own name comes first."""
+    names: dict[str, list[str]] = {}
     seen: set[str] = set()
     pending = deque([("", root)])
     while pending:
@@ -74,23 +80,23 @@ def _files(root: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]
                 children = sorted(os.scandir(path), key=lambda child: child.name)
             except OSError as error:
                 raise InputError(path, f"{error.strerror}; check the folder's permissions") from error
-            named = [
-                (child, (f"{name}/{child.name}".removeprefix("/"), child.path))
-                for child in children
-                if child.name != ".git"
-            ]
+            places = ((child, f"{name}/{child.name}".removeprefix("/")) for child in children)
+            named = [(child, (place, child.path)) for child, place in places if not _PASSED_OVER.fullmatch(place)]
             pending.extendleft(reversed([place for child, place in named if not child.is_symlink()]))
             pending.extend(place for child, place in named if child.is_symlink())
-        elif os.path.isfile(real) and wanted(name):
-            seen.add(real)
-            yield name, path
+        elif wanted(name):
+            names.setdefault(real, []).append(name)
+    return {os.path.join(root, *each[0].split("/")): each for each in names.values()}
 
 
-def _entry(name: str, path: str) -> Entry | None:
+def _entry(path: str, names: list[str]) -> Entry | None:
+    """None for a script or a debug companion, either of which may rightly stand where a binary stood."""
+    if not os.path.isfile(path):  # a dangling link, or a pipe or device that must not be opened
+        return None if os.path.exists(path) else Entry(names[0], "other", path, 0)
     try:
         with open_source(path) as source:
-            size = source.size
-            kind = "empty" if size < _SHORTEST_MAGIC else "snapshot" if is_snapshot(source) else classify(source)
+            size, is_script = source.size, source.head(2) == b"#!"
+            kind = "snapshot" if is_snapshot(source) else classify(source) or "other"
     except InputError:
-        kind, size = "linked", 0  # what can't be opened may be a binary; loading it will say why
-    return Entry(name, kind, path, size) if kind and kind != "debug" else None
+        kind, size, is_script = "linked", 0, False  # what can't be opened may be a binary; loading it will say why
+    return None if kind == "debug" or is_script else Entry(names[0], kind, path, size, tuple(names[1:]))

@@ -55,10 +55,9 @@ def _load_thin(source: Source, debug: str | None) -> Binary:
     symbols = size_symbols(declared)
     coverage = judge_coverage(declared, symbols)
     if coverage == "partial":
-        # With its neighbours' names gone, an inferred size would take in their bytes. Function starts prevent that
-        # for functions, but nothing does among ELF's dynamic symbols.
-        only_dynamic = declared.format == "elf" and declared.coverage == "partial"
-        bounded = (declared.symbols.flags & FUNCTION != 0) & (not only_dynamic)
+        # With its neighbours' names gone, an inferred size would take in their bytes. Only functions can have
+        # other bounds, and in ELF they don't.
+        bounded = (declared.symbols.flags & FUNCTION != 0) & (declared.format != "elf")
         declared.symbols = declared.symbols.where((declared.symbols.size != UNKNOWN_SIZE) | bounded)
         symbols = size_symbols(declared)
     return Binary(

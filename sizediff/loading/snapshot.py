@@ -27,6 +27,7 @@ class Record:
     offset: int
     stored: int
     inflated: int
+    links: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,20 +43,22 @@ class Packed:
     kind: str
     data: bytes
     inflated: int
+    links: tuple[str, ...] = ()
 
 
-def pack(name: str, binary: Binary) -> Packed:
+def pack(binary: Binary, name: str = "", links: tuple[str, ...] = ()) -> Packed:
     plain = encode_binary(binary)
     if len(plain) > MAX_RECORD_BYTES:
         raise InputError(
             binary.path, f"its symbols take over {MAX_RECORD_BYTES >> 20} MiB; keep the binary as the baseline"
         )
-    return Packed(name, "object" if binary.relocatable else "linked", zlib.compress(plain), len(plain))
+    return Packed(name, "object" if binary.relocatable else "linked", zlib.compress(plain), len(plain), links)
 
 
 def write_snapshot(packed: Sequence[Packed], label: str | None, is_folder: bool) -> bytes:
     records = [
-        {"name": each.name, "kind": each.kind, "stored": len(each.data), "inflated": each.inflated} for each in packed
+        {"name": each.name, "kind": each.kind, "stored": len(each.data), "inflated": each.inflated, "links": each.links}
+        for each in packed
     ]
     plain = json.dumps({"label": label, "folder": is_folder, "records": records}).encode()
     index = zlib.compress(plain)
@@ -77,7 +80,10 @@ def read_index(source: Source) -> Index:
         records, offset = [], _HEADER.size + stored
         for entry in typed(index["records"], list):
             name, kind = typed(entry["name"], str), typed(entry["kind"], str)
-            records.append(Record(name, kind, offset, typed(entry["stored"], int), typed(entry["inflated"], int)))
+            links = tuple(typed(link, str) for link in typed(entry["links"], list))
+            records.append(
+                Record(name, kind, offset, typed(entry["stored"], int), typed(entry["inflated"], int), links)
+            )
             offset += records[-1].stored
         if offset != source.size:
             raise ValueError(f"it should be {offset:,} bytes long, and is {source.size:,}")

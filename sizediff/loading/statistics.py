@@ -20,7 +20,7 @@ _TEXT_LINE = re.compile(r"([-+]?\d[\d,.']*) ([A-Za-z][\w.+/:-]*(?: [\w.+/:]+){0,
 _JSON_LINE = re.compile(r'^[ \t]*"[\w-]+\.[^"\n]+": \d', re.MULTILINE)
 _LOOKS_LIKE_STATISTICS = re.compile(r'\A\s*\{\s*"[^".\n]+\.[^"\n]+"\s*:\s*\d|Statistics Collected')
 _RELEASE_BUILD = (
-    "holds no statistics. Release builds of LLVM, Debian's included, collect none; "
+    "Release builds of LLVM, Debian's included, collect none; "
     "build it with assertions or with -DLLVM_FORCE_ENABLE_STATS=ON"
 )
 
@@ -45,7 +45,7 @@ def load_counters(path: str) -> Counters:
     if not files:
         raise InputError(path, "holds no statistics files; build with clang -save-stats=obj, which writes *.stats")
     if not values:
-        raise InputError(path, _RELEASE_BUILD)
+        raise InputError(path, f"holds no statistics. {_RELEASE_BUILD}")
     if len(forms) > 1:
         raise InputError(
             path, f"mixes JSON ({forms['JSON']}) and text ({forms['text']}), which name counters differently; keep one"
@@ -53,6 +53,8 @@ def load_counters(path: str) -> Counters:
     warnings = (
         [Notice("empty-statistics", f"{len(empty)} of the files hold no counters, such as {empty[0]}")] if empty else []
     )
+    if all(name.startswith("file-search") for name in values):  # clang counts these in every build
+        warnings.append(Notice("release-build", f"{path} holds no statistics of the optimiser. {_RELEASE_BUILD}"))
     return Counters(path, next(iter(forms)), files, dict(values), warnings)
 
 

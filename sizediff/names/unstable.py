@@ -51,7 +51,7 @@ _NUMBERED_SUFFIXES = frozenset(["llvm", "__uniq", "part", "isra", "constprop", "
 # In Go a dot joins a package to a name, so `main.cold` and `main.init.1` are functions of their own.
 _SUFFIXES_OF_C_IN_GO = (".part.", ".isra.", ".constprop.")
 
-_LAMBDA_HINT = re.compile(r"\$_?\d|Ul|Ut\d*_|_block_invoke|\.func\d|\.(?:go|defer)wrap\d|<lambda_|fU\d*_|NC")
+_LAMBDA_HINT = re.compile(r"\$_?\d|Ul|Ut\d*_|_block_invoke|\.func\d|\.(?:go|defer)wrap\d|<lambda_|lambda at |fU\d*_|NC")
 # What comes before a lambda's number, and the number. Each regex starts with its literal text, which is quick to find.
 _LAMBDA_NUMBERS = {
     "{closure#": r"\d+",
@@ -61,6 +61,7 @@ _LAMBDA_NUMBERS = {
     "closure #": r"\d+",
     "<lambda_": "[0-9a-f]+",
     "_block_invoke": r"(?:_\d+)?",
+    "lambda at ": r"[^')]*(?=[')])",
     "impl$": r"\d+",
     "closure$": r"\d+",
     "closure_env$": r"\d+",

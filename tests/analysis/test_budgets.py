@@ -99,6 +99,30 @@ def test_ignore_spares_symbols_but_not_totals(builds, config):
     assert [each["actual"] for each in report("check", *builds, code=1)["budgets"]] == [60, 90, 350]
 
 
+def test_ignoring_a_function_does_not_spare_one_folded_into_it(pair, config, tmp_path):
+    paths = pair(*([Symbol("a", size), Symbol("real", size, same_as=0)] for size in (10, 90)))
+    for ignore, code in (('["a"]', 1), ('["real"]', 1), ('["a", "real"]', 0)):
+        config('each-function = "*"\nmax-growth = 0', top=f"ignore = {ignore}")
+        assert run("check", *paths, "--config", tmp_path / "sizediff.toml").code == code
+
+
+def test_max_size_judges_one_function_of_a_pooled_row(pair, config, tmp_path):
+    pooled = {f"_ZZ1gvENK3$_{n}clEv": 60 for n in range(3)} | {f"OUTLINED_FUNCTION_{n}": 50 for n in range(3)}
+    old, new = pair({"main": 4}, {"main": 4, "main.cold": 40, **pooled})
+    config('each-function = "*"\nmax-size = 43')
+    for paths in ([new], [old, new], [new, new]):
+        (budget,) = report("check", *paths, "--config", tmp_path / "sizediff.toml", code=1)["budgets"]
+        assert {each["actual"] for each in budget["offenders"]} == {60, 50, 44}
+
+
+@pytest.mark.parametrize("demangler", ["llvm", "none"])
+def test_a_printed_spelling_is_no_way_round_a_budget(pair, demangler, config, tmp_path):
+    diff = sizediff.compare(*pair({"_Z1fv": 1}, {"_Z1fv": 9}), demangler=demangler)
+    diff.symbols[0].name = "as another demangler spells it"
+    config('each-function = "*"\nmax-growth = 0', top='ignore = ["as another *"]')
+    assert not sizediff.check(diff, tmp_path / "sizediff.toml").passed
+
+
 def test_a_waiver_is_printed_and_covers_only_exit_1(builds, config):
     code, out, _ = run("check", *builds, "--max-growth", "0", "--waive", "new codec")
     assert (code, out.splitlines()[0]) == (0, "WAIVED: 1 of 1 limit exceeded. Reason: new codec")

@@ -39,6 +39,7 @@ def test_an_unchanged_piece_stays_in_its_row(pair):
         ("_ZN1AC1Ev", "_ZN1AC2Ev"),
         ("app::impl$3::run::closure$0", "app::impl$4::run::closure$1"),
         ("_Z1fIiEiv", "_Z1fIiElv"),
+        ("call<`lambda at x.cpp:17:7'>", "call<`lambda at x.cpp:18:7'>"),
         ("f@@LIB_1", "f@@LIB_2"),
     ],
 )

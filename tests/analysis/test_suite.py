@@ -99,11 +99,11 @@ def test_links_count_once_and_cannot_loop(trees):
     ],
 )
 def test_versions_and_hashes_in_names(old, new, pairs):
-    assert (pair_names([old], [new]) == [(old, new)]) == pairs
+    assert (pair_names({old: ()}, {new: ()}) == [(old, new)]) == pairs
 
 
 def test_an_ambiguous_version_does_not_pair():
-    assert all(None in pair for pair in pair_names(["libz.so.1"], ["libz.so.2", "libz.so.3"]))
+    assert all(None in pair for pair in pair_names({"libz.so.1": ()}, {"libz.so.2": (), "libz.so.3": ()}))
 
 
 @pytest.mark.parametrize("length", [0, 20, 300])
@@ -116,6 +116,30 @@ def test_a_damaged_binary_leaves_the_rest_reported(trees, length):
     assert (document["passed"], document["complete"], statuses(document)["bin/double"]) == (False, False, "damaged")
     if length:
         assert "double" in refused("snapshot", trees[1], "-o", "out")
+
+
+@pytest.mark.parametrize("dangles", [False, True])
+def test_what_stands_in_a_binarys_place_is_damage_not_a_removal(trees, dangles):
+    victim = trees[1] / "bin/double"
+    victim.unlink()
+    victim.symlink_to("nowhere") if dangles else victim.write_bytes(bytes(16_000))
+    assert statuses(report("check", *trees, "--max-growth", "1M", code=2))["bin/double"] == "damaged"
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_link_that_both_have_pairs_their_binaries(tmp_path, stored):
+    for side, name, size in (("old", "clang-19", 10), ("new", "clang-20", 50)):
+        elf(tmp_path / side / name, {"main": size})
+        (tmp_path / side / "clang").symlink_to(name)
+    assert run("snapshot", tmp_path / "old", "-o", tmp_path / "base").code == 0
+    document = report("check", tmp_path / ("base" if stored else "old"), tmp_path / "new", "--max-growth=0", code=1)
+    assert [(each["old_name"], each["name"]) for each in document["binaries"]] == [("clang-19", "clang-20")]
+
+
+def test_cmakes_probes_do_not_hide_a_tree_of_objects(trees):
+    for tree in trees:
+        elf(tree / "obj/CMakeFiles/3.25.1/CompilerIdC/a.out", {"main": 4})
+    assert list(statuses(report(*(tree / "obj" for tree in trees)))) == ["a.o"]
 
 
 def budget(tmp_path, text):

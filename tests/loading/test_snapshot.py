@@ -73,7 +73,7 @@ def test_every_truncation_and_flipped_byte_is_refused(tmp_path):
 
 
 def container(record, inflated, version=1):
-    entry = {"name": "", "kind": "linked", "stored": len(record), "inflated": inflated}
+    entry = {"name": "", "kind": "linked", "stored": len(record), "inflated": inflated, "links": []}
     index = json.dumps({"label": None, "folder": False, "records": [entry]}).encode()
     return MAGIC + struct.pack("<III", version, len(zlib.compress(index)), len(index)) + zlib.compress(index) + record
 

@@ -59,6 +59,11 @@ def test_sums_over_files_objects_and_keys(write):
     assert figures(old, new, "--all")["p.Same"] == (7, 7)
 
 
+def test_the_counters_that_even_a_release_build_has_draw_a_warning(write):
+    path = write("a.stats", '{"file-search.NumIncluded": 42}')
+    assert "Release builds" in run("stats", path, path).err
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_text_form(write, encoding):
     old = (
