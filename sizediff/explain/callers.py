@@ -20,6 +20,7 @@ LEAST_CODE_SCANNED = 512 << 10
 # Where calls can't be found by their bit patterns, more code than this is searched only in the changed functions.
 MAX_CODE_DECODED_WHOLE = 2 << 20
 _CHUNK = 1 << 20
+_BND_PREFIX = b"\xf2"
 
 # Gives the offsets of what may be references, and of their targets.
 Finder = Callable[[bytes], Iterator[tuple[Column, Column]]]
@@ -89,21 +90,37 @@ def _scan(code: Code, wanted: Collection[int], find: Finder, progress: Progress)
 def _indirect_entries(code: Code, entries: dict[int, int]) -> dict[int, int]:
     """The GOT slots and stubs that lead to the wanted symbols."""
     image, found = code.image, {}
+    aliases = (each for symbol in entries.values() for each in image.symbols_before(image.span_of(symbol)))
+    names = {image.symbols.names[each].partition("@")[0] for each in aliases}
     tables = [(Span(n, 0, each.file_size), each) for n, each in enumerate(image.sections) if each.category == "linking"]
     for whole, section in tables:
         holds_slots = not section.executable and ("got" in section.name or "symbol_ptr" in section.name)
         for offset, (target,) in image.pointers_in(whole).items() if holds_slots else ():
+            if target.name and target.name.partition("@")[0] not in names:
+                continue
             symbol = code.places.definition(code.places.resolve(target)) if target.name else None
             address = signed((target if symbol is None else image.target(symbol)).address)
             if address in entries:
                 found[signed(image.address(whole) + offset)] = entries[address]
     for whole, section in tables:
-        stubs = code.places.disassembler.body([whole]).instructions if section.executable and found else []
-        for each in stubs:
-            if each.targets and (symbol := found.get(signed(each.targets[0].address))) is not None:
+        for address, slot in _slots_used(code, whole) if section.executable and found else ():
+            if (symbol := found.get(slot)) is not None:
                 # The stub starts there, or at a landing pad or an `adrp` before it.
-                found |= {signed(each.address - back): symbol for back in (0, 4, 8)}
+                found |= {address - back: symbol for back in (0, 4, 8)}
     return found
+
+
+def _slots_used(code: Code, stubs: Span) -> Iterator[tuple[int, int]]:
+    """The address of each instruction that refers to something, and that of its target."""
+    image = code.image
+    if image.binary.arch == "x86_64":
+        data, start = image.read(stubs), signed(image.address(stubs))
+        sites, targets = next(_x86_other_references(data))
+        for site, target in zip(sites.tolist(), targets.tolist(), strict=True):
+            yield start + site - (data[site - 1 : site] == _BND_PREFIX), start + target
+    else:
+        decoded = code.places.disassembler.body([stubs]).instructions
+        yield from ((signed(each.address), signed(each.targets[0].address)) for each in decoded if each.targets)
 
 
 def _x86_columns(data: bytes) -> tuple[Column, Column, Column]:

@@ -60,15 +60,15 @@ class Code:
 
     def _find_transfers(self, symbols: Sequence[int]) -> Iterator[Transfer]:
         body = self.body(symbols)
-        for each in body.instructions:
-            if each.targets and each.role in (CALL, JUMP, BRANCH):
+        for each in filter(attrgetter("targets"), body.instructions):
+            if each.role in (CALL, JUMP, BRANCH):
                 target = each.targets[0]
                 if not body.holds(target) or (each.role == CALL and target.address == body.ranges[0][0]):
                     place = self.places.resolve(target)
                     known = bool(place.stems) or place.symbol is not None
                     if place.is_code and known and not "".join(place.stems[:1]).startswith(_FINDS_OWN_ADDRESS):
                         yield Transfer(place, CALL if each.role == CALL else JUMP)
-            elif each.targets and not body.holds(target := each.targets[-1]):
+            elif not body.holds(target := each.targets[-1]):
                 place = self.places.resolve(target)
                 plain = target.literal is None or self.places.is_plain_address(target, place)
                 if place.is_code and place.stems and not place.offset and plain:

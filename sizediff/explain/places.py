@@ -16,7 +16,7 @@ from sizediff.names.unstable import POOL_NAMES, without_lambda_numbers, without_
 _THUNK = re.compile(r"__\w*?(?:Thunk|_thunk)_(.+)|__(.+)_(?:veneer|from_thumb|from_arm)|(.+)\.(?:island\d*|thunk\.\d+)")
 # Smaller numbers are taken for addresses only where a symbol or a string starts, and the smallest never.
 LEAST_ADDRESS, LEAST_PLAIN_ADDRESS = 0x100, 0x10000
-_STUB_BYTES, _MAX_HOPS = 32, 4
+_STUB_BYTES, _X86_STUB_BYTES, _MAX_HOPS = 32, 16, 4
 _MAX_STRING = 4096
 _STRING = re.compile(rb"[\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0")
 _SHOWN_CHARACTERS, _SHOWN_BYTES = 60, 16
@@ -56,8 +56,8 @@ class Places:
 
     @cached_property
     def _globals(self) -> dict[str, int]:
-        names, indexes = self.image.symbols.names, np.flatnonzero(self.image.symbols.flags & LOCAL == 0).tolist()
-        return {without_version(names[index]): index for index in reversed(indexes)}
+        indexes = np.flatnonzero(self.image.symbols.flags & LOCAL == 0)[::-1]
+        return dict(zip(map(without_version, self.image.symbols.names.take(indexes)), indexes.tolist(), strict=True))
 
     def _find(self, address: int, hops: int) -> Place:
         image = self.image
@@ -93,8 +93,8 @@ class Places:
             return Target(value) if value and "got" in image.sections[span.section].name else None
         if not can_decode(image.binary):
             return None
-        slot_target = None
-        for each in self.disassembler.body([span._replace(size=_STUB_BYTES)]).instructions:
+        slot_target, size = None, _X86_STUB_BYTES if image.binary.arch == "x86_64" else _STUB_BYTES
+        for each in self.disassembler.body([span._replace(size=size)]).instructions:
             slot_target = slot_target or next(iter(each.targets), None)
             if each.role in (JUMP, CALL, RETURN):
                 return each.targets[0] if each.targets else slot_target

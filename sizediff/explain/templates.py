@@ -14,7 +14,7 @@ from sizediff.names.unstable import strip_suffixes
 
 # Legacy Rust names tell instances apart only by a hash.
 _RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
-_FEW_NAMES = 50_000  # past this, one search of their whole table is quicker
+_FEW_NAMES = 1000  # past this, one search of their whole table is quicker
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # Words of a demangled name that its mangled form abbreviates or lacks.
 _UNSPELLED = re.compile(
@@ -59,5 +59,10 @@ class Templates:
 def _containing(names: Names, word: str) -> Names:
     if len(names) <= _FEW_NAMES:
         return names.take(np.array([word in name for name in names], bool))
-    places = np.array([*(match.start() for match in re.finditer(word.encode(), names.table)), len(names.table)])
+    found, wanted = [], word.encode()
+    at = names.table.find(wanted)
+    while at >= 0:
+        found.append(at)
+        at = names.table.find(wanted, at + 1)
+    places = np.array([*found, len(names.table)])
     return names.take(places[places.searchsorted(names.starts)] + len(word) <= names.ends)

@@ -4,13 +4,14 @@ import posixpath
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from sizediff.formats import dwarf_entries as dw
 from sizediff.formats.dwarf_entries import Entry, Range, Sections, Unit, uleb
-from sizediff.formats.dwarf_outline import TAG_NAMESPACE, file_names, join_path, outline
+from sizediff.formats.dwarf_outline import TAG_NAMESPACE, Outline, file_names, join_path, outline
 from sizediff.model.symbols import Column
 
 _MAX_LINKS = 64  # from an entry to its origin, its declaration or its scope
@@ -41,6 +42,7 @@ class Dwarf:
         self._code_at_zero = code_at_zero
         self._offsets = [unit.offset for unit in self.units]
         self._outline = cache(outline)
+        self._skipped = cache(lambda unit: list(self._outline(unit, None, True).skipped))
         self._file_names = cache(file_names)
         self._functions = cache(self._read_functions)
         self._name = cache(self._read_name)
@@ -64,21 +66,20 @@ class Dwarf:
 
     def units_at(self, address: int) -> Iterator[Unit]:
         starts, ends, numbers = self._unit_ranges
-        return (self.units[number] for number in np.unique(numbers[(starts <= address) & (ends > address)]).tolist())
+        return (self.units[number] for number in sorted(set(numbers[(starts <= address) & (ends > address)].tolist())))
 
     def function_at(self, start: int, end: int) -> Function | None:
         """The function whose code starts at `start`, if the debug info describes any."""
-        units, candidates = [], list[tuple[int, int, Unit, int]]()
-        for unit in self.units_at(start):
+        units, candidates = list(self.units_at(start)), list[tuple[int, int, Unit, int, bool]]()
+        for shallow, unit in product((True, False), units):  # a local class's functions are found only in depth
             if split := unit.root.get(dw.AT_DWO_NAME) or unit.root.get(dw.AT_GNU_DWO_NAME):
                 raise dw.DwarfError(f"split DWARF is not read, so {unit.text(split)} is missing; omit -gsplit-dwarf")
-            units.append(unit)
-            ranges, entries = self._functions(unit)
+            ranges, entries = self._functions(unit, shallow)
             # Of several, the others are dropped or folded functions that the linker left in the same place.
             for at in np.flatnonzero((ranges[:, 0] <= start) & (ranges[:, 1] > start)).tolist():
                 low, high = ranges[at].tolist()
                 if low or not start:
-                    candidates.append((start - low + abs(high - end), len(candidates), unit, entries[at]))
+                    candidates.append((start - low + abs(high - end), len(candidates), unit, entries[at], shallow))
             if candidates and not min(candidates)[0]:
                 break  # every unit that uses an inline function may describe the one copy
         if not candidates:
@@ -86,12 +87,21 @@ class Dwarf:
             compiled = [unit for unit in units if unit.root.get(dw.AT_LANGUAGE, (0, 0))[1] != _LANG_ASSEMBLER]
             covered = [each for unit in compiled for each in unit.ranges(unit.root) if 0 < each[0] <= start < each[1]]
             return Function(covered, []) if covered else None
-        *_, unit, offset = min(candidates)
-        calls = [self._call(unit, call) for call in self._outline(unit).functions[offset]]
+        *_, unit, offset, shallow = min(candidates)
+        found = self._outline_around(unit, offset) if shallow else self._outline(unit, None, False)
+        calls = [self._call(unit, call) for call in found.functions[offset]]
         return Function(self.live_ranges(unit, unit.entry(offset)), calls)
 
-    def _read_functions(self, unit: Unit) -> tuple[Column, list[int]]:
-        rows = [(each, at) for at in self._outline(unit).functions for each in self.live_ranges(unit, unit.entry(at))]
+    def _outline_around(self, unit: Unit, offset: int) -> Outline:
+        """The smallest outline that has an entry and its children."""
+        top = self._outline(unit, None, True)
+        starts = self._skipped(unit)
+        start = starts[at - 1] if (at := bisect_right(starts, offset)) else 0
+        return self._outline(unit, (start, top.skipped[start]), False) if offset < top.skipped.get(start, 0) else top
+
+    def _read_functions(self, unit: Unit, shallow: bool) -> tuple[Column, list[int]]:
+        functions = self._outline(unit, None, shallow).functions
+        rows = [(each, at) for at in functions for each in self.live_ranges(unit, unit.extent(at))]
         return np.array([each for each, _ in rows], np.uint64).reshape(-1, 2), [at for _, at in rows]
 
     def _call(self, unit: Unit, offset: int) -> InlinedCall:
@@ -126,7 +136,7 @@ class Dwarf:
             if tag in _SCOPE_TAGS or not path:
                 name = next((owner.text(entry[dw.AT_NAME]) for owner, _, entry in origins if dw.AT_NAME in entry), None)
                 path.append(name or ("(anonymous namespace)" if tag == TAG_NAMESPACE else "'unnamed'"))
-            parent = self._outline(unit).parent(offset)
+            parent = self._outline_around(unit, offset).parent(offset) or self._outline(unit, None, True).parent(offset)
             offset = parent if parent < offset else 0
         return "::".join(reversed(path))
 

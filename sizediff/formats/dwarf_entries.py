@@ -149,6 +149,7 @@ class Unit:
         table = sections.number(data, table_at, self.offset_size)
         self.abbreviations = sections.abbreviations.setdefault(table, _AbbreviationTable(sections, table))
         self.widths = _widths(self.address_size, self.offset_size, self.version)
+        self._extents: dict[int, list[tuple[int, int, int, int]] | None] = {}
 
     @cached_property
     def root(self) -> Entry:
@@ -163,6 +164,28 @@ class Unit:
             value, at = self.value(self.data, at, form)
             entry[name] = form, constant if form == FORM_IMPLICIT_CONST else value
         return entry
+
+    def extent(self, at: int) -> Entry:
+        """Of an entry, at least what `ranges` needs. Most functions hold that at fixed offsets."""
+        code, start = uleb(self.data, at)
+        if code not in self._extents:
+            self._extents[code] = self._fixed_extent(code)
+        fields, data, order = self._extents[code], self.data, self.sections.order
+        if fields is None:
+            return self.entry(at)
+        return {name: (form, int.from_bytes(data[start + a : start + b], order)) for name, form, a, b in fields}
+
+    def _fixed_extent(self, code: int) -> list[tuple[int, int, int, int]] | None:
+        fields, at, fixed = [], 0, True
+        for name, form, _ in self.abbreviations[code].attributes:
+            fixed &= form in self.widths
+            width = self.widths.get(form, 0)
+            if name in (AT_LOW_PC, AT_HIGH_PC, AT_RANGES):
+                if not fixed or not width:
+                    return None
+                fields.append((name, form, at, at + width))
+            at += width
+        return fields
 
     def value(self, data: bytes, at: int, form: int) -> tuple[Any, int]:
         """What a form holds, and the offset after it."""

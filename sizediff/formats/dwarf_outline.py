@@ -10,6 +10,7 @@ from sizediff.formats.dwarf_entries import Unit, uleb
 TAG_INLINED_SUBROUTINE, TAG_SUBPROGRAM, TAG_VARIABLE, TAG_NAMESPACE = 0x1D, 0x2E, 0x34, 0x39
 _LNCT_PATH, _LNCT_DIRECTORY_INDEX = 1, 2
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_AT_SIBLING, _FORM_REF4 = 0x01, 0x13
 _OTHER, _FUNCTION, _INLINED, _VARIABLE = range(4)
 
 
@@ -21,6 +22,7 @@ class Outline:
     variables: list[int] = field(default_factory=list)  # those with an expression for their place
     steps: list[int] = field(default_factory=list)  # where the enclosing entry changes
     enclosing: list[int] = field(default_factory=list)  # which it is from there on
+    skipped: dict[int, int] = field(default_factory=dict)  # entries whose children were passed over, and their ends
 
     def parent(self, offset: int) -> int:
         """0 for the unit's root."""
@@ -28,8 +30,12 @@ class Outline:
         return self.enclosing[step] if step >= 0 else 0
 
 
-def _plan(unit: Unit, code: int) -> tuple[int, int, int, list[tuple[int, int]]]:
-    """How to pass an entry: its role, whether it has children, its fixed bytes, then each other form and run."""
+# How to pass an entry: its role, whether it has children, whether it ends by saying where they end, its fixed bytes,
+# then each other form and run.
+_Plan = tuple[int, int, bool, int, list[tuple[int, int]]]
+
+
+def _plan(unit: Unit, code: int) -> _Plan:
     tag, has_children, attributes = unit.abbreviations[code]
     runs, forms = [0], []
     for _, form, _ in attributes:
@@ -45,14 +51,16 @@ def _plan(unit: Unit, code: int) -> tuple[int, int, int, list[tuple[int, int]]]:
         role = _FUNCTION
     elif tag == TAG_VARIABLE and any(name == dw.AT_LOCATION and form in (0x0A, 0x18) for name, form, _ in attributes):
         role = _VARIABLE
-    return role, has_children, runs[0], list(zip(forms, runs[1:], strict=True))
+    leaps = tag != TAG_NAMESPACE and attributes[-1:] == [(_AT_SIBLING, _FORM_REF4, 0)]
+    return role, has_children, leaps, runs[0], list(zip(forms, runs[1:], strict=True))
 
 
-def outline(unit: Unit) -> Outline:
+def outline(unit: Unit, part: dw.Range | None = None, shallow: bool = False) -> Outline:
+    """Of the unit or a part. A `shallow` one stays out of types and functions where GCC says how long they are."""
     found = Outline()
-    data, at, end, skip = unit.data, unit.first, unit.end, unit.value
+    data, skip, (at, end) = unit.data, unit.value, part or (unit.first, unit.end)
     steps, enclosing = found.steps, found.enclosing
-    plans: dict[int, tuple[int, int, int, list[tuple[int, int]]]] = {}
+    plans: dict[int, _Plan] = {}
     parent = 0
     calls: list[int] | None = None  # of the enclosing function, unless an inlined call lies between
     stack: list[tuple[int, list[int] | None]] = []
@@ -69,7 +77,7 @@ def outline(unit: Unit) -> Outline:
             code, at = uleb(data, start)
         if code not in plans:
             plans[code] = _plan(unit, code)
-        role, has_children, fixed, rest = plans[code]
+        role, has_children, leaps, fixed, rest = plans[code]
         at += fixed
         for form, fixed in rest:
             at = skip(data, at, form)[1] + fixed
@@ -82,7 +90,12 @@ def outline(unit: Unit) -> Outline:
             elif calls is not None:
                 calls.append(start)
                 inner = None
-        if has_children:
+        if leaps and shallow and (calls is None or role == _FUNCTION):
+            sibling = unit.offset + int.from_bytes(data[at - 4 : at], unit.sections.order)
+            if not at <= sibling <= end:
+                raise dw.DwarfError("an entry ends outside its unit")
+            found.skipped[start] = at = sibling
+        elif has_children:
             stack.append((parent, calls))
             parent, calls = start, inner
             steps.append(at)

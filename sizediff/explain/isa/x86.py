@@ -1,7 +1,7 @@
 """x86 and x86-64, in Intel's syntax."""
 
 import re
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from sizediff.explain.image import Target
 from sizediff.explain.isa.base import BRANCH, CALL, JUMP, RETURN, SLOT, Follower, Instruction
@@ -25,6 +25,10 @@ def _role(mnemonic: str) -> str:
 class X86(Follower):
     _table_register: str | None = None  # in 32-bit position-independent code, the one that points at the GOT
 
+    @cached_property
+    def _table(self) -> int:
+        return 0 if self.mask >> 32 else self.image.anchor
+
     def follow(self, instruction: Instruction, thumb: bool) -> None:
         mnemonic, raw = instruction.mnemonic, instruction.raw
         if role := _role(mnemonic):
@@ -40,8 +44,8 @@ class X86(Follower):
         if self.absolute:
             if "0x" in raw:
                 instruction.operands = _LARGE_NUMBER.sub(partial(self._absolute, instruction), instruction.operands)
-        elif self.image.anchor and self.mask >> 32 == 0:
-            self._from_table(instruction, self.image.anchor)
+        elif self._table:
+            self._from_table(instruction, self._table)
 
     def _absolute(self, instruction: Instruction, match: re.Match[str]) -> str:
         target = self.guess(int(match[2], 0))
