@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Group
 from sizediff.model.suite import SuiteRow
-from sizediff.names.demangle import demangle
-from sizediff.names.signature import split, unqualified
+from sizediff.names.demangle import demangle_all
+from sizediff.names.signature import ABI_TAG, split, unqualified
 from sizediff.names.stems import find_stems
 
 UNPLACED = "[unplaced]"
@@ -34,12 +34,12 @@ def template_of(name: str) -> str | None:
     if "<" not in name and "[" not in name:
         return None
     signature = split(name)
-    template = signature.template
-    return template if template.count("<") + template.count("[") < _brackets(signature.qualified) else None
-
-
-def _brackets(name: str) -> int:
-    return name.count("<") + name.count("[") - name.count("[abi:")
+    for component, bare in zip(signature.path, signature.bare_path, strict=True):
+        # A local scope's parameters and an ABI tag are cut off too, but make no template.
+        cut = ABI_TAG.sub("", component).removeprefix(bare).lstrip()
+        if cut.startswith(("<", "::<", "[")):
+            return signature.template
+    return None
 
 
 def _file(row: Change) -> str | None:
@@ -94,6 +94,7 @@ def count_instances(binary: Binary, templates: Collection[str]) -> Counter[str]:
             name.isidentifier() and not name.startswith(("basic_", "allocator")) for name in own_names
         ):
             candidates = {stem for name in own_names for stem in candidates if name in stem}
-        names = {demangle(stem, part.name_prefix) for stem in candidates}
-        counts.update(template for template in map(template_of, names) if template and template in templates)
+        names = set(demangle_all(list(candidates), part.name_prefix))
+        instances = (name for name in names if ("<" in name or "[" in name) and unqualified(name) in own_names)
+        counts.update(template for template in map(template_of, instances) if template and template in templates)
     return counts

@@ -15,7 +15,7 @@ from sizediff.model.binary import Notice
 from sizediff.model.columns import rows_of
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, UNTYPED, WEAK, Column
 
-STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE, STT_TLS, STT_GNU_IFUNC = 0, 1, 2, 3, 4, 6, 10
+STT_NOTYPE, STT_FUNC, STT_SECTION, STT_FILE, STT_TLS, STT_GNU_IFUNC = 0, 2, 3, 4, 6, 10
 STT_LOPROC = 13  # in code, an old Thumb function or PA-RISC millicode
 STB_LOCAL, STB_WEAK = 0, 2
 STO_MIPS_COMPRESSED = 0x80  # set for both microMIPS and MIPS16

@@ -2,7 +2,7 @@
 
 from sizediff.formats import detect, elf, macho
 from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE, Declared
-from sizediff.formats.source import Source, open_source
+from sizediff.formats.source import Source
 from sizediff.loading import debug_elf, debug_macho
 from sizediff.loading.accounting import account
 from sizediff.loading.coverage import judge_coverage
@@ -10,11 +10,6 @@ from sizediff.loading.sizing import size_symbols
 from sizediff.loading.universal import join_slices
 from sizediff.model.binary import Binary, Member
 from sizediff.model.symbols import FUNCTION
-
-
-def load(path: str, debug: str | None = None) -> Binary:
-    with open_source(path) as source:
-        return load_source(source, debug)
 
 
 def load_source(source: Source, debug: str | None = None) -> Binary:

@@ -63,7 +63,7 @@ _SWIFT_OPERATOR = re.compile(r"[-+*/%^&|!=<>~?.]{1,16}(?= (?:in|pre|post)fix)")
 # Says which entry point of a Swift property or a Go function this is.
 _ENTRY_POINT = re.compile(r"\.(?:(?:[gs]etter|modify|read|(?:did|will)set|unsafeMutableAddressor)(?= :)|abi0$)")
 _OBJECTIVE_C = re.compile(r"(?:__\d+)?[-+]\[([^\s(]++)\S*+ (\S+)\]")
-_ABI_TAG = re.compile(r"\[abi:\w+\]")
+ABI_TAG = re.compile(r"\[abi:\w+\]")
 _RUST_TYPE_PREFIX = re.compile(r"(?:&mut |&|\*const |\*mut |dyn )*")
 _FUNCTION_SCOPE = re.compile(r"\)(?: const| volatile| &&?)*$")
 _NAMES_IN_ANGLES = ("<impl ", "<lambda_", "<unnamed")
@@ -227,7 +227,7 @@ def without_arguments(component: str) -> str:
     """One component of a path without its template arguments, its ABI tags and a local scope's parameters."""
     if component.isidentifier() or not component.strip("<>=|"):  # the second is a Swift operator
         return component
-    component = _ABI_TAG.sub("", component)
+    component = ABI_TAG.sub("", component)
     if component.startswith("<"):
         return _impl_without_arguments(component)
     if component.startswith("`"):

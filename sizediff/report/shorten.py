@@ -18,9 +18,9 @@ def shorten(name: str, width: int) -> str:
 
 
 def _ever_shorter(name: str) -> Iterator[str]:
-    signature = split(name)
-    if not signature.tail and len(signature.path) == 1 and "<" not in name:
+    if not any(mark in name for mark in ("::", "(", "<")):  # a path or a C name has no parts to give up
         return
+    signature = split(name)
     join = signature.separator.join
     # "vtable for" and its like tell a row from its class's other rows; a return type does not.
     lead = name[: name.find(signature.path[0])]

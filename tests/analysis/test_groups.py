@@ -1,5 +1,6 @@
 import pytest
 
+from sizediff.analysis.groups import template_of
 from tests.assemble import Symbol
 from tests.support import by_name, report, run, sizes
 
@@ -31,6 +32,23 @@ def test_groups_sum_to_the_rows(pair, by, deltas):
 def test_a_template_counts_its_unchanged_instances_too(pair):
     group = by_name(report(*pair(OLD, NEW), "--by", "template")["groups"])["a::B::f"]
     assert (group["count"], group["old_count"], group["new_count"]) == (2, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("f(A<int>)::$_0::operator()() const", None),
+        ("f[abi:cxx11](A<int>)", None),
+        ("A::operator<(A)", None),
+        ("<a::B as c::D>::f", None),
+        ("void f<int>(int)::$_0::operator()() const", "f::$_0::operator()"),
+        ("<a::B<u8> as c::D>::f", "<a::B as c::D>::f"),
+        ("a::f::<u8>", "a::f"),
+        ("main.Map[go.shape.int]", "main.Map"),
+    ],
+)
+def test_what_is_an_instance(name, template):
+    assert template_of(name) == template
 
 
 def test_show_ranks_one_binary(pair):

@@ -124,3 +124,7 @@ def test_shortening_keeps_the_functions_own_name(width):
     )
     assert len(short) <= width
     assert "append" in short
+
+
+def test_a_shortened_path_keeps_both_ends():
+    assert shorten("lib/librustc_driver-4d71126a08f22b4a.so", 21) == "lib/librus…8f22b4a.so"
