@@ -82,6 +82,17 @@ class Code:
             if stem != UNNAMED and (role == CALL or (role == JUMP and not place.offset and stem not in own)):
                 yield stem, place
 
+    def variables(self, symbols: Sequence[int]) -> set[str]:
+        """The keys of the variables that a function names. Inlining keeps these, whatever it does to the code."""
+        places = (
+            self.places.resolve(target)
+            for each in self.body(symbols).instructions
+            if each.targets and each.role not in (CALL, JUMP, BRANCH)
+            for target in each.targets
+        )
+        writable = (each for each in places if not each.span or self.image.sections[each.span.section].writable)
+        return {self.places.key(each.stems[0]) for each in writable if each.stems}
+
     def traits(self, symbols: Sequence[int], beyond: tuple["Code", Sequence[int]] | None = None) -> Counter[Trait]:
         """What of a function would survive its being inlined: its operations, their constants, and its calls.
 

@@ -119,6 +119,7 @@ class Comparison:
             return []
         own = (row.old_indexes, row.new_indexes)
         code, found = self.code[side], []
+        variables = cache(lambda: self.code[1 - side].variables(own[1 - side]))
         gained = self.code[1 - side].traits(own[1 - side], beyond=(code, own[side]))
         # A call that gave way to one of an overload, or of another instance, was only redirected.
         redirected = {
@@ -134,6 +135,9 @@ class Comparison:
             traits, name = code.traits(symbols), unqualified(code.places.key(callee.stem))
             forwards = any(kind == "call" and unqualified(key) == name for kind, key in traits)
             if (name not in redirected or forwards) and _resembles(traits, gained):
+                used = code.variables(symbols)
+                if used and used.isdisjoint(variables()):
+                    continue
                 size = (known.old, known.new)[side] if known else code.image.span_of(symbol).size
                 found.append((callee, size, known is not None and known.status == "removed"))
         return found
@@ -141,7 +145,7 @@ class Comparison:
 
 def _resembles(traits: Counter[Trait], gained: Counter[Trait]) -> bool:
     if not traits:
-        return True  # it only passes values on, which leaves nothing to know it by
+        return False  # it only passes values on, which leaves nothing to know it by
     if any(kind != ACCESS for kind, _ in traits):  # all code loads and stores, so those count only as a last resort
         traits, gained = (Counter({key: n for key, n in each.items() if key[0] != ACCESS}) for each in (traits, gained))
     of_callee = (traits & gained).total() / traits.total()

@@ -90,10 +90,19 @@ class Equivalence:
         return True
 
     def _misread(self, instruction: Instruction, old: Target, new: Target) -> bool:
-        """Whether a register was wrongly thought to still hold part of an address: data is not among the stubs."""
+        """Whether a register was wrongly thought to still hold part of an address.
+
+        Data is not among the stubs, and nothing is stored to a constant.
+        """
         for image, target in zip(self.images, (old, new), strict=True):
             span = None if instruction.role or target.name else image.locate(target.address)
             if span and image.sections[span.section].executable and image.sections[span.section].category == "linking":
+                return not image.has_absolute_code
+            if (
+                span
+                and instruction.mnemonic.startswith(("str", "stur", "stp"))
+                and not image.sections[span.section].writable
+            ):
                 return not image.has_absolute_code
         return False
 
@@ -182,6 +191,8 @@ class Equivalence:
         readable = self._is_text(spans) if old.is_code else sections[0].category not in ("linking", "unwind")
         if not readable or sections[0].zero_filled:
             return old.span == new.span or not self.unmoved  # nothing else tells one such place from another
+        if tagged := self._tagged_pointers(spans):
+            return next(self.differences(*tagged), None) is None
         if pair.width:
             return (
                 next(self.differences(old.span._replace(size=pair.width), new.span._replace(size=pair.width)), None)
@@ -198,6 +209,18 @@ class Equivalence:
         ):
             return True  # perhaps a short string, with another after it
         return next(self.differences(old.span._replace(size=size), new.span._replace(size=size)), None) is None
+
+    def _tagged_pointers(self, spans: Sequence[Span]) -> list[Span]:
+        """An address with flags in its low bits leads into the middle of a pointer. These are the whole pointers."""
+        width = self.images[0].pointer_size
+        tag = spans[0].offset % width
+        whole = [Span(span.section, span.offset - tag, width) for span in spans]
+        found = tag and tag == spans[1].offset % width
+        return (
+            whole
+            if found and all(0 in image.pointers_in(span) for image, span in zip(self.images, whole, strict=True))
+            else []
+        )
 
     def _is_text(self, spans: Sequence[Span]) -> bool:
         return all(map(Places.is_text, self.places, spans))

@@ -149,3 +149,54 @@ def test_calling_another_import_is_a_change(tmp_path, command):
     old, new = (build(tmp_path, command, source, f"-DNAME={name}") for name in ("lock", "wait"))
     assert by_name(report("diff", old, new, "--contents")["symbols"])["caller"]["status"] == "changed"
     assert run("check", "--identical", old, new).code == 1
+
+
+@pytest.mark.parametrize("target", ["x86_64", "x86_64 gcc shared", "aarch64", "mach-o arm64", "gcc object"])
+def test_a_small_callee_is_not_blamed_for_unrelated_statements(tmp_path, target):
+    source = tmp_path.parent / f"{tmp_path.name}.c"
+    source.write_text("""
+        #define KEEP __attribute__((noinline))
+        volatile int level; int table[64];
+        KEEP void hook(int x) { __asm__ volatile(""); }
+        KEEP void set(int x) { level = x; }
+        #ifdef NEW
+        #define BODY(call, n) table[n] = x; table[15] = x * 7; table[9] = x / 3; table[20] = x ^ 99
+        #else
+        #define BODY(call, n) call(x)
+        #endif
+        KEEP int first(int x) { BODY(hook, 1); return x + 1; }
+        KEEP int entry(int x) { BODY(set, 2); return x + 2; }
+    """)
+    files = [build(tmp_path, TARGETS[target], source, *flags) for flags in ([], ["-DNEW"])]
+    for pair in (files, files[::-1]):
+        assert {each["kind"] for each in report("explain", *pair, "*")["causes"]} == {"unexplained"}
+
+
+def test_a_tagged_address_that_only_moved_is_no_change(tmp_path):
+    source = tmp_path.parent / f"{tmp_path.name}.c"
+    source.write_text(r"""
+        __asm__(".text; .globl _entry; _entry: leaq Ltable+2(%rip), %rax; ret; _gap: .space GAP; _f: ret; _g: nop; ret;"
+                ".data; .p2align 3; Ltable: .quad TARGET");
+    """)
+    text, built = source.read_text(), []
+    for gap, target in (("1", "_f"), ("0x20000", "_f"), ("0x20000", "_g")):
+        source.write_text(text.replace("GAP", gap).replace("TARGET", target))
+        built.append(build(tmp_path, LINKED["mach-o x86_64"], source))
+    rows = [by_name(report("diff", built[0], new, "--contents")["symbols"]) for new in built[1:]]
+    assert ["entry" in each for each in rows] == [False, True]
+
+
+def test_a_lambda_within_a_function_has_its_own_parts(tmp_path):
+    """GCC describes it inside the function that holds it."""
+    source = tmp_path.parent / f"{tmp_path.name}.cpp"
+    source.write_text("""
+        volatile int v;
+        namespace n { struct S { static inline __attribute__((always_inline)) void put(int x) { v = x * 9; } }; }
+        extern "C" int entry(int x) {
+            auto inner = [](int y) __attribute__((noinline)) { v = y; EXTRA; };
+            inner(x); return v;
+        }
+        int after(int x) { return x; }
+    """)
+    old, new = (build(tmp_path, f"{GCC} -g", source, *CXX, f"-DEXTRA={each}") for each in ("", "n::S::put(y)"))
+    assert top_cause(old, new) == ("inlined", "n::S::put", 1, "dwarf")
