@@ -92,30 +92,30 @@ class Disassembler:
             ranges.append((base, base + len(data)))
         return Body(instructions, ranges)
 
-    def _code(self, data: bytes, base: int, follower: Follower, thumb: bool) -> Iterator[Instruction]:
-        at, literals, follow = 0, follower.literals, follower.follow
-        while at < len(data):
-            before = at
-            if size := literals.get(base + at):
-                yield from self._data(data[at : at + size], base + at, follower)
+    def _code(self, data: bytes, base: int, follower: Follower, thumb: bool) -> list[Instruction]:
+        at, end, literals, follow = base, base + len(data), follower.literals, follower.follow
+        found: list[Instruction] = []
+        while at < end:
+            before, ahead = at, data[at - base : at - base + _BATCH * _LONGEST]
+            if size := literals.get(at):
+                found += self._data(data[at - base : at - base + size], at, follower)
                 at += size
                 continue
             for number, engine in enumerate(self._thumb_engines if thumb else self._engines):
-                batch = engine.disasm_lite(data[at : at + _BATCH * _LONGEST], base + at, 1 if number else _BATCH)
-                for _, size, mnemonic, operands in batch:
-                    instruction = Instruction(base + at, size, mnemonic, operands, operands)
+                for _, size, mnemonic, operands in engine.disasm_lite(ahead, at, 1 if number else _BATCH):
+                    found.append(instruction := Instruction(at, size, mnemonic, operands, operands))
                     follow(instruction, thumb)
-                    yield instruction
                     at += size
-                    if literals and base + at in literals:
+                    if literals and at in literals:
                         break
                 if at > before:
                     break
             else:
-                piece = data[at : at + self._length(data[at : at + 2], thumb)]
+                piece = ahead[: self._length(ahead[:2], thumb)]
                 text = ", ".join(f"{byte:#04x}" for byte in piece)
-                yield Instruction(base + at, len(piece), UNDECODED, text, text)
+                found.append(Instruction(at, len(piece), UNDECODED, text, text))
                 at += len(piece)
+        return found
 
     def _length(self, head: bytes, thumb: bool) -> int:
         """Of an instruction that capstone doesn't know."""

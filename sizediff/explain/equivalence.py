@@ -82,9 +82,8 @@ class Equivalence:
                     if old.holds(was) and new.holds(now):
                         same = old.label(was) == new.label(now) or (was.literal is not None and was == now)
                     else:
-                        same = self.same_target(was, now) or (
-                            before.raw == after.raw and self._misread(before, was, now)
-                        )
+                        misread = before.raw == after.raw and self._misread(before, was, now)
+                        same = misread or self.same_target(was, now)
                     if not same:
                         return False
         return True

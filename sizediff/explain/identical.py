@@ -142,7 +142,7 @@ class _Proof:
                     if name
                     else (HEADERS, "there is a change in the entry point")
                 )
-        if not linked and not resized:
+        if not linked and new.binary.relocatable and not resized:
             yield from self._linking(before, after, partners)
 
     def _resized(

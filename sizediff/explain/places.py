@@ -113,6 +113,8 @@ class Places:
 
     def is_text(self, span: Span) -> bool:
         """Whether a place starts a string, as opposed to numbers that could be read as a short one."""
+        if self.image.sections[span.section].name.endswith(",__cstring"):
+            return self.string(span) is not None
         text = b"" if self.image.sections[span.section].writable else self.string(span) or b""
         return len(text) > (1 if text.isascii() else 4) and not _is_binary(text)
 

@@ -3,9 +3,10 @@
 Damaged input raises one of DAMAGE, which the callers turn into a warning.
 """
 
+import re
 import struct
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 from sizediff.formats.source import decode
@@ -35,6 +36,11 @@ _ADDRESS_INDEXES = (0x1B, 0x29, 0x2A, 0x2B, 0x2C, 0x1F01)
 _LOCAL_REFERENCES = range(0x11, 0x16)
 _SUPPLEMENTARY = (0x1C, 0x1D, 0x24, 0x1F20, 0x1F21)
 _MAX_ATTRIBUTES = 256
+# A tag, whether it has children, then names and forms up to two zeros. An implicit constant follows its form.
+_LEB = rb"[\x80-\xff]{0,18}+[\0-\x7f]"
+_ABBREVIATION = re.compile(
+    rb"%s.(?:(?!\0\0)%s(?>\x21%s|%s)){0,%d}+\0\0" % (_LEB, _LEB, _LEB, _LEB, _MAX_ATTRIBUTES), re.DOTALL
+)
 # Entries can all name one long list or table. Real ones are read about once each.
 _MAX_READS_PER_BYTE = 16
 
@@ -97,7 +103,7 @@ class _AbbreviationTable:
 
     def __init__(self, sections: Sections, at: int) -> None:
         self._sections, self._data, self._at = sections, sections["abbrev"], at
-        self._known: dict[int, Abbreviation] = {}
+        self._known: dict[int, bytes] = {}
 
     def __getitem__(self, wanted: int) -> Abbreviation:
         data = self._data
@@ -105,28 +111,26 @@ class _AbbreviationTable:
             code, at = uleb(data, self._at)
             if not code:
                 raise DwarfError("an entry has an unknown abbreviation")
-            tag, at = uleb(data, at)
-            self._known[code] = abbreviation = Abbreviation(tag, data[at], [])
-            at += 1
-            while True:
-                name, form, constant = data[at], data[at + 1], 0
-                if name | form < 0x80:
-                    at += 2
-                else:
-                    name, at = uleb(data, at)
-                    form, at = uleb(data, at)
-                if form == FORM_IMPLICIT_CONST:
-                    constant, at = uleb(data, at)
-                elif not form:
-                    break
-                abbreviation.attributes.append((name, form, constant))
-            if len(abbreviation.attributes) > _MAX_ATTRIBUTES:
-                raise DwarfError(f"an entry has over {_MAX_ATTRIBUTES} attributes")
+            if not (match := _ABBREVIATION.match(data, at)):
+                raise DwarfError(f"an abbreviation has no end within {_MAX_ATTRIBUTES} attributes")
+            self._known[code], at = match[0], match.end()
             self._sections.abbreviation_bytes += at - self._at
             if self._sections.abbreviation_bytes > _MAX_READS_PER_BYTE * len(data):
                 raise DwarfError("its tables of abbreviations overlap")
             self._at = at
-        return self._known[wanted]
+        return _abbreviation(self._known[wanted])
+
+
+@lru_cache(4096)  # a compiler gives every unit much the same ones
+def _abbreviation(data: bytes) -> Abbreviation:
+    tag, at = uleb(data, 0)
+    abbreviation, at = Abbreviation(tag, data[at], []), at + 1
+    while at < len(data) - 2:
+        name, at = uleb(data, at)
+        form, at = uleb(data, at)
+        constant, at = uleb(data, at) if form == FORM_IMPLICIT_CONST else (0, at)
+        abbreviation.attributes.append((name, form, constant))
+    return abbreviation
 
 
 class Unit:

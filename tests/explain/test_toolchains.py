@@ -200,3 +200,16 @@ def test_a_lambda_within_a_function_has_its_own_parts(tmp_path):
     """)
     old, new = (build(tmp_path, f"{GCC} -g", source, *CXX, f"-DEXTRA={each}") for each in ("", "n::S::put(y)"))
     assert top_cause(old, new) == ("inlined", "n::S::put", 1, "dwarf")
+
+
+def test_addresses_that_only_seem_to_lead_elsewhere_are_no_change(tmp_path):
+    """The store never runs while x8 holds the page, and the string is too short to look like one."""
+    source = tmp_path.parent / f"{tmp_path.name}.s"
+    code = [".globl _entry", "_entry:", "adrp x8, Lk@PAGE", "cbz x0, 1f", "ldr x1, [x8, Lk@PAGEOFF]", "mov x8, x2"]
+    code += ["1: cbz x0, 2f", "str x9, [x8]", "2: adrp x0, Ls@PAGE", "add x0, x0, Ls@PAGEOFF", "ret"]
+    built = []
+    for filler in "12":
+        data = [".const", ".p2align 12", f".quad {filler}", "Lk: .quad 7", ".cstring", 'Ls: .asciz "^"']
+        source.write_text("\n".join([*code, *data, f'.asciz "{filler}"', ""]))
+        built.append(build(tmp_path, LINKED["mach-o arm64"], source))
+    assert "entry" not in by_name(report("diff", *built, "--contents")["symbols"])
