@@ -72,7 +72,7 @@ def open_dwarf(binary: Binary, member: int, sections: range) -> Iterator["Dwarf"
         symbols = binary.symbols
         at_zero = [sections[n] for n, address in enumerate(found.addresses) if not address and own[n].executable]
         first = (symbols.offset == 0) & (symbols.flags & FUNCTION != 0) if at_zero else []
-        yield Dwarf(found.sections, found.addresses, bool(np.isin(symbols.section[first], at_zero).any()))
+        yield Dwarf(found.sections, found.addresses, bool(set(symbols.section[first].tolist()) & set(at_zero)))
 
 
 def attach_units(binary: Binary) -> None:

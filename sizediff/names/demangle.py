@@ -94,7 +94,10 @@ def _itanium(name: str) -> str | None:
     # Each pack expansion multiplies the output by the pack's length, which the second opinion doesn't show.
     expansions = name.count("Dp") + name.count("sp") if "J" in name else 0
     if len(name) <= _HARMLESS_LENGTH and expansions <= 2:
-        few = name.count("_") <= _HARMLESS_REFERENCES or len(_ITANIUM_REFERENCE.findall(name)) <= _HARMLESS_REFERENCES
+        # Each reference ends in an underscore, and those are quicker to count.
+        references = name.count("_")
+        references = references if references <= _HARMLESS_REFERENCES else len(_ITANIUM_REFERENCE.findall(name))
+        few = len(name) << references <= _HARMLESS_LENGTH << _HARMLESS_REFERENCES
         if (few and not expansions) or multi_demangle.demangle_symbol(name) != name:
             return pycxxfilt.demangle(name) if "@" in name else pycxxfilt.itanium_demangle(name)
     return _in_sandbox(name)

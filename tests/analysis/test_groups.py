@@ -1,6 +1,6 @@
 import pytest
 
-from sizediff.analysis.groups import template_of
+from sizediff.analysis.instances import template_of
 from tests.assemble import Symbol
 from tests.support import by_name, report, run, sizes
 
