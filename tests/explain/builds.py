@@ -66,6 +66,6 @@ def build(folder, command, source, *flags):
     output = folder / str(len(list(folder.iterdir()))) / "built.exe"
     output.parent.mkdir()
     compiler, *options = command.split()
-    arguments = [compiler, *COMMON, *options, *flags, str(FIXTURES / source), "-o", output.name]
+    arguments = [compiler, *COMMON, *options, str(FIXTURES / source), *flags, "-o", output.name]
     subprocess.run(arguments, check=True, cwd=output.parent)
     return output

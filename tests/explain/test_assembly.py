@@ -45,8 +45,9 @@ def test_movement_shows_nothing_and_edits_show_by_name(kind):
     assert [changes(call, sign)[0].split()[-1].lstrip("_") for sign in "-+"] == ["first", "second"]
 
 
-def test_a_literal_pool_is_data():
-    scale = functions(HERE / "scale.old.elf", HERE / "scale.new.elf", "scale")["scale"]
+@pytest.mark.toolchain
+def test_a_literal_pool_is_data(soft_float):
+    scale = functions(*soft_float, "scale")["scale"]
     assert changes(scale, "+")[-2:] == [".L1:", ".word 0x3ff80000"]  # the upper half of 1.5
 
 

@@ -110,10 +110,11 @@ def test_new_functions_are_charged_to_the_new_call(monkeypatch, name, least_scan
     assert kinds(document)["never_called"] == {"unexplained"}
 
 
+@pytest.mark.toolchain
 @pytest.mark.parametrize("pattern", [[], ["scale"]])
-def test_soft_float_is_pulled_in_by_scale(pattern):
-    added = [row for row in report("diff", *pair("scale.{}.elf"))["symbols"] if row["status"] == "added"]
-    top = explain(*pair("scale.{}.elf"), *pattern)["causes"][0]
+def test_soft_float_is_pulled_in_by_scale(soft_float, pattern):
+    added = [row for row in report("diff", *soft_float)["symbols"] if row["status"] == "added"]
+    top = explain(*soft_float, *pattern)["causes"][0]
     assert (top["kind"], top["name"], top["chain"][0]) == ("pulled-in", "scale", "scale")
     assert top["delta"] == sum(row["new"] for row in added) > 1400
 

@@ -1,5 +1,7 @@
 """Each architecture's conventions for function symbols, judged by llvm-nm."""
 
+import subprocess
+
 import pytest
 
 import sizediff
@@ -57,11 +59,17 @@ def test_both_styles_of_ppc64_descriptor():
     }
 
 
-def test_avr_agrees_with_avr_size():
-    document = report("show", TARGETS / "avr.elf")
-    program, data = (int(line.split()[1]) for line in (TARGETS / "avr.usage").read_text().splitlines())
-    totals = sizediff.load(TARGETS / "avr.elf").totals
+@pytest.mark.toolchain
+def test_avr_agrees_with_avr_size(tmp_path):
+    """Built here and not committed, since it holds avr-libc's start-up code."""
+    path = tmp_path / "avr.elf"
+    subprocess.run(
+        ["avr-gcc", "-mmcu=atmega328p", "-Os", "-Dentry=main", TARGETS / "program.c", "-o", path], check=True
+    )
+    usage = subprocess.check_output(["avr-size", "--format=avr", path], text=True).splitlines()
+    program, data = (int(line.split()[1]) for line in usage if line.startswith(("Program:", "Data:")))
+    document, totals = report("show", path), sizediff.load(path).totals
     assert (totals["image"], totals["ram"]) == (program, data)
     found = {row["name"]: row["size"] for row in document["symbols"]}
-    assert nm_sizes((TARGETS / "avr.elf.nm").read_text()).items() <= found.items()
+    assert nm_sizes(subprocess.check_output(["llvm-nm-19", "-S", path], text=True)).items() <= found.items()
     assert found["__vectors"] == 26 * 4  # the ATmega328P's 26 jumps
