@@ -167,6 +167,13 @@ def test_a_pattern_must_match_somewhere(trees, tmp_path, text):
     assert "matches nothing" in refused("check", *trees)
 
 
+def test_identical_fails_on_a_changed_an_added_and_a_removed_binary(trees):
+    budgets = report("check", *trees, "--identical", code=1)["budgets"]
+    assert [each["binary"] for each in budgets if each["status"] == "passed"] == ["lib/same.so"]
+    assert len(budgets) == 5
+    assert report("check", trees[0], trees[0], "--identical")["passed"]
+
+
 def test_a_folder_snapshot_stands_in_for_its_folder(trees):
     expected = report(*trees)
     assert run("snapshot", trees[0], "-o", "base.sizediff", "--label", "v1").code == 0

@@ -73,3 +73,7 @@ def test_avr_agrees_with_avr_size(tmp_path):
     found = {row["name"]: row["size"] for row in document["symbols"]}
     assert nm_sizes(subprocess.check_output(["llvm-nm-19", "-S", path], text=True)).items() <= found.items()
     assert found["__vectors"] == 26 * 4  # the ATmega328P's 26 jumps
+
+
+def test_powerpcs_word_before_each_function_is_no_sign_of_stripping():
+    assert report("show", FIXTURES / "explain" / "causes.old.ppc.o")["warnings"] == []

@@ -92,6 +92,12 @@ def test_names_are_inert_in_markdown(hostile, command):
     assert set(page.code) >= {*HOSTILE, *UNPRINTABLE.values()} - {"``x\\|y``"}
 
 
+def test_compared_values_are_inert_in_markdown(pair):
+    diff = sizediff.compare(*pair({"table": 4}, {"table": 8}))
+    diff.symbols[0].differences = [{"offset": 0, "old": HOSTILE[0], "new": "@team"}]
+    assert set(Page(sizediff.render(diff, "markdown")).code) >= {HOSTILE[0], "@team"}
+
+
 def test_names_are_inert_in_junit(hostile):
     root = ElementTree.fromstring(run("check", *hostile, "--max-function-growth", "0", "--format", "junit").out)
     assert HOSTILE[0] in root.find(".//failure").text
