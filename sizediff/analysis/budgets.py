@@ -7,7 +7,7 @@ from functools import cache
 
 from sizediff.analysis.compare import match_slices
 from sizediff.analysis.families import find_families
-from sizediff.analysis.regions import occupancy, region_uses
+from sizediff.analysis.regions import occupancy
 from sizediff.analysis.selection import NameIndex
 from sizediff.errors import InputError, SizediffError
 from sizediff.model.binary import Binary, Notice, Section
@@ -37,6 +37,8 @@ class Judgement:
 
 
 class Judge:
+    """`diff.regions` must be those of `config`."""
+
     def __init__(self, diff: Diff, config: Config, has_baseline: bool = True) -> None:
         self._diff, self._config, self._has_baseline = diff, config, has_baseline
         self._names = NameIndex()
@@ -91,7 +93,7 @@ class Judge:
 
     def _overflows(self) -> Iterator[Budget]:
         """A region's length is a limit without being declared as one."""
-        for use in region_uses(self._diff.old, self._diff.new, self._config.regions):
+        for use in self._diff.regions:
             if use.headroom < 0:
                 yield Budget(f"length of region {use.name}", "region", use.name, "", None, Limit(Fraction(use.length)))
 
@@ -138,7 +140,7 @@ class Judge:
         if budget.target == "region":
             regions = self._config.regions
             region = next(each for each in regions if each.name == subject)
-            use = next((each for each in region_uses(diff.old, diff.new, regions) if each.name == subject), None)
+            use = next((each for each in diff.regions if each.name == subject), None)
             if use is None:
                 raise InputError(
                     diff.new.path, f"is not linked, so it lies in no region yet; check {subject} on the firmware"

@@ -100,5 +100,5 @@ def compare_binaries(old: Input, new: Input, request: Request, progress: Progres
 
 
 def list_binary(given: Input, request: Request) -> Inventory:
-    binary = open_binary(given, request.arch, request.new_debug, request.view.by == "file")
+    binary = open_binary(given, request.arch, request.new_debug)
     return Inventory(compare_binaries(nothing_like(binary), binary, request))

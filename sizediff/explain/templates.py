@@ -1,15 +1,12 @@
 """Counts the instances of a template or a generic in both builds."""
 
-import re
 from functools import cache
 
 from sizediff.analysis.instances import count_instances, template_of
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change
+from sizediff.names.demangle import LEGACY_RUST_HASH
 from sizediff.names.unstable import strip_suffixes
-
-# Legacy Rust names tell instances apart only by a hash.
-_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 
 
 class Templates:
@@ -21,7 +18,7 @@ class Templates:
         """The template that a function is a new instance of, with its old and new counts, if those rose."""
         binary, index = row.lead
         stem = strip_suffixes(binary.symbols.names[index])
-        if hashed := _RUST_HASH.search(stem):
+        if hashed := LEGACY_RUST_HASH.search(stem):  # only the hash tells its instances apart
             if len(set(map(strip_suffixes, row.new_symbols))) <= len(set(map(strip_suffixes, row.old_symbols))):
                 return None
             name, start = row.plain_name, stem[: hashed.start() + 3]

@@ -1,7 +1,6 @@
 """Finds a PE image's separate symbols: a PDB, or the file that MinGW's objcopy split off."""
 
 import os
-import zlib
 from collections.abc import Callable
 from functools import partial
 
@@ -79,7 +78,7 @@ def _read_pdb(declared: Declared, reference: PdbReference, path: str) -> ZerosFr
 
 def _read_split(image: CoffFile, declared: Declared, crc: int, path: str) -> ZerosFrom | None:
     with open_source(path) as source:
-        if zlib.crc32(source.head(source.size)) != crc:
+        if source.crc32() != crc:
             return None
         file = CoffFile(source)
         theirs, ours = (

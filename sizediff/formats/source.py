@@ -15,6 +15,7 @@ from sizediff.errors import InputError
 from sizediff.model.columns import Column, next_of, positions_of
 from sizediff.model.names import Names
 
+_CHUNK = 1 << 20
 MAX_PIPE_BYTES = 4 << 30
 # Names may share their tails, so a small table could otherwise unpack to gigabytes.
 MAX_NAME_EXPANSION = 16
@@ -57,6 +58,15 @@ class Source:
 
     def table(self, row: np.dtype[Any], offset: int, count: int, what: str) -> Column:
         return np.frombuffer(self.read(offset, count * row.itemsize, what), row)
+
+    def crc32(self) -> int:
+        """The checksum that a debug link records."""
+        import zlib
+
+        crc = 0
+        for offset in range(0, self.size, _CHUNK):
+            crc = zlib.crc32(self.read(offset, min(_CHUNK, self.size - offset), "the file"), crc)
+        return crc
 
     def part(self, offset: int, size: int, what: str, path: str | None = None) -> "Source":
         self.require(offset, size, what)
@@ -101,7 +111,7 @@ def open_source(path: str) -> Iterator[Source]:
 
 def _drain(path: str, pipe: BinaryIO) -> Source:
     buffer = io.BytesIO()
-    while chunk := pipe.read(1 << 20):
+    while chunk := pipe.read(_CHUNK):
         buffer.write(chunk)
         if buffer.tell() > MAX_PIPE_BYTES:
             raise InputError(path, f"a pipe may carry at most {MAX_PIPE_BYTES >> 30} GiB; save it to a file first")

@@ -20,7 +20,6 @@ from sizediff.model.binary import Notice
 
 SYSTEM_DEBUG_FOLDER = join("usr", "lib", "debug")
 MAX_MINI_DEBUG_INFO_BYTES = 256 << 20
-_CHUNK = 1 << 20
 
 
 class _Link(NamedTuple):
@@ -117,7 +116,7 @@ def _verify(file: ElfFile, debug: ElfFile) -> bool:
                 raise refuse(f"the contents of {file.names[ours]} differ")
         return True
     link = _link(file)
-    if link and link.crc != _crc(debug.source):
+    if link and link.crc != debug.source.crc32():
         raise refuse("its checksum is not the one in the debug link")
     return link is not None
 
@@ -135,15 +134,6 @@ def _paired_sections(file: ElfFile, debug: ElfFile, code_only: bool) -> list[tup
                 raise another_build(debug.source, file.source, f"{section.name} has another address or size")
             pairs.append((index, partners[index]))
     return pairs
-
-
-def _crc(source: Source) -> int:
-    import zlib
-
-    crc = 0
-    for offset in range(0, source.size, _CHUNK):
-        crc = zlib.crc32(source.read(offset, min(_CHUNK, source.size - offset), "the file"), crc)
-    return crc
 
 
 def _add_mini_debug_info(file: ElfFile, declared: Declared) -> None:

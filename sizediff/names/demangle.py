@@ -22,7 +22,7 @@ _HARMLESS_LENGTH = 2000
 _HARMLESS_REFERENCES = 12
 _ITANIUM_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
 
-_LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E")
+LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 _LIBCXX_VERSION_TAG = re.compile(r"\[abi:[a-z]{1,4}\d{5,6}\]")
 _SWIFT_PREFIXES = ("$s", "$S", "$e", "_$s", "_$S", "_T0")
 
@@ -85,7 +85,7 @@ def _without_version_tags(text: str) -> str:
 
 
 def _is_legacy_rust(name: str) -> bool:
-    return name.endswith("E") and _LEGACY_RUST_HASH.fullmatch(name[-20:]) is not None
+    return name.endswith("E") and LEGACY_RUST_HASH.fullmatch(name[-20:]) is not None
 
 
 def _itanium(name: str) -> str | None:
