@@ -7,6 +7,7 @@ from sizediff.analysis.instances import count_instances, template_of
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Group
 from sizediff.model.suite import SuiteRow
+from sizediff.model.symbols import NO_FILE
 from sizediff.names.signature import split
 
 UNPLACED = "[unplaced]"
@@ -36,6 +37,15 @@ def _file(row: Change) -> str | None:
     return binary.symbols.files[int(units[index])]
 
 
+def _units_by_file_entry(*binaries: Binary) -> dict[str, str]:
+    """A file entry has no folders, and a unit has. They are one file where only one unit has that name."""
+    paths = defaultdict(set)
+    for symbols in (part.symbols for binary in binaries for part in binary.parts):
+        for unit in set() if symbols.unit is None else set(symbols.unit.tolist()) - {NO_FILE}:
+            paths[symbols.files[unit].rpartition("/")[2]].add(symbols.files[unit])
+    return {name: found.pop() for name, found in paths.items() if len(found) == 1}
+
+
 _PLACES: dict[str, Callable[[Change], str | None]] = {
     "namespace": _namespace,
     "template": lambda row: None if row.pooled else template_of(row.plain_name),
@@ -47,9 +57,11 @@ GROUPINGS = tuple(_PLACES)
 
 
 def group_rows(rows: list[Change], by: str, old: Binary, new: Binary) -> list[Group]:
+    units = _units_by_file_entry(old, new) if by == "file" else {}
     members = defaultdict(list)
     for row in rows:
-        members[_PLACES[by](row) or UNPLACED].append(row)
+        place = _PLACES[by](row)
+        members[units.get(place, place) if place else UNPLACED].append(row)
     groups = [
         Group(
             name,

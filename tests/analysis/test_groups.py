@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+import sizediff
 from sizediff.analysis.instances import template_of
 from tests.assemble import Symbol
 from tests.support import by_name, report, run, sizes
@@ -49,6 +51,21 @@ def test_a_template_counts_its_unchanged_instances_too(pair):
 )
 def test_what_is_an_instance(name, template):
     assert template_of(name) == template
+
+
+@pytest.mark.parametrize(
+    ("second_unit", "deltas"),
+    [("b/y.c", {"a/x.c": 5, "b/y.c": 2}), ("b/x.c", {"x.c": 4, "b/x.c": 2, "a/x.c": 1})],
+)
+def test_a_static_that_dwarf_does_not_place_joins_its_unit_if_that_is_clear(pair, second_unit, deltas):
+    def build(f, g, table):
+        return [Symbol("table", table, ".rodata", file="x.c"), Symbol("f", f), Symbol("g", g)]
+
+    binaries = [sizediff.load(path) for path in pair(build(1, 1, 1), build(2, 3, 5))]
+    for symbols in (binary.symbols for binary in binaries):
+        symbols.files += ["a/x.c", second_unit]
+        symbols.unit = np.array([{"table": -1, "f": 1, "g": 2}[name] for name in symbols.names])
+    assert {group.name: group.delta for group in sizediff.compare(*binaries, by="file").groups} == deltas
 
 
 def test_show_ranks_one_binary(pair):

@@ -191,9 +191,11 @@ def test_units_place_functions_and_data(name):
     groups = by_name(report("diff", old, HERE / name, "--by", "file", "--all")["groups"])
     source = "causes.c" if name.startswith("causes") else "combiner/combiner.cpp"
     (placed,) = (each for each in groups if each.endswith(source))
-    symbols = sizediff.compare(old, HERE / name, all=True).symbols
-    # A vtable has no entry in the debug info.
-    assert groups[placed]["new"] == sum(row.new for row in symbols if not row.name.startswith("vtable"))
+    symbols = sizediff.compare(old, HERE / name, all=True, by="file").symbols
+    by_dwarf = sum(row.new for row in symbols if row.lead[0].symbols.unit[row.lead[1]] >= 0)
+    # A vtable has no entry in the debug info. Its file entry brings it into the same group.
+    assert by_dwarf == sum(row.new for row in symbols if not row.name.startswith("vtable"))
+    assert groups[placed]["new"] == sum(row.new for row in symbols)
 
 
 def test_names_stay_inert(tmp_path):
