@@ -91,7 +91,7 @@ def compare_binaries(old: Input, new: Input, request: Request, progress: Progres
     before, after, warnings = open_pair(old, new, request)
     refine: Refiner | None = None
     if request.contents:
-        from sizediff.explain.contents import contents_refiner
+        from sizediff.equivalence.contents import contents_refiner
 
         refine = contents_refiner(before, after, warnings, progress)
     diff = compare(before, after, request.view, warnings, refine)

@@ -3,13 +3,13 @@
 from sizediff.analysis.compare import compare, match_slices
 from sizediff.analysis.selection import NameIndex, filter_rows
 from sizediff.api.binaries import Input, Request, are_folders, open_pair
+from sizediff.causes.explanation import explain
 from sizediff.errors import InputError, SizediffError
-from sizediff.explain.causes import explain
-from sizediff.explain.image import require_bytes
 from sizediff.model.diff import Change, Diff
 from sizediff.model.explanation import Explanation
 from sizediff.model.progress import Progress, no_progress
 from sizediff.names.patterns import Pattern
+from sizediff.program.image import require_bytes
 
 DEFAULT_FUNCTIONS = 20
 

@@ -8,7 +8,7 @@ from sizediff.analysis.verdict import reach_verdict
 from sizediff.api.binaries import DEFAULT_CONFIG, config_path
 from sizediff.errors import SizediffError
 from sizediff.loading.config import default_name, load_config
-from sizediff.loading.limits import parse_limit
+from sizediff.loading.quantities import parse_limit
 from sizediff.model.budgets import Budget, Config, Verdict
 from sizediff.model.diff import Diff
 from sizediff.model.progress import Progress, no_progress
@@ -63,6 +63,6 @@ def check_binary(diff: Diff, gate: Gate, has_baseline: bool, progress: Progress 
 
 
 def differences(diff: Diff, progress: Progress = no_progress) -> list[tuple[str, str]]:
-    from sizediff.explain.identical import find_differences
+    from sizediff.equivalence.identical import find_differences
 
     return find_differences(diff.old, diff.new, progress)

@@ -64,14 +64,14 @@ class DeclaredSymbols:
 
 
 @dataclass(eq=False)
-class Places:
+class Positions:
     """Positions in sections."""
 
     section: Column = field(default_factory=_no_rows)
     offset: Column = field(default_factory=_no_rows)
 
 
-class Table(NamedTuple):
+class FileRange(NamedTuple):
     """Bytes of the file that are in no section, such as Mach-O's symbol table."""
 
     name: str
@@ -90,9 +90,9 @@ class Declared:
     symbols: DeclaredSymbols
     coverage: Coverage
     members: list[Member] = field(default_factory=list)  # empty for a file that is one object
-    tables: list[Table] = field(default_factory=list)
-    function_starts: Places = field(default_factory=Places)  # one without a symbol becomes an unnamed function
-    boundaries: Places = field(default_factory=Places)  # they end an inferred size, and start nothing
+    tables: list[FileRange] = field(default_factory=list)
+    function_starts: Positions = field(default_factory=Positions)  # one without a symbol becomes an unnamed function
+    boundaries: Positions = field(default_factory=Positions)  # they end an inferred size, and start nothing
     has_locals: bool = True
     name_prefix: str = ""
     relocatable: bool = False

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from sizediff.errors import InputError
-from sizediff.formats import elf, macho
 from sizediff.formats.declared import Declared
+from sizediff.formats.elf import file as elf
+from sizediff.formats.macho import file as macho
 from sizediff.formats.source import Source
 
 SNAPSHOT_MAGIC = b"\x89sizediff\r\n\x1a\n"  # as in PNG, a transfer that rewrites line ends breaks it at once
@@ -36,11 +37,12 @@ def classify(source: Source) -> Kind | None:
 
 
 def _read_archive(source: Source) -> Declared:
-    from sizediff.formats import archive, foreign
+    from sizediff.formats import foreign
+    from sizediff.formats.archive import file as archive
 
     head = source.head(_HEAD_SIZE)
     if head.startswith((archive.MAGIC, archive.THIN_MAGIC)) and not head.startswith(foreign.DEBIAN_MAGIC):
-        from sizediff.formats import archive_members
+        from sizediff.formats.archive import members as archive_members
 
         return archive_members.read(source, _read_member)
     raise foreign.refusal(source)
@@ -58,21 +60,23 @@ def _read_unless_foreign(source: Source, debug: str | None) -> Declared | None:
 def _read_by_magic(source: Source, debug: str | None) -> Declared | None:
     head = source.head(_HEAD_SIZE)
     if head.startswith(elf.MAGIC):
-        from sizediff.formats import elf_symbols
+        from sizediff.formats.elf import symbols as elf_symbols
 
         return elf_symbols.read(source)
     if head[:4] in macho.MAGICS:
-        from sizediff.formats import macho_symbols
+        from sizediff.formats.macho import symbols as macho_symbols
 
         return macho_symbols.read(source)
     if head.startswith(_WASM_MAGIC):
-        from sizediff.formats import wasm_symbols
+        from sizediff.formats.wasm import symbols as wasm_symbols
 
         return wasm_symbols.read(source)
-    from sizediff.formats import coff, coff_symbols, foreign
+    from sizediff.formats import foreign
+    from sizediff.formats.pe import file as coff
+    from sizediff.formats.pe import symbols as coff_symbols
 
     if coff.is_image(head):
-        from sizediff.formats import pe
+        from sizediff.formats.pe import image as pe
 
         return pe.read(source, debug)
     if head.startswith(foreign.BITCODE_MAGICS):
@@ -87,7 +91,9 @@ def _read_by_magic(source: Source, debug: str | None) -> Declared | None:
 def _read_member(source: Source) -> Declared | None:
     if declared := _read_unless_foreign(source, None):
         return declared
-    from sizediff.formats import archive, coff, coff_symbols
+    from sizediff.formats.archive import file as archive
+    from sizediff.formats.pe import file as coff
+    from sizediff.formats.pe import symbols as coff_symbols
 
     head = source.head(_HEAD_SIZE)
     if head.startswith((archive.MAGIC, archive.THIN_MAGIC)) or macho.is_universal(head):
@@ -110,10 +116,12 @@ def _classify(source: Source) -> Kind | None:
         kinds: dict[int, Kind | None] = {macho.MH_OBJECT: "object", macho.MH_DSYM: "debug", _MH_CORE: None}
         return kinds.get(source.unpack(macho.MAGICS[head[:4]][0] + "I", 12, "the Mach-O header")[0], "linked")
     if head.startswith(_WASM_MAGIC):
-        from sizediff.formats.wasm import WasmFile
+        from sizediff.formats.wasm.file import WasmFile
 
         return "object" if WasmFile(source).is_object else "linked"
-    from sizediff.formats import archive, coff, foreign
+    from sizediff.formats import foreign
+    from sizediff.formats.archive import file as archive
+    from sizediff.formats.pe import file as coff
 
     if coff.is_image(head):
         return "debug" if coff.CoffFile(source).is_debug_file else "linked"

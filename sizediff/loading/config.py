@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from sizediff.errors import InputError, SizediffError
-from sizediff.loading.limits import parse_limit
+from sizediff.loading.quantities import parse_limit
 from sizediff.loading.text import read_text
 from sizediff.model.binary import TOTALS
 from sizediff.model.budgets import Budget, Config, Limit

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.errors import InputError
-from sizediff.formats import elf
 from sizediff.formats.declared import Declared
-from sizediff.formats.elf import ElfFile
-from sizediff.formats.elf_symbols import matching_sections, read_symbols
+from sizediff.formats.elf import file as elf
+from sizediff.formats.elf.file import ElfFile
+from sizediff.formats.elf.symbols import matching_sections, read_symbols
 from sizediff.formats.source import Source
 from sizediff.loading.debug_files import adopt_given, another_build, folders_above, search_folder, search_unaided
 from sizediff.model.binary import Notice

@@ -6,10 +6,10 @@ from functools import partial
 from itertools import islice
 
 from sizediff.errors import InputError
-from sizediff.formats import macho
 from sizediff.formats.declared import Declared
-from sizediff.formats.macho import MachOFile
-from sizediff.formats.macho_symbols import is_defined, read_symbols, symbol_table
+from sizediff.formats.macho import file as macho
+from sizediff.formats.macho.file import MachOFile
+from sizediff.formats.macho.symbols import is_defined, read_symbols, symbol_table
 from sizediff.formats.source import Source
 from sizediff.loading.debug_files import adopt_given, another_build, folders_above, search_folder, search_unaided
 

@@ -1,7 +1,9 @@
 """Opens a binary."""
 
-from sizediff.formats import detect, elf, macho
+from sizediff.formats import detect
 from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE, Declared
+from sizediff.formats.elf import file as elf
+from sizediff.formats.macho import file as macho
 from sizediff.formats.source import Source
 from sizediff.loading import debug_elf, debug_macho
 from sizediff.loading.accounting import account

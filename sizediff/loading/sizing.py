@@ -5,7 +5,7 @@ It works on a line along which all sections are laid end to end, so that no size
 
 import numpy as np
 
-from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Places
+from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Positions
 from sizediff.model.columns import ascending, next_of, order_of
 from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION, INFERRED, LOCAL, NO_FILE, SECONDARY, UNNAMED, UNTYPED, Column, Symbols
@@ -49,7 +49,7 @@ class _Line:
         inside: Column = (offset >= 0) & (offset < self.sizes[section])
         return inside
 
-    def positions(self, places: Places) -> Column:
+    def positions(self, places: Positions) -> Column:
         positions: Column = (self.bases[places.section] + places.offset)[self.holds(places.section, places.offset)]
         return ascending(positions)
 

@@ -13,7 +13,7 @@ from sizediff.model.binary import Binary, Notice
 from sizediff.model.symbols import FUNCTION, NO_FILE, Column
 
 if TYPE_CHECKING:
-    from sizediff.formats.dwarf import Dwarf
+    from sizediff.formats.dwarf.info import Dwarf
 
 # Placing variables takes a pass over every entry, where code takes only each unit's first.
 MAX_BYTES_FOR_VARIABLES = 32 << 20
@@ -45,7 +45,7 @@ def members_with_dwarf(binary: Binary) -> set[int]:
 @contextmanager
 def reading_dwarf(binary: Binary, member: int) -> Iterator[None]:
     """Turns whatever damaged debug info raises into UnreadableDebugInfoError."""
-    from sizediff.formats.dwarf_entries import DAMAGE, DwarfError
+    from sizediff.formats.dwarf.entries import DAMAGE, DwarfError
 
     name = binary.members[member].name
     path = f"{binary.path}({name})" if name else binary.path
@@ -61,8 +61,8 @@ def reading_dwarf(binary: Binary, member: int) -> Iterator[None]:
 
 @contextmanager
 def open_dwarf(binary: Binary, member: int, sections: range) -> Iterator["Dwarf"]:
-    from sizediff.formats.dwarf import Dwarf
-    from sizediff.formats.dwarf_sections import find_sections
+    from sizediff.formats.dwarf.info import Dwarf
+    from sizediff.formats.dwarf.sections import find_sections
 
     place, own = binary.members[member], binary.sections[sections.start : sections.stop]
     separate = binary.debug_path if binary.format != "pe" else None
@@ -103,8 +103,8 @@ def attach_units(binary: Binary) -> None:
 
 def _owners(dwarf: "Dwarf", addresses: Column, with_variables: bool, paths: dict[tuple[str, str], int]) -> Column:
     """For each address, an index into `paths`, which gains each source file's short and full path."""
-    from sizediff.formats.dwarf import LTO_UNIT, full_path, source_path
-    from sizediff.formats.dwarf_entries import AT_NAME
+    from sizediff.formats.dwarf.entries import AT_NAME
+    from sizediff.formats.dwarf.info import LTO_UNIT, full_path, source_path
 
     rows, numbers = [], {}
     for start, end, unit in dwarf.owners(with_variables):

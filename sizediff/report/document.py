@@ -31,12 +31,12 @@ class Paragraph:
     lines: list[Line]
 
 
-class Column(NamedTuple):
+class Heading(NamedTuple):
     title: str
     kind: Literal["number", "change", "percent", "word"] = "number"
 
 
-OLD, NEW, CHANGE, PERCENT = Column("old"), Column("new"), Column("change", "change"), Column("%", "percent")
+OLD, NEW, CHANGE, PERCENT = Heading("old"), Heading("new"), Heading("change", "change"), Heading("%", "percent")
 SIZE_COLUMNS = (OLD, NEW, CHANGE)
 
 
@@ -49,7 +49,7 @@ class Row(NamedTuple):
 @dataclass
 class Table:
     title: str
-    columns: Sequence[Column]
+    columns: Sequence[Heading]
     rows: list[Row]
     remainder: Row | None = None  # sums what was cut; its name is sizediff's own words
     name_first: bool = False
@@ -79,7 +79,7 @@ class Document:
         self.blocks += [block for block in blocks if block and not (isinstance(block, Table) and not block.rows)]
 
 
-def figure(value: Figure, column: Column) -> str:
+def figure(value: Figure, column: Heading) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     if column.kind == "percent":
@@ -114,7 +114,7 @@ def sizes_table(
     items: Sequence[Item],
     top: int,
     note: Callable[[Item], Sequence[str]] = lambda _: (),
-    columns: Sequence[Column] = SIZE_COLUMNS,
+    columns: Sequence[Heading] = SIZE_COLUMNS,
     figures: Callable[[Sizes], tuple[Figure, ...]] = sizes_of,
     beyond: Remainder | None = None,
 ) -> Table:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sizediff.names.printable import printable
-from sizediff.report.document import Column, Document, Figure, Line, Listing, Name, Row, Table, figure
+from sizediff.report.document import Document, Figure, Heading, Line, Listing, Name, Row, Table, figure
 from sizediff.report.shorten import shorten
 
 _STYLES = {"good": "32", "bad": "1;31", "warning": "33", "quiet": "2", "strong": "1", "up": "31", "down": "32"}
@@ -74,7 +74,7 @@ def _table(table: Table, terminal: Terminal) -> Iterator[str]:
         yield joined(numbers, name + terminal.paint(note, "quiet"), len(name) + len(note))
 
 
-def _tone(value: Figure, column: Column) -> str:
+def _tone(value: Figure, column: Heading) -> str:
     if column.kind not in ("change", "percent") or not value or isinstance(value, str):
         return ""
     return "up" if value > 0 else "down"

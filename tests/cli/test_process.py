@@ -151,7 +151,9 @@ def test_a_plain_run_imports_only_what_it_needs(arguments, unwanted):
         "capstone",
         "jinja2",
         "zstandard",
-        "sizediff.explain",
+        "sizediff.causes",
+        "sizediff.equivalence",
+        "sizediff.program",
         "sizediff.formats.pe",
     }
     assert not imported & (heavy | {"sizediff.formats.wasm", "sizediff.formats.archive"})

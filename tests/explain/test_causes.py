@@ -8,8 +8,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 import sizediff
-from sizediff.explain import callers
-from sizediff.formats.elf import ElfFile
+from sizediff.causes import callers
+from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.source import open_source
 from tests.support import FIXTURES, by_name, nm_sizes, refused, report, run
 
@@ -213,4 +213,6 @@ def test_names_stay_inert(tmp_path):
 def test_a_plain_diff_imports_none_of_this():
     code = "import sys, json, sizediff; sizediff.compare(*sys.argv[1:]); print(json.dumps(list(sys.modules)))"
     output = subprocess.run([sys.executable, "-c", code, *pair("causes.{}.elf")], capture_output=True, check=True)
-    assert not [name for name in json.loads(output.stdout) if any(w in name for w in ("explain", "dwarf", "capstone"))]
+    assert not [
+        name for name in json.loads(output.stdout) if any(w in name for w in ("causes", "program", "dwarf", "capstone"))
+    ]

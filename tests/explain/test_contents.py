@@ -1,7 +1,7 @@
 import pytest
 
 import sizediff
-from sizediff.explain.identical import find_differences
+from sizediff.equivalence.identical import find_differences
 from tests.support import FIXTURES, report, run
 
 HERE = FIXTURES / "explain"

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import sizediff
-from sizediff.explain import callers
+from sizediff.causes import callers
 from tests.explain.builds import LINKED, OBJECTS, SHARED, STATIC, TARGETS, build
 from tests.support import by_name, report, run
 

@@ -3,7 +3,8 @@
 import pytest
 
 import sizediff
-from sizediff.formats import elf, macho
+from sizediff.formats.elf import file as elf
+from sizediff.formats.macho import file as macho
 from sizediff.model.symbols import FUNCTION
 from tests.support import FIXTURES
 

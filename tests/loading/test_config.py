@@ -4,7 +4,7 @@ import pytest
 
 from sizediff import SizediffError
 from sizediff.loading.config import load_config
-from sizediff.loading.limits import parse_limit
+from sizediff.loading.quantities import parse_limit
 
 CLEAN = 'ignore = ["x"]\n\n[[budget]]\ntotal = "image"\nmax-growth = 4096\nlevel = "warning"\n'
 

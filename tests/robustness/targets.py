@@ -8,7 +8,7 @@ from functools import cache
 import sizediff
 from sizediff.loading import snapshot
 from sizediff.loading.config import parse_config
-from sizediff.loading.limits import parse_limit
+from sizediff.loading.quantities import parse_limit
 from sizediff.loading.snapshot_record import encode_binary
 from sizediff.loading.statistics import parse_counters
 from sizediff.names.demangle import demangle

@@ -12,8 +12,8 @@ from sizediff.model.suite import Folder, Suite
 from sizediff.report.document import (
     PERCENT,
     Block,
-    Column,
     Document,
+    Heading,
     Line,
     Paragraph,
     Row,
@@ -122,7 +122,7 @@ def _story(function: ExplainedFunction, listed: int) -> Story:
     shares = [Row((delta,), cause.name, [cause.kind]) for cause, delta in function.causes]
     _, *details = explain_view.function_details(function, listed)  # without the heading, which the page sets itself
     story = Document()
-    story.add(Table("Causes", [Column("change", "change")], shares), *details)
+    story.add(Table("Causes", [Heading("change", "change")], shares), *details)
     return Story(function, story.blocks)
 
 
@@ -191,7 +191,7 @@ def _sizes_only(table: Table, title: str | None = None) -> Table:
         return row._replace(figures=row.figures[1:2])
 
     rest = table.remainder and narrowed(table.remainder)
-    return Table(title or table.title, [Column("size")], list(map(narrowed, table.rows)), rest)
+    return Table(title or table.title, [Heading("size")], list(map(narrowed, table.rows)), rest)
 
 
 def _headline(comparison: Diff | Suite, has_baseline: bool) -> Line:

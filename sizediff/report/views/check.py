@@ -10,8 +10,8 @@ from sizediff.names.printable import printable
 from sizediff.report.data import Json
 from sizediff.report.document import (
     Block,
-    Column,
     Document,
+    Heading,
     Line,
     Name,
     Paragraph,
@@ -98,9 +98,9 @@ def offenders_table(result: BudgetResult, top: int) -> Table:
         rows = [Row((), each.name, [Name(each.detail or ""), *[", "][: len(place)], *place]) for each in shown]
         return Table("What differs", (), rows, Row((), f"{len(rest):,} more") if rest else None)
     columns = (
-        Column("change", "change") if result.measure == "growth" else Column("size"),
-        Column("limit"),
-        Column("over"),
+        Heading("change", "change") if result.measure == "growth" else Heading("size"),
+        Heading("limit"),
+        Heading("over"),
     )
     rows = [Row((each.actual, each.limit, each.excess), each.name, place) for each in shown]
     remainder = Row((sum(each.actual for each in rest), None, sum(each.excess for each in rest)), f"{len(rest):,} more")
@@ -134,7 +134,7 @@ def _responsible(verdict: Verdict, top: int) -> Iterator[Block]:
             narrowed.symbols,
             top,
             note,
-            [Column("size")],
+            [Heading("size")],
             lambda each: (each.size,),
         )
     elif isinstance(narrowed, Diff):

@@ -13,8 +13,8 @@ from sizediff.report.data import Json, add_list, binary_json, sizes_json
 from sizediff.report.document import (
     PERCENT,
     SIZE_COLUMNS,
-    Column,
     Document,
+    Heading,
     Item,
     Line,
     Name,
@@ -89,10 +89,10 @@ def regions_table(regions: Sequence[RegionUse], top: int, has_baseline: bool = T
     in_suite = any(use.binary for use in regions)
     shown, rest = cut(sorted(regions, key=lambda use: use.headroom) if in_suite else regions, top * in_suite)
     columns = (
-        *(SIZE_COLUMNS if has_baseline else [Column("used")]),
-        Column("length"),
-        Column("free"),
-        Column("full", "word"),
+        *(SIZE_COLUMNS if has_baseline else [Heading("used")]),
+        Heading("length"),
+        Heading("free"),
+        Heading("full", "word"),
     )
     return Table("Regions", columns, list(map(row, shown)), Row((None,) * len(columns), rest.name) if rest else None)
 

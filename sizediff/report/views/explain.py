@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sizediff.explain.findings import brief
+from sizediff.causes.findings import brief
 from sizediff.model.explanation import Cause, Count, ExplainedFunction, Explanation, Part, Site
 from sizediff.report.data import Json, binary_json, sizes_json
 from sizediff.report.document import (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sizediff.model.diff import Change, Inventory, Sizes
 from sizediff.report.data import Json, binary_json
-from sizediff.report.document import Column, Document, Figure, Item, Row, Table, cut, plural, sizes_table
+from sizediff.report.document import Document, Figure, Heading, Item, Row, Table, cut, plural, sizes_table
 from sizediff.report.views.diff import CATEGORY_NAMES, describe, lists_json, place_json, regions_table, row_notes
 
 
@@ -22,9 +22,9 @@ def document(inventory: Inventory, top: int) -> Document:
             whole = diff.totals[of].new
             return item.size, f"{item.size / whole:.1%}" if whole else None
 
-        return sizes_table(title, items, top, note, (Column("size"), Column(f"of {of}", "word")), figures)
+        return sizes_table(title, items, top, note, (Heading("size"), Heading(f"of {of}", "word")), figures)
 
-    totals = Table("Totals", [Column("size")], [Row((each.size,), each.name) for each in diff.totals.values()])
+    totals = Table("Totals", [Heading("size")], [Row((each.size,), each.name) for each in diff.totals.values()])
     parts = [Sizes(CATEGORY_NAMES[each.name], 0, each.size) for each in diff.accounting if each.size]
     accounting = table("What the file holds", sorted(parts, key=lambda each: -each.size), 0, of="file")
     totals.own_names = accounting.own_names = True

@@ -10,8 +10,8 @@ from sizediff.report.data import Json, add_list, binary_json, sizes_json
 from sizediff.report.document import (
     PERCENT,
     SIZE_COLUMNS,
-    Column,
     Document,
+    Heading,
     Item,
     Line,
     Name,
@@ -75,7 +75,7 @@ def totals_table(suite: Suite) -> Table:
         for name, each in suite.totals.items()
         if each.old or each.new
     ]
-    columns = (*SIZE_COLUMNS, PERCENT, Column("geomean", "percent"), Column("pairs"))
+    columns = (*SIZE_COLUMNS, PERCENT, Heading("geomean", "percent"), Heading("pairs"))
     return Table("Totals", columns, rows, own_names=True)
 
 

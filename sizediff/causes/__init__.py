@@ -1,0 +1,1 @@
+"""Why a binary changed in size."""

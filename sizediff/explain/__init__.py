@@ -1,1 +1,0 @@
-"""What takes the bytes themselves: inlining, calls, disassembly and contents. May reopen the binaries."""

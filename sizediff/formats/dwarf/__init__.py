@@ -1,0 +1,1 @@
+"""DWARF, in whichever format holds it."""

@@ -1,0 +1,207 @@
+"""Mach-O headers, load commands and sections, thin and universal. Field names follow <mach-o/loader.h>."""
+
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sizediff.formats.declared import FileRange
+from sizediff.formats.source import Source, decode
+from sizediff.model.binary import Section
+
+# Each magic number gives the byte order and whether addresses take 64 bits.
+MAGICS = {
+    b"\xce\xfa\xed\xfe": ("<", False),
+    b"\xcf\xfa\xed\xfe": ("<", True),
+    b"\xfe\xed\xfa\xce": (">", False),
+    b"\xfe\xed\xfa\xcf": (">", True),
+}
+FAT_MAGIC, FAT_MAGIC_64 = b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf"
+MH_OBJECT, MH_DSYM = 1, 10
+LC_SEGMENT, LC_SYMTAB, LC_DYSYMTAB, LC_SEGMENT_64, LC_UUID, LC_FUNCTION_STARTS = 0x1, 0x2, 0xB, 0x19, 0x1B, 0x26
+_LC_DYLD_INFO = (0x22, 0x80000022)
+_LINKEDIT_DATA = {
+    0x1D: ("the code signature", "overhead"),
+    0x1E: ("the split-segment info", "linking"),
+    LC_FUNCTION_STARTS: ("the function starts", "symbol-tables"),
+    0x29: ("the data-in-code table", "symbol-tables"),
+    0x2E: ("the linker's hints", "linking"),
+    0x80000033: ("the exports", "linking"),
+    0x80000034: ("the chained fixups", "linking"),
+}
+_ZERO_FILL_TYPES = (0x1, 0xC, 0x12)
+_POINTER_AND_STUB_TYPES = (0x6, 0x7, 0x8, 0x10, 0x14)
+_S_ATTR_INSTRUCTIONS, _S_ATTR_DEBUG = 0x80000400, 0x02000000
+_VM_PROT_WRITE = 2
+_UNWIND_SECTIONS = ("__eh_frame", "__unwind_info", "__compact_unwind", "__gcc_except_tab")
+
+CPU_TYPE_ARM = 12
+_CPU_TYPES = {7: "i386", 0x1000007: "x86_64", CPU_TYPE_ARM: "arm", 0x100000C: "arm64", 0x200000C: "arm64_32"}
+_CPU_TYPES |= {18: "ppc", 0x1000012: "ppc64"}
+_CPU_SUBTYPES = {("x86_64", 8): "x86_64h", ("arm64", 2): "arm64e", ("arm", 6): "armv6", ("arm", 9): "armv7"}
+_CPU_SUBTYPES |= {("arm", 11): "armv7s", ("arm", 12): "armv7k", ("arm", 14): "armv6m", ("arm", 15): "armv7m"}
+_CPU_SUBTYPES |= {("arm", 16): "armv7em"}
+
+
+class Segment(NamedTuple):
+    segname: str
+    vmaddr: int
+    vmsize: int
+    fileoff: int
+    filesize: int
+
+
+class SectionHeader(NamedTuple):
+    sectname: bytes
+    segname: bytes
+    addr: int
+    size: int
+    offset: int
+    align: int
+    reloff: int
+    nreloc: int
+    flags: int
+    reserved1: int
+    reserved2: int
+
+
+def is_universal(head: bytes) -> bool:
+    # A Java class has the same magic number, followed by a version of 45 or more.
+    return head[:4] in (FAT_MAGIC, FAT_MAGIC_64) and int.from_bytes(head[4:8]) < 45
+
+
+def slices(source: Source) -> Iterator[tuple[str, Source]]:
+    """A universal file's architectures, with the bytes of each."""
+    magic, nfat_arch = source.unpack(">4sI", 0, "the universal header")
+    layout = ">IIQQII" if magic == FAT_MAGIC_64 else ">IIIII"
+    entries = [source.unpack(layout, 8 + n * struct.calcsize(layout), "the list of slices") for n in range(nfat_arch)]
+    names = [_arch(*entry[:2]) for entry in entries]
+    if not entries or len(set(names)) < len(names):
+        raise source.damaged("its list of slices is empty or repeats an architecture")
+    end = 8
+    for name, (_, _, offset, size, *_) in sorted(zip(names, entries, strict=True), key=lambda each: each[1][2]):
+        if offset < end:
+            raise source.damaged("its slices overlap")
+        end = offset + size
+        yield name, source.part(offset, size, f"the {name} slice")
+
+
+def _arch(cputype: int, cpusubtype: int) -> str:
+    name = _CPU_TYPES.get(cputype, f"cpu-{cputype}")
+    return _CPU_SUBTYPES.get((name, cpusubtype & 0xFFFFFF), name)
+
+
+class MachOFile:
+    """`headers` and `sections` are parallel. A symbol's `n_sect` is one more than its index there."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.order, self.wide = MAGICS[source.head(4)]
+        fields = source.unpack(self.order + "6I", 4, "the Mach-O header")
+        self.cputype, cpusubtype, self.filetype, ncmds, sizeofcmds, self.flags = fields
+        self.arch = _arch(self.cputype, cpusubtype)
+        self.commands = list(
+            self._commands(source.read(32 if self.wide else 28, sizeofcmds, "the load commands"), ncmds)
+        )
+        self.segments: list[Segment] = []
+        self.headers: list[SectionHeader] = []
+        self.sections: list[Section] = []
+        for cmd, body in self.commands:
+            if cmd == (LC_SEGMENT_64 if self.wide else LC_SEGMENT):
+                self._add_segment(body)
+
+    def fields(self, layout: str, body: bytes, offset: int = 0) -> tuple[Any, ...]:
+        if offset + struct.calcsize(self.order + layout) > len(body):
+            raise self.source.damaged("a load command is too short")
+        return struct.unpack_from(self.order + layout, body, offset)
+
+    def command(self, wanted: int, layout: str) -> tuple[Any, ...] | None:
+        return next((self.fields(layout, body) for cmd, body in self.commands if cmd == wanted), None)
+
+    @property
+    def build_id(self) -> str | None:
+        uuid = self.command(LC_UUID, "16s")
+        return uuid[0].hex() if uuid else None
+
+    @property
+    def tables(self) -> list[FileRange]:
+        tables = [FileRange("relocations", header.reloff, 8 * header.nreloc, "linking") for header in self.headers]
+        for cmd, body in self.commands:
+            if cmd == LC_SYMTAB:
+                symoff, nsyms, stroff, strsize = self.fields("4I", body)
+                tables.append(FileRange("the symbol table", symoff, nsyms * (16 if self.wide else 12), "symbol-tables"))
+                tables.append(FileRange("the symbols' names", stroff, strsize, "symbol-tables"))
+            elif cmd == LC_DYSYMTAB:
+                for at, entry_size in ((48, 4), (56, 8), (64, 8)):
+                    offset, count = self.fields("II", body, at)
+                    tables.append(FileRange("the dynamic symbol tables", offset, count * entry_size, "linking"))
+            elif cmd in _LC_DYLD_INFO:
+                for at in range(0, 40, 8):
+                    offset, size = self.fields("II", body, at)
+                    tables.append(FileRange("the dynamic linker's info", offset, size, "linking"))
+            elif cmd in _LINKEDIT_DATA:
+                (name, category), (offset, size) = _LINKEDIT_DATA[cmd], self.fields("II", body)
+                tables.append(FileRange(name, offset, size, category))
+        tables = [table for table in tables if table.size]
+        for table in tables:
+            self.source.require(table.offset, table.size, table.name)
+        return tables
+
+    def _commands(self, data: bytes, ncmds: int) -> Iterator[tuple[int, bytes]]:
+        offset = 0
+        for _ in range(ncmds):
+            cmd, cmdsize = self.fields("II", data, offset)
+            if cmdsize < 8 or offset + cmdsize > len(data):
+                raise self.source.damaged("a load command has an impossible size")
+            yield cmd, data[offset + 8 : offset + cmdsize]
+            offset += cmdsize
+
+    def _add_segment(self, body: bytes) -> None:
+        layout, section_layout = ("16s4Q4I", "16s16s2Q7I4x") if self.wide else ("16s8I", "16s16s9I")
+        segname, vmaddr, vmsize, fileoff, filesize, _, initprot, nsects, _ = self.fields(layout, body)
+        segment = Segment(_name(segname), vmaddr, vmsize, fileoff, filesize)
+        if filesize:
+            self.source.require(fileoff, filesize, f"segment {segment.segname}")
+        self.segments.append(segment)
+        start, step = struct.calcsize("<" + layout), struct.calcsize("<" + section_layout)
+        for number in range(nsects):
+            header = SectionHeader(*self.fields(section_layout, body, start + number * step))
+            section = self._section(header, segment, initprot)
+            if section.file_size:
+                self.source.require(section.offset, section.file_size, f"section {section.name}")
+            self.headers.append(header)
+            self.sections.append(section)
+
+    def _section(self, header: SectionHeader, segment: Segment, initprot: int) -> Section:
+        sectname, segname, kind = _name(header.sectname), _name(header.segname), header.flags & 0xFF
+        zero_filled = kind in _ZERO_FILL_TYPES
+        executable = bool(header.flags & _S_ATTR_INSTRUCTIONS) or (segname, sectname) == ("__TEXT", "__text")
+        loaded = not header.flags & _S_ATTR_DEBUG and segname not in ("__DWARF", "__LLVM")
+        # An object has one segment for everything, so only its sections' names tell what will be writable.
+        writable = loaded and (segname != "__TEXT" if self.filetype == MH_OBJECT else bool(initprot & _VM_PROT_WRITE))
+        if sectname in _UNWIND_SECTIONS:
+            category = "unwind"
+        elif not loaded:
+            category = "overhead" if segname == "__LLVM" else "debug"
+        elif kind in _POINTER_AND_STUB_TYPES or sectname == "__stub_helper":
+            category = "linking"
+        else:
+            category = "other-code" if executable else "other-data"
+        stored = not zero_filled and segment.filesize and (header.offset or self.filetype != MH_DSYM)
+        return Section(
+            name=f"{segname},{sectname}",
+            address=header.addr,
+            size=header.size,
+            offset=header.offset,
+            file_size=header.size if stored else 0,
+            category=category,
+            loaded=loaded,
+            executable=executable,
+            writable=writable,
+            zero_filled=zero_filled,
+            in_ram=loaded and (writable or zero_filled),
+            alignment=1 << min(header.align, 31),
+        )
+
+
+def _name(field: bytes) -> str:
+    return decode(field.partition(b"\0")[0])

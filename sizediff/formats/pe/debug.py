@@ -1,0 +1,92 @@
+"""Finds a PE image's separate symbols: a PDB, or the file that MinGW's objcopy split off."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+from sizediff.errors import InputError
+from sizediff.formats.declared import Declared
+from sizediff.formats.pe import symbols as coff_symbols
+from sizediff.formats.pe import tables as pe_tables
+from sizediff.formats.pe.file import CoffFile
+from sizediff.formats.pe.tables import PdbReference
+from sizediff.formats.source import decode, open_source
+from sizediff.model.binary import Notice
+
+# For each section that ends in a zero-filled part, the offset at which that starts.
+ZerosFrom = dict[int, int]
+# Reads the symbols from a path, or gives None for a file from another build.
+_Reader = Callable[[str], ZerosFrom | None]
+
+
+def attach(file: CoffFile, declared: Declared, given: str | None) -> ZerosFrom:
+    """Sets `declared.debug_path` and the symbols, if this build's debug file is given or lies beside the image."""
+    path = file.source.path
+    link = next((each for each in file.sections if each.name == ".gnu_debuglink"), None)
+    reference = pe_tables.pdb_reference(file)
+    if reference:
+        declared.build_id = f"{reference.guid.hex()}{reference.age:x}"
+    read: _Reader
+    if link:
+        data = file.source.read(link.offset, link.file_size, "the debug link")
+        stored = data.partition(b"\0")[0]
+        crc = int.from_bytes(data[(len(stored) + 4) & ~3 :][:4], "little")
+        name, proof, read = (
+            coff_symbols.base_name(decode(stored)),
+            "checksum",
+            partial(_read_split, file, declared, crc),
+        )
+        names = [name, os.path.join(".debug", name)]
+    elif reference:
+        name, proof, read = (
+            coff_symbols.base_name(reference.path),
+            "GUID or age",
+            partial(_read_pdb, declared, reference),
+        )
+        names = [os.path.splitext(os.path.basename(path))[0] + ".pdb", name]
+    elif given:
+        raise InputError(
+            path, f"names no debug file, so {given} can't be checked; link with /DEBUG, or add a debug link"
+        )
+    else:
+        return {}
+
+    # Only beside the image: the recorded path is another machine's, and may even be on a network.
+    folders = dict.fromkeys(map(os.path.dirname, (path, os.path.realpath(path))))
+    beside = [os.path.join(folder, each) for folder in folders for each in names]
+    candidates = [given] if given else list(filter(os.path.isfile, beside))
+    for candidate in candidates:
+        if (zeros_from := read(candidate)) is not None:
+            declared.debug_path = candidate
+            return zeros_from
+    if given:
+        raise InputError(given, f"is not from the same build as {path}: its {proof} differs; pass that build's own")
+    if candidates:
+        message = f"ignored {candidates[0]}, which is not from the same build as {path}: its {proof} differs"
+        declared.warnings.append(Notice("ignored-debug-file", message))
+    elif name and not file.symbol_records:
+        declared.warnings.append(
+            Notice("missing-debug-file", f"{path} has its symbols in {name}, which is not beside it")
+        )
+    return {}
+
+
+def _read_pdb(declared: Declared, reference: PdbReference, path: str) -> ZerosFrom | None:
+    from sizediff.formats.pe import pdb
+
+    return pdb.read(path, reference, declared)
+
+
+def _read_split(image: CoffFile, declared: Declared, crc: int, path: str) -> ZerosFrom | None:
+    with open_source(path) as source:
+        if source.crc32() != crc:
+            return None
+        file = CoffFile(source)
+        theirs, ours = (
+            [(index, section.address) for index, section in enumerate(each.sections) if section.loaded]
+            for each in (file, image)
+        )
+        if theirs != ours:
+            raise InputError(path, f"has other sections than {image.source.path}; pass the unstripped build instead")
+        coff_symbols.read_symbols(file, declared)
+    return {}

@@ -1,0 +1,243 @@
+"""Headers, sections and tables of COFF objects and PE images. Field names follow Microsoft's PE specification."""
+
+import re
+import struct
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.errors import InputError
+from sizediff.formats.declared import FileRange
+from sizediff.formats.source import Source, decode
+from sizediff.model.binary import Section
+from sizediff.model.symbols import Column
+
+I386, ARMNT, AMD64, ARM64 = 0x14C, 0x1C4, 0x8664, 0xAA64
+_MACHINES = {I386: "i386", AMD64: "x86_64", ARM64: "arm64", 0xA641: "arm64ec", 0xA64E: "arm64x"}
+_MACHINES |= {0x1C0: "arm", 0x1C2: "arm", ARMNT: "arm", 0x200: "ia64", 0x5032: "riscv32", 0x5064: "riscv64"}
+_MACHINES |= {0x6232: "loongarch32", 0x6264: "loongarch64"}
+
+SCN_CNT_CODE, SCN_CNT_UNINITIALIZED_DATA, SCN_LNK_INFO, SCN_LNK_REMOVE = 0x20, 0x80, 0x200, 0x800
+SCN_LNK_NRELOC_OVFL, SCN_MEM_EXECUTE, SCN_MEM_WRITE = 0x01000000, 0x20000000, 0x80000000
+EXPORT_TABLE, EXCEPTION_TABLE, DEBUG_DIRECTORY = 0, 3, 6
+
+# Starts a big object, an import library's entry, and MSVC's intermediate code.
+_ANONYMOUS = b"\0\0\xff\xff"
+_BIGOBJ_CLASS = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
+_SECTION_HEADER = struct.Struct("<8s6I2HI")
+_RELOCATION = np.dtype([("VirtualAddress", "<u4"), ("SymbolTableIndex", "<u4"), ("Type", "<u2")])
+_LONG_NAME = re.compile(rb"/(\d+)|//([A-Za-z0-9+/]{6})")
+_BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_CATEGORIES_BY_PREFIX = (
+    ("debug", (".debug", ".zdebug", ".stab", ".gnu_debuglink")),
+    ("symbol-tables", (".symtab",)),
+    ("unwind", (".pdata", ".xdata", ".eh_fram", ".gcc_exc", ".sxdata")),
+    ("linking", (".idata", ".edata", ".didat", ".reloc", ".drectve", ".llvm_addrsig", ".gfids", ".giats", ".gehcont")),
+)
+
+
+class SectionHeader(NamedTuple):
+    Name: bytes
+    VirtualSize: int
+    VirtualAddress: int
+    SizeOfRawData: int
+    PointerToRawData: int
+    PointerToRelocations: int
+    PointerToLinenumbers: int
+    NumberOfRelocations: int
+    NumberOfLinenumbers: int
+    Characteristics: int
+
+
+def is_image(head: bytes) -> bool:
+    return head.startswith(b"MZ") and b"\0" in head  # text can start with MZ too
+
+
+def is_object(head: bytes) -> bool:
+    """An object has no magic number, but starts with its machine and has no optional header."""
+    if head.startswith(_ANONYMOUS):
+        return len(head) >= 8 and head[4] <= 2 and not head[5] and _machine(head[6:8]) in _MACHINES
+    return _machine(head[:2]) in _MACHINES and head[16:18] == b"\0\0"
+
+
+def is_machine_independent(head: bytes) -> bool:
+    """Such an object is too like other data to be recognized outside an archive."""
+    return head[:2] == head[16:18] == b"\0\0" and head[20:21] == b"."
+
+
+def is_import_entry(head: bytes) -> bool:
+    return head.startswith(_ANONYMOUS + b"\0\0")
+
+
+def is_intermediate_code(head: bytes) -> bool:
+    """What `cl /GL` writes."""
+    return head.startswith(_ANONYMOUS) and head[4] > 0 and not _BIGOBJ_CLASS.startswith(head[12:28])
+
+
+def arch(machine: int) -> str:
+    return _MACHINES.get(machine, f"machine-{machine}")
+
+
+def name_prefix(machine: int) -> str:
+    return "_" if machine == I386 else ""
+
+
+def _machine(field: bytes) -> int:
+    return int.from_bytes(field, "little")
+
+
+class CoffFile:
+    """`headers` and `sections` are parallel. A symbol's SectionNumber is one more than its index there.
+
+    A section's `address` includes `image_base`; what the file calls an RVA does not.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        head = source.head(4)
+        self.is_image, self.big = head.startswith(b"MZ"), head == _ANONYMOUS
+        self.image_base, self._directories = 0, b""
+        if self.big:
+            fields, table_at = source.unpack("<6xH36x3I", 0, "the COFF header"), 56
+        else:
+            at = self._after_pe_signature() if self.is_image else 0
+            *header, optional_size = source.unpack("<HH4xIIH2x", at, "the COFF header")
+            fields, table_at = tuple(header), at + 20 + optional_size
+            if self.is_image:
+                self._read_optional_header(source.part(at + 20, optional_size, "the optional header"))
+        self.machine: int = fields[0]
+        self._symbols_at: int = fields[2]
+        self._symbol_count: int = fields[3] if self._symbols_at else 0
+        self.symbol_size = 20 if self.big else 18
+        table = source.read(table_at, fields[1] * _SECTION_HEADER.size, "the section headers")
+        self.headers = [SectionHeader(*row) for row in _SECTION_HEADER.iter_unpack(table)]
+        self.sections = list(map(self._section, self.names([each.Name for each in self.headers]), self.headers))
+
+    @property
+    def is_debug_file(self) -> bool:
+        """Whether it is what `objcopy --only-keep-debug` leaves."""
+        return any(each.name == ".text" and each.size and each.zero_filled for each in self.sections) and any(
+            each.category == "debug" for each in self.sections
+        )
+
+    def directory(self, index: int) -> tuple[int, int]:
+        """The RVA and size of one of an image's data directories; zeros if it has none."""
+        entry = self._directories[8 * index : 8 * index + 8].ljust(8, b"\0")
+        return struct.unpack("<II", entry)
+
+    def locate(self, rvas: Column) -> tuple[Column, Column]:
+        """For each RVA, a section's index and an offset from its start. The offset may lie outside it."""
+        indexes, bases = self._by_address
+        at = np.maximum(np.searchsorted(bases, rvas.astype(np.int64), "right") - 1, 0)
+        return indexes[at], rvas.astype(np.int64) - bases[at]
+
+    def at_rva(self, rva: int, what: str) -> Source:
+        """The stored bytes from an RVA to the end of its section."""
+        index, offset = (int(column[0]) for column in self.locate(np.array([rva])))
+        section = self.sections[index]
+        if not 0 <= offset < section.file_size:
+            raise self.source.damaged(f"{what} lies in no section")
+        return self.source.part(section.offset + offset, section.file_size - offset, what)
+
+    def relocations(self, index: int) -> Column:
+        """An object's relocations for one section, with the fields VirtualAddress, SymbolTableIndex and Type."""
+        header = self.headers[index]
+        table = self.source.table(_RELOCATION, header.PointerToRelocations, self._count(header), "the relocations")
+        return table[1:] if len(table) > header.NumberOfRelocations else table
+
+    @cached_property
+    def symbol_records(self) -> bytes:
+        """The symbol table, `symbol_size` bytes an entry, with its auxiliary records."""
+        return self.source.read(self._symbols_at, self._symbol_count * self.symbol_size, "the symbol table")
+
+    @cached_property
+    def strings(self) -> bytes:
+        at = self._symbols_at + self._symbol_count * self.symbol_size
+        if not self._symbols_at:
+            return b""
+        return self.source.read(at, self.source.unpack("<I", at, "the string table")[0], "the string table")
+
+    @property
+    def tables(self) -> list[FileRange]:
+        size = len(self.symbol_records) + len(self.strings)
+        in_section = any(section.category == "symbol-tables" for section in self.sections)  # as Go's linker has it
+        tables = [] if in_section else [FileRange("the symbol table", self._symbols_at, size, "symbol-tables")]
+        for header, section in zip(self.headers, self.sections, strict=True):
+            if header.NumberOfRelocations and not self.is_image:
+                size, category = self._count(header) * _RELOCATION.itemsize, section.category
+                self.source.require(header.PointerToRelocations, size, "the relocations")
+                category = "debug" if category == "debug" else "linking"
+                tables.append(FileRange("the relocations", header.PointerToRelocations, size, category))
+        return tables
+
+    def names(self, fields: list[bytes]) -> list[str]:
+        """Names of sections, symbols or files: each field holds one, or its offset in the string table."""
+        offsets = list(map(_string_offset, fields))
+        long = [offset for offset in offsets if offset] if self.strings else []
+        found = iter(self.source.strings(self.strings, np.array(long, np.int64)))
+        return [
+            next(found) if offset and long else decode(field.partition(b"\0")[0])
+            for field, offset in zip(fields, offsets, strict=True)
+        ]
+
+    @cached_property
+    def _by_address(self) -> tuple[Column, Column]:
+        if not self.headers:
+            raise self.source.damaged("it has no sections")
+        rvas = np.array([header.VirtualAddress for header in self.headers], np.int64)
+        order = np.lexsort((np.array([section.size for section in self.sections]), rvas))
+        return order, rvas[order]
+
+    def _count(self, header: SectionHeader) -> int:
+        if header.Characteristics & SCN_LNK_NRELOC_OVFL and header.NumberOfRelocations == 0xFFFF:
+            return int(self.source.unpack("<I", header.PointerToRelocations, "the relocations")[0])
+        return header.NumberOfRelocations
+
+    def _after_pe_signature(self) -> int:
+        at: int = self.source.unpack("<I", 0x3C, "the DOS header")[0]
+        if self.source.read(at, 4, "the PE header") != b"PE\0\0":
+            raise InputError(self.source.path, "has no PE header, so it is a DOS program or damaged; pass a PE file")
+        return at + 4
+
+    def _read_optional_header(self, header: Source) -> None:
+        layout = {0x10B: "<28xI60xI", 0x20B: "<24xQ76xI"}.get(header.unpack("<H", 0, "the optional header")[0])
+        if not layout:
+            raise header.damaged("its optional header is neither PE32 nor PE32+")
+        self.image_base, count = header.unpack(layout, 0, "the optional header")
+        self._directories = header.read(struct.calcsize(layout), 8 * min(count, 16), "the data directories")
+        # The certificates come last and are in no section, so nothing else would show that they were cut off.
+        self.source.require(*self.directory(4), "the signature")
+
+    def _section(self, name: str, header: SectionHeader) -> Section:
+        flags = header.Characteristics
+        size = (header.VirtualSize if self.is_image else 0) or header.SizeOfRawData
+        stored = header.SizeOfRawData if header.PointerToRawData else 0
+        if stored:
+            self.source.require(header.PointerToRawData, stored, f"section {name}")
+        category = next((category for category, starts in _CATEGORIES_BY_PREFIX if name.startswith(starts)), None)
+        for_linker = not self.is_image and flags & (SCN_LNK_INFO | SCN_LNK_REMOVE)
+        loaded = category not in ("debug", "symbol-tables") and not for_linker
+        executable, writable = bool(flags & (SCN_CNT_CODE | SCN_MEM_EXECUTE)), bool(flags & SCN_MEM_WRITE)
+        return Section(
+            name=name,
+            address=(self.image_base + header.VirtualAddress) % (1 << 64),
+            size=size,
+            offset=header.PointerToRawData,
+            file_size=min(size, stored),
+            category=category or ("overhead" if not loaded else "other-code" if executable else "other-data"),
+            loaded=loaded,
+            executable=executable,
+            writable=writable,
+            zero_filled=not stored,
+            in_ram=loaded and (writable or not stored),
+            alignment=16 if self.is_image else 1 << max((flags >> 20 & 0xF) - 1, 0),
+        )
+
+
+def _string_offset(field: bytes) -> int:
+    if field.startswith(b"\0\0\0\0"):
+        return int.from_bytes(field[4:8], "little") or int.from_bytes(field[8:12], "little")  # GNU's big objects
+    if field.startswith(b"/") and len(field) == 8 and (long := _LONG_NAME.fullmatch(field.rstrip(b"\0"))):
+        return int(long[1] or sum(_BASE64.index(digit) << 6 * at for at, digit in enumerate(long[2][::-1])))
+    return 0

@@ -1,0 +1,176 @@
+"""A PE image's symbols from its PDB."""
+
+import struct
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import purepdb
+from purepdb import codeview
+
+from sizediff.errors import InputError
+from sizediff.formats import foreign
+from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols
+from sizediff.formats.pe import file as coff
+from sizediff.formats.pe import symbols as coff_symbols
+from sizediff.formats.pe.tables import PdbReference
+from sizediff.formats.source import Source, open_source
+from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE
+
+_Place = tuple[int, int]  # a section's number, from 1, and an offset
+_Row = tuple[str, int, int, int, int]
+
+_PROCEDURES = frozenset([codeview.S_GPROC32, codeview.S_LPROC32, codeview.S_GPROC32_ID, codeview.S_LPROC32_ID])
+_GLOBAL_VARIABLES = frozenset([codeview.S_GDATA32, codeview.S_GTHREAD32])
+_VARIABLES = _GLOBAL_VARIABLES | {codeview.S_LDATA32, codeview.S_LTHREAD32}
+_WANTED = _PROCEDURES | _VARIABLES | {codeview.S_PUB32, codeview.S_THUNK32, codeview.S_SEPCODE}
+# Parts of the import and unwind tables, and the default of a weak symbol, which is named after a neighbour.
+_MARK_PREFIXES = ("__imp_", "__IMPORT_DESCRIPTOR_", "__NULL_IMPORT_DESCRIPTOR", "\x7f", "$xdatasym", ".weak.")
+
+
+def read(path: str, reference: PdbReference, declared: Declared) -> dict[int, int] | None:
+    """Fills in the symbols, and says where sections turn zero-filled. None if the PDB is another build's."""
+    with open_source(path) as source:
+        head = source.head(64)
+        if not head.startswith(foreign.PDB_MAGICS):
+            raise InputError(path, "is no PDB; pass the one that the linker wrote")
+        if not head.startswith(foreign.PDB_MAGICS[0]):  # one for .NET, or from before GUIDs
+            return None
+        try:
+            with _open(source) as pdb:
+                # Tools that add to a PDB raise the age in its info stream, and leave this one as the linker wrote it.
+                if (pdb.info().guid, pdb.dbi.age) != reference[:2]:
+                    return None
+                if pdb.omap:
+                    raise InputError(
+                        path, "describes the image as it was before a tool rearranged it; pass the linker's output"
+                    )
+                return _read(pdb, source, declared)
+        except (purepdb.PdbError, EOFError, struct.error) as error:
+            raise source.damaged(str(error)) from error
+
+
+def _open(source: Source) -> purepdb.PDB:
+    # The library gathers the directory's blocks before it checks that they can be so many.
+    source.require(0, source.unpack("<I", 44, "the PDB's header")[0], "the PDB's directory")
+    return purepdb.PDB.from_bytes(source.head(source.size)) if source.is_pipe else purepdb.PDB.open(source.path)
+
+
+def _read(pdb: purepdb.PDB, source: Source, declared: Declared) -> dict[int, int]:
+    sections = declared.sections
+    names = _Names(declared.name_prefix)
+    for record in _records(pdb, source):
+        names.add(record.kind, record.payload)
+    rows, origins = [], []
+    files: dict[str, int] = {}
+    for name, number, offset, size, flags in names.rows():
+        if 0 < number <= len(sections) and coff_symbols.is_named_by_symbols(sections[number - 1]) and name:
+            is_function = sections[number - 1].executable and (flags & FUNCTION or not flags & LOCAL)
+            rows.append((name, number - 1, offset, size, flags & LOCAL | FUNCTION * bool(is_function)))
+            module = pdb.module_of(number, offset)
+            file = coff_symbols.base_name(module.module_name) if module else ""
+            origins.append(files.setdefault(file, len(files)) if _is_object(file) else NO_FILE)
+    declared.symbols = DeclaredSymbols.from_rows(rows)
+    declared.symbols.file, declared.symbols.files = np.array(origins, np.int32), list(files)
+    declared.coverage = "full" if names.procedures else "partial"
+
+    # Each object's share of a section ends the variables in it, whose sizes only their types would tell.
+    marks, stored_to = list(names.marks), Counter[int]()
+    zeros_from: dict[int, int] = {}
+    for share in pdb.section_contributions():
+        if share.size > 0 and share.offset >= 0:
+            marks += [(share.segment, share.offset), (share.segment, share.offset + share.size)]
+            index = share.segment - 1
+            if not share.characteristics & coff.SCN_CNT_UNINITIALIZED_DATA:
+                stored_to[index] = max(stored_to[index], share.offset + share.size)
+            elif index not in zeros_from or zeros_from[index] < stored_to[index]:
+                zeros_from[index] = share.offset
+    declared.boundaries = coff_symbols.places([(number - 1, at) for number, at in marks if 0 < number <= len(sections)])
+    return {index: max(offset, stored_to[index]) for index, offset in zeros_from.items()}
+
+
+def _is_object(file: str) -> bool:
+    """Whether a module's name tells of a source file, and not of the linker, a DLL or a temporary."""
+    return file.lower().endswith((".obj", ".o")) and not file.endswith(".rcgu.o") and ".lto." not in file
+
+
+def _records(pdb: purepdb.PDB, source: Source) -> Iterator[Any]:
+    """The library skips what it can't read, so each of its signs of that is checked."""
+    modules = [module for module in pdb.dbi.modules if module.has_symbols]
+    if pdb.dbi.module_list_stopped_at is not None or len({each.sym_stream for each in modules}) < len(modules):
+        raise source.damaged("its list of modules is malformed")
+    for module in [*modules, None]:
+        if module:
+            data = pdb.module_symbol_bytes(module)
+            if len(data) != module.sym_byte_size - 4:
+                raise source.damaged("a module's symbols are missing")
+        else:
+            data = pdb.msf.read_stream(pdb.dbi.symrecord_stream_index)
+        truncations: list[purepdb.Truncation] = []
+        yield from codeview.iter_records(data, kinds=_WANTED, truncation=truncations)
+        if truncations:
+            raise source.damaged(truncations[0].reason)
+
+
+class _Names:
+    """Gathers the records by place. Only a public's name is mangled, and only a procedure has a size."""
+
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+        self.publics: defaultdict[_Place, dict[str, None]] = defaultdict(dict)
+        self.private: defaultdict[_Place, dict[str, int]] = defaultdict(dict)  # name: flags
+        self.sizes: dict[_Place, int] = {}
+        self.cold: list[codeview.SepCode] = []
+        self.marks: list[_Place] = []
+        self.procedures = 0
+
+    def add(self, kind: int, payload: bytes) -> None:
+        if kind == codeview.S_PUB32:
+            public = codeview.parse_public(payload)
+            if not self._is_mark(public):
+                self.publics[public.segment, public.offset][public.name] = None
+        elif kind in _PROCEDURES:
+            procedure = codeview.parse_proc(kind, payload)
+            self._add_private(procedure, FUNCTION | LOCAL * (not procedure.is_global), procedure.code_size)
+            self.procedures += 1
+        elif kind == codeview.S_THUNK32:
+            thunk = codeview.parse_thunk(payload)
+            self._add_private(thunk, FUNCTION, thunk.length)
+        elif kind == codeview.S_SEPCODE:
+            self.cold.append(codeview.parse_sepcode(payload))
+        elif not self._is_mark(variable := codeview.parse_data(kind, payload)):
+            self._add_private(variable, LOCAL * (kind not in _GLOBAL_VARIABLES), 0)
+
+    def _is_mark(self, symbol: codeview.PublicSymbol | codeview.DataSymbol) -> bool:
+        if is_mark := symbol.name.startswith(_MARK_PREFIXES):
+            self.marks.append((symbol.segment, symbol.offset))
+        return is_mark
+
+    def _add_private(
+        self, symbol: codeview.ProcSymbol | codeview.ThunkSymbol | codeview.DataSymbol, flags: int, size: int
+    ) -> None:
+        place = symbol.segment, symbol.offset
+        # These names lack the format's underscore, so one of their own must not be taken for it.
+        self.private[place][self.prefix * symbol.name.startswith("_") + symbol.name] = flags
+        if size:
+            self.sizes[place] = max(size, self.sizes.get(place, 0))
+
+    def at(self, place: _Place) -> dict[str, int]:
+        """The names of one place, of which there are several where the linker folded equal functions."""
+        publics, private = self.publics.get(place, {}), self.private.get(place, {})
+        if not publics:
+            return private
+        statics = {name: flags for name, flags in private.items() if flags & LOCAL} if len(private) > 1 else {}
+        return statics | dict.fromkeys(publics, 0)
+
+    def rows(self) -> Iterator[_Row]:
+        first_names = {}
+        for place in sorted(self.publics.keys() | self.private.keys()):
+            names = self.at(place)
+            first_names[place] = min(names.items())
+            for name, flags in names.items():
+                yield name, *place, self.sizes.get(place, UNKNOWN_SIZE), flags
+        for piece in self.cold:
+            if parent := first_names.get((piece.parent_segment, piece.parent_offset)):
+                yield f"{parent[0]}.cold", piece.segment, piece.offset, piece.length, parent[1]

@@ -1,0 +1,157 @@
+"""The COFF symbol table, of an object or of an image that MinGW linked. It states no sizes."""
+
+import re
+import struct
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, FileRange, Positions
+from sizediff.formats.pe import file as coff
+from sizediff.formats.pe.file import CoffFile
+from sizediff.formats.source import Source
+from sizediff.model.binary import Section
+from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, UNTYPED, WEAK
+
+CLASS_EXTERNAL, CLASS_STATIC, CLASS_FILE, CLASS_WEAK_EXTERNAL = 2, 3, 103, 105
+DTYPE_FUNCTION = 2
+_LAST_SECTION_NUMBER = 0xFEFF
+
+# What linkers define to mark a place, and the default of a weak symbol, which is named after a neighbour.
+_MARK = re.compile(
+    r"__\w+_(?:start|end|LIST|LIST_END)__|_*(?:etext|edata|end)_*|__rt_psrelocs_\w+|\.weak\..*", re.DOTALL
+)
+_LABEL = re.compile(r"\$(?:LN|L|M|T|ehgcr_)[\d_]+(?:@.*)?|\.?L(?:BB|tmp|func_\w+?)?[\d_]+", re.DOTALL)
+
+
+class Symbol(NamedTuple):
+    name: str
+    value: int
+    section_number: int  # 0 if undefined or common, negative if absolute or for debuggers
+    is_function: bool
+    storage_class: int
+    auxiliary: bytes
+
+
+def read_object(source: Source) -> Declared:
+    if coff.is_import_entry(source.head(6)):
+        return _import_entry(source)
+    file = CoffFile(source)
+    declared = declare(file)
+    declared.relocatable, declared.coverage = True, "full"
+    read_symbols(file, declared)
+    return declared
+
+
+def declare(file: CoffFile) -> Declared:
+    """Everything but the symbols."""
+    kind, arch = "pe" if file.is_image else "coff", coff.arch(file.machine)
+    declared = Declared(kind, arch, file.source.size, list(map(replace, file.sections)), DeclaredSymbols(), "none")
+    declared.tables, declared.name_prefix = file.tables, coff.name_prefix(file.machine)
+    return declared
+
+
+def symbol_table(file: CoffFile) -> dict[int, Symbol]:
+    """Every symbol, by the index that relocations use."""
+    layout = struct.Struct("<8sIiHBB" if file.big else "<8sIHHBB")
+    records, step = file.symbol_records, layout.size
+    indexes, fields, rest = [], [], []
+    at = 0
+    while at < len(records):
+        field, value, number, kind, storage_class, auxiliary_count = layout.unpack_from(records, at)
+        end = at + step * (1 + auxiliary_count)
+        if number > _LAST_SECTION_NUMBER and not file.big:
+            number -= 0x10000
+        if end > len(records):
+            raise file.source.damaged("the symbol table ends inside an entry")
+        if number > len(file.headers):
+            raise file.source.damaged("a symbol lies in a section that doesn't exist")
+        auxiliary = records[at + step : end]
+        indexes.append(at // step)
+        fields.append(auxiliary if storage_class == CLASS_FILE else field)
+        rest.append((value, number, kind >> 4 & 3 == DTYPE_FUNCTION, storage_class, auxiliary))
+        at = end
+    return {index: Symbol(name, *each) for index, name, each in zip(indexes, file.names(fields), rest, strict=True)}
+
+
+def base_name(path: str) -> str:
+    """Without its folders, so that a build in another folder matches."""
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def places(pairs: list[tuple[int, int]]) -> Positions:
+    return Positions(*np.array(pairs, np.int64).reshape(-1, 2).T)
+
+
+def read_symbols(file: CoffFile, declared: Declared) -> None:
+    table = symbol_table(file)
+    rows: list[tuple[str, int, int, int, int]] = []
+    marks: list[tuple[int, int]] = []
+    files: dict[str, int] = {}
+    origins, origin = [], NO_FILE
+    for symbol in table.values():
+        if symbol.storage_class == CLASS_FILE:
+            origin = files.setdefault(base_name(symbol.name), len(files))
+            continue
+        flags = LOCAL if symbol.storage_class == CLASS_STATIC else 0
+        if symbol.storage_class == CLASS_WEAK_EXTERNAL and symbol.section_number <= 0:
+            default = table.get(int.from_bytes(symbol.auxiliary[:4], "little"), symbol)
+            symbol, flags = default._replace(name=symbol.name), WEAK
+        if symbol.section_number <= 0 or symbol.storage_class not in (
+            CLASS_EXTERNAL,
+            CLASS_STATIC,
+            CLASS_WEAK_EXTERNAL,
+        ):
+            continue
+        index = symbol.section_number - 1
+        section = file.sections[index]
+        if not is_named_by_symbols(section):
+            continue
+        if flags == LOCAL and not symbol.is_function and (symbol.auxiliary or _names_section(symbol, section)):
+            # In an image, this is what is left of one object's section.
+            length = int.from_bytes(symbol.auxiliary[:4], "little")
+            marks += [(index, symbol.value), (index, symbol.value + length)] * file.is_image
+        elif not symbol.is_function and file.is_image and _MARK.fullmatch(symbol.name):
+            marks.append((index, symbol.value))
+        elif not symbol.name.startswith(".weak.") and not _is_label(symbol, section):
+            if section.executable:
+                flags |= FUNCTION if symbol.is_function else FUNCTION | UNTYPED
+            rows.append((symbol.name, index, symbol.value, UNKNOWN_SIZE, flags))
+            origins.append(origin if flags & LOCAL else NO_FILE)
+    declared.symbols = DeclaredSymbols.from_rows(rows)
+    declared.symbols.file, declared.symbols.files = np.array(origins, np.int32), list(files)
+    declared.boundaries = places(marks)
+    if file.is_image:
+        declared.coverage = "full" if rows else "none"
+        declared.has_locals = any(row[4] & LOCAL for row in rows)
+    else:
+        undefined = (
+            each for each in table.values() if each.storage_class == CLASS_EXTERNAL and not each.section_number
+        )
+        commons = [each for each in undefined if each.value]
+        declared.add_common_symbols([each.name for each in commons], [each.value for each in commons])
+        if len(files) == 1:
+            declared.symbols.file[:] = 0
+
+
+def is_named_by_symbols(section: Section) -> bool:
+    """Unwind tables and import tables count as such, whatever labels they hold."""
+    return section.category in ("other-code", "other-data")
+
+
+def _names_section(symbol: Symbol, section: Section) -> bool:
+    return symbol.name.partition("$")[0] == section.name.partition("$")[0] or symbol.name.startswith(".idata$")
+
+
+def _is_label(symbol: Symbol, section: Section) -> bool:
+    return section.executable and symbol.storage_class == CLASS_STATIC and bool(_LABEL.fullmatch(symbol.name))
+
+
+def _import_entry(source: Source) -> Declared:
+    """One name of an import library. It holds no code: the linker makes that."""
+    machine, size = source.unpack("<6xH4xI4x", 0, "the import header")
+    source.require(20, size, "the imported name")
+    declared = Declared("coff", coff.arch(machine), source.size, [], DeclaredSymbols(), "full", relocatable=True)
+    declared.tables, declared.name_prefix = [FileRange("an import", 0, 20 + size, "linking")], coff.name_prefix(machine)
+    return declared

@@ -1,0 +1,126 @@
+"""Names for a WebAssembly module's functions and data: from the linker's table, the name section or the exports."""
+
+import re
+
+import numpy as np
+
+from sizediff.formats.declared import Declared, DeclaredSymbols, Positions
+from sizediff.formats.source import Source
+from sizediff.formats.wasm.file import KIND_FUNCTION, Cursor, SectionHeader, WasmFile
+from sizediff.model.binary import Section
+from sizediff.model.symbols import FUNCTION, LOCAL, WEAK
+
+_Row = tuple[str, int, int, int, int]
+
+_FUNCTION_NAMES, _DATA_SEGMENT_NAMES = 1, 9
+_SYMBOL_TABLE = 8
+_SYMTAB_FUNCTION, _SYMTAB_DATA, _SYMTAB_SECTION, _SYMTAB_LAST = 0, 1, 3, 5
+_BINDING_WEAK, _BINDING_LOCAL, _UNDEFINED, _EXPLICIT_NAME, _ABSOLUTE = 0x1, 0x2, 0x10, 0x40, 0x200
+_CATEGORIES_BY_PREFIX = (
+    ("debug", (".debug_", "reloc..debug_", "sourceMappingURL", "external_debug_info")),
+    ("linking", ("reloc.", "dylink")),
+)
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}")
+
+
+def read(source: Source) -> Declared:
+    file = WasmFile(source)
+    arch = "wasm64" if file.imports[1] else "wasm32"
+    declared = Declared("wasm", arch, source.size, list(map(_section, file.headers)), DeclaredSymbols(), "full")
+    declared.relocatable = file.is_object
+    starts = np.array([body.offset for body in file.bodies], np.int64)
+    declared.function_starts = Positions(np.full(len(starts), file.find("CODE") or 0), starts)
+    rows = _from_linking(file) or _from_names(file)
+    if file.bodies and not any(row[4] & FUNCTION for row in rows):
+        rows = _from_exports(file)
+        declared.coverage = "partial" if rows else "none"
+    declared.symbols = DeclaredSymbols.from_rows(rows)
+    if file.find("build_id") is not None:
+        declared.build_id = file.cursor("build_id").sized().hex()
+    return declared
+
+
+def _section(header: SectionHeader) -> Section:
+    section = Section(header.name, 0, header.size, header.offset, header.size, "overhead")
+    if header.custom:
+        known = (category for category, starts in _CATEGORIES_BY_PREFIX if header.name.startswith(starts))
+        section.category = "symbol-tables" if header.name in ("name", "linking") else next(known, "overhead")
+    elif header.name == "CODE":
+        section.category, section.loaded, section.executable = "other-code", True, True
+    elif header.name == "DATA":
+        section.category = "other-data"
+        section.loaded = section.writable = section.in_ram = True
+    elif not header.name.startswith("UNKNOWN"):
+        section.category = "linking"
+    return section
+
+
+def _functions(file: WasmFile, named: list[tuple[int, str, int]]) -> list[_Row]:
+    """From (function index, name, flags). Imported functions come first in the index, and have no code."""
+    code, first = file.find("CODE") or 0, file.imports[0]
+    if any(index >= first + len(file.bodies) for index, _, _ in named):
+        raise file.source.damaged("it names a function that doesn't exist")
+    return [
+        (name, code, *file.bodies[index - first], FUNCTION | flags) for index, name, flags in named if index >= first
+    ]
+
+
+def _from_linking(file: WasmFile) -> list[_Row]:
+    cursor = file.cursor("linking")
+    if cursor and cursor.number() != 2:
+        raise cursor.damaged()
+    functions, rows, data = [], [], file.find("DATA") or 0
+    for table in (table for kind, table in cursor.subsections() if kind == _SYMBOL_TABLE):
+        for _ in table.entries():
+            kind, bits = table.byte(), table.number()
+            flags = bool(bits & _BINDING_WEAK) * WEAK | bool(bits & _BINDING_LOCAL) * LOCAL
+            if kind > _SYMTAB_LAST:
+                raise table.damaged()
+            if kind != _SYMTAB_DATA:
+                index = table.number()
+                has_name = kind != _SYMTAB_SECTION and (not bits & _UNDEFINED or bits & _EXPLICIT_NAME)
+                name = table.name() if has_name else ""
+                if kind == _SYMTAB_FUNCTION and name:
+                    functions.append((index, name, flags))
+                continue
+            name = table.name()
+            if not bits & _UNDEFINED:
+                segment, offset, size = table.number(), table.number(), table.number()
+                # A linked module leaves out its zero-filled segments, but not their symbols.
+                if segment < len(file.segments) and offset + size <= file.segments[segment].size:
+                    rows += [(name, data, file.segments[segment].offset + offset, size, flags)] * (not bits & _ABSOLUTE)
+                elif file.is_object and size:
+                    raise table.damaged()
+    return _functions(file, functions) + rows
+
+
+def _from_names(file: WasmFile) -> list[_Row]:
+    rows, data = [], file.find("DATA") or 0
+    for kind, cursor in file.cursor("name").subsections():
+        if kind == _FUNCTION_NAMES:
+            rows += _functions(file, [(index, _as_compiled(name), 0) for index, name in _name_map(cursor)])
+        elif kind == _DATA_SEGMENT_NAMES:
+            segments = file.segments
+            rows += [(name, data, *segments[index], 0) for index, name in _name_map(cursor) if index < len(segments)]
+    return rows
+
+
+def _name_map(cursor: Cursor) -> list[tuple[int, str]]:
+    names = [(cursor.number(), cursor.name()) for _ in cursor.entries()]
+    return [(index, name) for index, name in names if name and not name.isdigit()]  # Binaryen numbers the nameless
+
+
+def _as_compiled(name: str) -> str:
+    """Linkers demangle these names. Restores the parts that the rules for unstable names must recognize."""
+    suffix = ""
+    if name.endswith(")") and " (." in name:
+        name, _, suffix = name[:-1].rpartition(" (")
+    if _RUST_HASH.fullmatch(name[-19:]) and name.isascii():
+        name = "_ZN" + "".join(f"{len(part)}{part}" for part in name.split("::")) + "E"
+    return name + suffix
+
+
+def _from_exports(file: WasmFile) -> list[_Row]:
+    cursor = file.cursor("EXPORT")
+    exports = [(cursor.name(), cursor.byte(), cursor.number()) for _ in cursor.entries()]
+    return _functions(file, [(index, name, 0) for name, kind, index in exports if kind == KIND_FUNCTION])

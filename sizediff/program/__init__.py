@@ -1,0 +1,1 @@
+"""The facts about one opened binary, each worked out on first use."""

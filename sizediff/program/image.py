@@ -1,0 +1,259 @@
+"""A binary's bytes, symbols and relocations by address. An object's sections are given addresses of our own."""
+
+import io
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, cached_property, lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sizediff.errors import InputError
+from sizediff.formats.elf import file as elf
+from sizediff.formats.elf.relocations import ET_DYN, ElfRelocations
+from sizediff.formats.macho import file as macho
+from sizediff.formats.macho.relocations import MachORelocations
+from sizediff.formats.pe import file as coff
+from sizediff.formats.pe.relocations import CoffRelocations
+from sizediff.formats.relocations import Fixups, Relocation, byte_order, lay_out, signed
+from sizediff.formats.source import Source, open_source
+from sizediff.loading.units import member_sections
+from sizediff.model.binary import Binary
+from sizediff.model.symbols import LOCAL, SECONDARY, UNTYPED, WEAK, Column
+from sizediff.names.unstable import POOL_NAMES, stem_rule
+
+Reader = ElfRelocations | MachORelocations | CoffRelocations
+_OPEN_MEMBERS = 32
+_LABELS = (".L", "L", "l_", "ltmp", "lCPI", "lJTI", "$")
+
+
+class Target(NamedTuple):
+    """What an instruction or a pointer refers to: an address, or a distance from a name."""
+
+    address: int
+    name: str | None = None
+    width: int = 0  # how many bytes are read there, if known
+    literal: int | None = None  # the number as written, if it may be no address at all
+
+
+class Span(NamedTuple):
+    section: int
+    offset: int
+    size: int
+
+
+def require_bytes(binary: Binary, job: str) -> None:
+    if not binary.has_bytes:
+        raise InputError(binary.path, f"is a snapshot or a pipe, and {job} needs the code; pass the binary's own file")
+
+
+@contextmanager
+def open_images(old: Binary, new: Binary) -> Iterator[tuple["Image", "Image"]]:
+    with ExitStack() as stack:
+        yield Image(old, stack), Image(new, stack)
+
+
+class Image:
+    def __init__(self, binary: Binary, stack: ExitStack) -> None:
+        self.binary, self.sections, self.symbols = binary, binary.sections, binary.symbols
+        self.members = member_sections(binary)
+        unplaced = binary.relocatable or binary.format == "wasm"
+        self.addresses = lay_out(self.sections) if unplaced else [section.address for section in self.sections]
+        self._stack = stack
+        self.source = lru_cache(_OPEN_MEMBERS)(self._open)
+        self.reader = lru_cache(_OPEN_MEMBERS)(self._reader)
+        self.relocations = cache(self._relocations)
+        # .tbss takes no addresses of its own, so what follows it comes first.
+        placed = [n for n, each in enumerate(self.sections) if each.loaded and each.size and each.name != ".tbss"]
+        self._placed = sorted(placed, key=self.addresses.__getitem__)
+        self._starts = [self.addresses[index] for index in self._placed]
+        self.low = self._starts[0] if placed else 0
+        self.high = max((self.addresses[index] + self.sections[index].size for index in placed), default=0)
+        self.stem = stem_rule(self.symbols.names)
+
+    def _open(self, number: int) -> Source:
+        member, path = self.binary.members[number], self.binary.path
+        if member.name is None:
+            return self._stack.enter_context(open_source(member.path)).part(member.offset, member.size, "its code")
+        with open_source(member.path) as file:
+            data = file.read(member.offset, member.size, f"member {member.name}")
+        return Source(f"{path}({member.name})", io.BytesIO(data), len(data))
+
+    def _reader(self, member: int) -> Reader | None:
+        source = self.source(member)
+        head = source.head(4)
+        if head == elf.MAGIC:
+            return ElfRelocations(elf.ElfFile(source))
+        if head in macho.MAGICS:
+            return MachORelocations(macho.MachOFile(source))
+        return None if head == b"\0asm" else CoffRelocations(coff.CoffFile(source))
+
+    @cached_property
+    def _first_reader(self) -> Reader | None:
+        return self.reader(self.sections[0].member) if self.sections else None
+
+    @cached_property
+    def order(self) -> Literal["little", "big"]:
+        reader = self._first_reader
+        return byte_order(reader.file.order) if isinstance(reader, ElfRelocations | MachORelocations) else "little"
+
+    @cached_property
+    def pointer_size(self) -> int:
+        reader = self._first_reader
+        wide = reader.file.wide if isinstance(reader, ElfRelocations | MachORelocations) else "64" in self.binary.arch
+        return 8 if wide else 4
+
+    @cached_property
+    def base(self) -> int:
+        """What offsets into the whole image count from."""
+        reader = self._first_reader
+        if isinstance(reader, MachORelocations):
+            return next((each.vmaddr for each in reader.file.segments if each.filesize), 0)
+        return reader.file.image_base if isinstance(reader, CoffRelocations) else 0
+
+    @cached_property
+    def anchor(self) -> int:
+        """What a compiler may count distances from: a PE image's start, or the GOT in i386 ELF. Otherwise 0."""
+        if self.binary.format == "pe":
+            return self.base
+        addresses = {each.name: each.address for each in self.sections if self.binary.arch == "i386"}
+        return addresses.get(".got.plt") or addresses.get(".got", 0)
+
+    @cached_property
+    def has_absolute_code(self) -> bool:
+        """Whether a plain number in its code can be an address."""
+        reader = self._first_reader
+        if isinstance(reader, ElfRelocations):
+            return reader.file.e_type not in (ET_DYN, elf.ET_REL)
+        return not self.binary.relocatable and self.pointer_size == 4
+
+    @cached_property
+    def fixups(self) -> Fixups:
+        reader = self._first_reader
+        if self.binary.relocatable or reader is None:
+            return Fixups(complete=True)
+        return reader.fixups(self.pointer_size) if isinstance(reader, CoffRelocations) else reader.fixups()
+
+    def read(self, span: Span) -> bytes:
+        """As much of the span as the file stores."""
+        section = self.sections[span.section]
+        size = min(span.size, section.file_size - span.offset)
+        if size <= 0:
+            return b""
+        return self.source(section.member).read(section.offset + span.offset, size, f"section {section.name}")
+
+    def read_without_addends(self, span: Span) -> bytes:
+        relocations = self.relocations_in(span)
+        data = bytearray(self.read(span))
+        for each in relocations:
+            at = each.offset - span.offset
+            data[at : at + each.width] = bytes(len(data[at : at + each.width]))
+        return bytes(data)
+
+    def address(self, span: Span) -> int:
+        return self.addresses[span.section] + span.offset
+
+    def locate(self, address: int, size: int = 0) -> Span | None:
+        """The end of a section counts as in it, unless another starts there."""
+        if not self.low <= address <= self.high:
+            return None
+        index = self._placed[bisect_right(self._starts, address) - 1]
+        offset, room = address - self.addresses[index], self.sections[index].size
+        return Span(index, offset, min(size, room - offset)) if offset <= room else None
+
+    def span_of(self, symbol: int) -> Span:
+        symbols = self.symbols
+        return Span(int(symbols.section[symbol]), int(symbols.offset[symbol]), int(symbols.extent[symbol]))
+
+    def target(self, symbol: int) -> Target:
+        return Target(self.address(self.span_of(symbol)))
+
+    def pieces(self, indexes: list[int]) -> list[int]:
+        """One symbol for each of a row's blocks, in the row's order."""
+        blocks: dict[int, int] = {}
+        for index in indexes:
+            blocks.setdefault(int(self.symbols.block[index]), index)
+        return list(blocks.values())
+
+    @cached_property
+    def _line(self) -> tuple[list[int], Column, Column]:
+        """With the sections laid end to end: where each starts, and the symbols in order with their positions."""
+        sizes = np.array([section.size + 1 for section in self.sections], np.int64)
+        bases = np.cumsum(sizes) - sizes
+        positions = bases[self.symbols.section] + self.symbols.offset
+        order = np.argsort(positions, kind="stable")
+        return bases.tolist(), order, positions[order]
+
+    def symbols_before(self, span: Span) -> list[int]:
+        """The symbols that start last at or before a place in its section, the best name first."""
+        bases, order, positions = self._line
+        end = int(positions.searchsorted(bases[span.section] + span.offset, "right"))
+        if not end or positions[end - 1] < bases[span.section]:
+            return []
+        found: list[int] = order[int(positions.searchsorted(positions[end - 1])) : end].tolist()
+        if len(found) > 1:
+            flags, names = self.symbols.flags, self.symbols.names
+            worse = SECONDARY | UNTYPED | WEAK | LOCAL
+            found.sort(key=lambda index: (flags[index] & worse, len(names[index]), names[index]))
+        return found
+
+    def owners(self, section: int, offsets: Column) -> Column:
+        """For many places at once, one of the symbols that each lies in, or -1."""
+        bases, order, positions = self._line
+        if not len(order):
+            return np.full(len(offsets), -1)
+        last = positions.searchsorted(bases[section] + offsets, "right") - 1
+        inside = bases[section] + offsets < positions[last] + self.symbols.extent[order[last]]
+        return np.where((last >= 0) & inside, order[last], -1)
+
+    def symbols_at(self, span: Span) -> list[int]:
+        symbols = self.symbols
+        return [each for each in self.symbols_before(span) if span.offset < symbols.offset[each] + symbols.extent[each]]
+
+    def room_after(self, span: Span) -> int:
+        """Bytes from a place to the next symbol, or to the end of its section."""
+        bases, _, positions = self._line
+        here = bases[span.section] + span.offset
+        following = int(positions.searchsorted(here, "right"))
+        room = self.sections[span.section].size - span.offset
+        return min(room, int(positions[following]) - here) if following < len(positions) else room
+
+    def _relocations(self, section: int) -> list[Relocation]:
+        member = self.sections[section].member
+        reader = self.reader(member) if self.binary.relocatable else None
+        found = reader.of(section - self.members[member].start) if reader else []
+        return sorted(found, key=lambda each: each.offset)
+
+    def relocations_in(self, span: Span) -> list[Relocation]:
+        if not self.binary.relocatable:
+            return []
+        found = self.relocations(span.section)
+        return found[bisect_left(found, (span.offset,)) : bisect_left(found, (span.offset + span.size,))]
+
+    def target_of(self, section: int, relocation: Relocation, extra: int = 0, width: int = 0) -> Target:
+        name, addend = relocation.symbol, relocation.addend + extra
+        sections = self.members[self.sections[section].member]
+        if relocation.section is None or relocation.section >= len(sections):
+            return Target(addend, name or "[absolute]")
+        address = self.addresses[sections[relocation.section]] + relocation.value
+        # An addend may lead outside its symbol, so a name that means the same in the next build is the better guide.
+        if name and addend and not name.startswith(_LABELS) and self.stem(name) not in POOL_NAMES:
+            return Target(addend, name)
+        return Target(address + addend, None, width)
+
+    def pointers_in(self, span: Span) -> dict[int, list[Target]]:
+        """What the linker or the loader fills into some data, by offset from its start."""
+        found: dict[int, list[Target]] = {}
+        for each in self.relocations_in(span):
+            at = each.offset - span.offset
+            # An entry of a jump table counts from the table's start, and its addend makes up for that.
+            in_table = each.relative and (each.symbol is None or each.symbol.startswith(_LABELS))
+            found.setdefault(at, []).append(self.target_of(span.section, each, -at * in_table))
+        fixups, start = self.fixups, signed(self.address(span))
+        if len(fixups.address):
+            chosen = slice(*fixups.address.searchsorted((start, min(start + span.size, (1 << 63) - 1))))
+            columns = (column[chosen].tolist() for column in (fixups.address, fixups.target, fixups.name))
+            for address, target, name in zip(*columns, strict=True):
+                found[address - start] = [Target(target, fixups.names[name]) if name else Target(target % (1 << 64))]
+        return found
