@@ -10,7 +10,8 @@ import numpy as np
 from sizediff.formats.dwarf.info import Dwarf, InlinedCall
 from sizediff.loading.units import UnreadableDebugInfoError, members_with_dwarf, open_dwarf, reading_dwarf
 from sizediff.model.binary import Notice
-from sizediff.model.explanation import OWN_CODE, UNDESCRIBED, Part, Site
+from sizediff.model.explanation import OWN_CODE, UNDESCRIBED, Part
+from sizediff.model.facts import Site
 from sizediff.names.unstable import strip_suffixes
 from sizediff.program.image import Image, Span
 from sizediff.program.targets import Places

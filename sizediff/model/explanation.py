@@ -6,19 +6,10 @@ from typing import NamedTuple
 
 from sizediff.model.binary import Notice
 from sizediff.model.diff import Change, Diff, Sizes
+from sizediff.model.facts import Site
 
 OWN_CODE = "[own code]"
 UNDESCRIBED = "[no debug info]"
-
-
-class Site(NamedTuple):
-    """Where an inlined callee is called."""
-
-    file: str | None
-    line: int | None
-
-    def __str__(self) -> str:
-        return (self.file or "?") + (f":{self.line}" if self.line else "")
 
 
 @dataclass(slots=True)

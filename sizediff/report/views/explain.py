@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from sizediff.causes.findings import brief
-from sizediff.model.explanation import Cause, Count, ExplainedFunction, Explanation, Part, Site
+from sizediff.model.explanation import Cause, Count, ExplainedFunction, Explanation, Part
+from sizediff.model.facts import Site
 from sizediff.report.data import Json, binary_json, sizes_json
 from sizediff.report.document import (
     Block,
