@@ -1,5 +1,6 @@
 """Applies the rules of `unstable` to a whole column of names, asking them once for each shape of name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
@@ -73,8 +74,9 @@ def _is_digit(characters: Column) -> Column:
     return digits
 
 
-def find_stems(names: Names) -> Stems:
-    stem_of = stem_rule(names)
+def find_stems(names: Names, rule: Callable[[str], str] | None = None) -> Stems:
+    """For only some of a binary's names, pass the `stem_rule` of them all."""
+    stem_of = rule or stem_rule(names)
     mangled = np.zeros(len(names), bool)
     for prefix in MANGLED_PREFIXES:
         mangled |= names.starting_with(prefix)

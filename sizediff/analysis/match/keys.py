@@ -6,7 +6,8 @@ from sizediff.analysis.match.side import Side, Sides
 from sizediff.model.columns import Column, classes, mix, order_of
 from sizediff.model.symbols import FUNCTION
 from sizediff.names.demangle import demangle_all
-from sizediff.names.unstable import all_without_lambda_numbers, may_hold_lambda, without_version
+from sizediff.names.keys import match_keys
+from sizediff.names.unstable import all_without_lambda_numbers, may_hold_lambda
 
 _CHUNK = 2000  # names held as text at a time
 _MAX_ALIAS_ROUNDS = 20
@@ -58,8 +59,7 @@ def _texts(side: Side, indexes: Column, is_paired: bool) -> list[str]:
             if loose != text:
                 texts[at] = loose
     else:
-        unversioned = [without_version(stem) if "@" in stem else stem for stem in stems]
-        texts = all_without_lambda_numbers(demangle_all(unversioned, prefix))
+        texts = match_keys(stems, prefix)
     for at in np.flatnonzero(side.stems.pool[indexes] >= 0).tolist():
         texts[at] = stems[at]
     return texts

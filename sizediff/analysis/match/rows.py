@@ -5,6 +5,7 @@ import numpy as np
 from sizediff.analysis.match.side import UNSEEN, Side, Sides
 from sizediff.model.diff import Change
 from sizediff.model.symbols import FUNCTION, Column
+from sizediff.names.aliases import WORST_PRECEDENCE, by_precedence, precedence
 from sizediff.names.demangle import demangle
 from sizediff.names.unstable import POOL_NAMES, without_lambda_numbers
 
@@ -36,17 +37,13 @@ class _Tally:
         wanted = np.zeros(len(self.size), bool)
         wanted[rows] = True
         row, index, is_alias = row[wanted[row]], index[wanted[row]], is_alias[wanted[row]]
-        names = side.binary.symbols.names
-        # One integer that orders by: own before borrowed, whole before piece, rank, and then the shorter name.
-        precedence = side.is_piece(index) << 6 | side.rank(index)
-        precedence = precedence << 40 | names.ends[index] - names.starts[index]
-        precedence = np.where(pooled[row], side.binary.symbols.section[index], precedence) | is_alias << 48
-        order = np.lexsort((precedence, row))
-        row, precedence, indexes = row[order], precedence[order], index[order].tolist()
-        tied = np.zeros(len(row) + 1, np.int8)
-        tied[1:-1] = (row[1:] == row[:-1]) & (precedence[1:] == precedence[:-1]) & ~pooled[row[1:]]
-        for first, last in np.flatnonzero(np.diff(tied)).reshape(-1, 2).tolist():
-            indexes[first : last + 1] = sorted(indexes[first : last + 1], key=names.__getitem__)
+        symbols = side.binary.symbols
+        names = symbols.names.take(index)
+        own = np.where(
+            pooled[row], symbols.section[index], precedence(names, side.stems.take(index), symbols.flags[index])
+        )
+        order = by_precedence(names, row, np.where(is_alias, own + WORST_PRECEDENCE, own), ~pooled[row])
+        row, indexes = row[order], index[order].tolist()
         starts, ends = np.searchsorted(row, rows).tolist(), np.searchsorted(row, rows, "right").tolist()
         return [indexes[start:end] for start, end in zip(starts, ends, strict=True)]
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from sizediff.analysis.match.side import UNSEEN, Sides
 from sizediff.model.symbols import Column
+from sizediff.names import aliases
 from sizediff.names.unstable import POOL_NAMES
 
 _Block = tuple[int, int]  # side, block
@@ -37,7 +38,7 @@ def charge_shared_blocks(sides: Sides, row_keys: list[str]) -> None:
         # A row is judged by its shared bytes where it has any, or its other pieces would count against it.
         judged = shared | ~np.isin(side.row, side.row[shared], kind="table")
         np.add.at(gross[number], side.row[judged], size[judged])
-        np.minimum.at(rank, side.row, side.rank(side.active))
+        np.minimum.at(rank, side.row, aliases.rank(side.binary.symbols.flags[side.active]))
         present[number, side.row] = True
 
     one_sided, change, ranks = (~(present[0] & present[1])).tolist(), abs(gross[1] - gross[0]).tolist(), rank.tolist()

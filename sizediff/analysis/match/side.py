@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sizediff.model.binary import Binary
-from sizediff.model.symbols import FUNCTION, LOCAL, SECONDARY, UNNAMED, UNTYPED, WEAK, Column
+from sizediff.model.symbols import FUNCTION, UNNAMED, Column
 from sizediff.names.stems import Stems, find_stems
 from sizediff.parallel import on_both
 
@@ -41,12 +41,6 @@ class Side:
         names, stems = self.binary.symbols.names, self.stems.parts
         shortened: Column = names.ends[indexes] != stems.ends[indexes]
         return shortened
-
-    def rank(self, indexes: Column) -> Column:
-        """Lower for the better name of a block: strong, then local, then weak, then untyped, then an inner entry."""
-        flags = self.binary.symbols.flags[indexes].astype(np.int64)
-        rank: Column = (flags & (SECONDARY | UNTYPED)) + 2 * (flags & WEAK != 0) + (flags & LOCAL != 0)
-        return rank
 
 
 Sides = tuple[Side, Side]
