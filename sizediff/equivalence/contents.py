@@ -8,8 +8,8 @@ import numpy as np
 
 from sizediff.analysis.compare import Refiner
 from sizediff.analysis.match.renames import rename
-from sizediff.equivalence.headers import is_part_of_program
 from sizediff.equivalence.judge import Equivalence, Nameless
+from sizediff.formats.linking import is_part_of_program
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.diff import Change
 from sizediff.model.progress import Progress, no_progress
@@ -162,7 +162,7 @@ class _Contents:
     def _compare_undecoded(self, functions: list[Change]) -> None:
         differing = [row for row in functions if not self._same_bytes(row, row)]
         binary = self.images[1].binary
-        if self.judge.unmoved or (binary.relocatable and binary.format != "wasm"):
+        if self.judge.unmoved or (binary.relocatable and not self.images[1].conventions.numbered_targets):
             for row in differing:
                 row.status = "changed"
         elif differing:

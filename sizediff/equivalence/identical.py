@@ -7,10 +7,10 @@ import numpy as np
 
 from sizediff.analysis.compare import View, compare, slice_pairs
 from sizediff.equivalence.contents import contents_refiner
-from sizediff.equivalence.headers import Headers, is_part_of_program, read_headers
-from sizediff.equivalence.linkage import Linkage, Renames, read_linkage
+from sizediff.equivalence.linkage import Renames
 from sizediff.equivalence.shift import MAX_SHIFT, Shift
 from sizediff.errors import InputError
+from sizediff.formats.linking import Headers, Linkage, is_part_of_program
 from sizediff.model.binary import Binary
 from sizediff.model.progress import Progress, no_progress
 from sizediff.model.symbols import Column
@@ -54,7 +54,7 @@ class _Proof:
     def differences(self) -> list[Mismatch]:
         found: list[Mismatch] = []
         members = list(self._pair_members(found))
-        self._linkage = {a: (read_linkage(self.old, a), read_linkage(self.new, b)) for a, b in members}
+        self._linkage = {a: (_linkage(self.old, a), _linkage(self.new, b)) for a, b in members}
         self._renames = Renames(list(self._linkage.values()))
         if sorted(members) != sorted(members, key=lambda pair: pair[1]):  # it decides which definition is linked
             found.append((HEADERS, "its members are in another order"))
@@ -89,13 +89,7 @@ class _Proof:
     def _member(self, before: int, after: int) -> Iterator[Mismatch]:
         old, new = self.images
         name = new.binary.members[after].name
-        if before not in old.members or after not in new.members:  # an import library's entries have no sections
-            sources = old.source(before), new.source(after)
-            stored = [source.head(source.size) for source in sources]
-            if stored[0][:8] + stored[0][12:] != stored[1][:8] + stored[1][12:]:  # all but their time stamps
-                yield name or HEADERS, "differs"
-            return
-        headers = read_headers(old, before), read_headers(new, after)
+        headers = old.reader(before).headers(), new.reader(after).headers()
         for what, how in self._sections(before, after, headers):
             yield f"{name}: {what}" if name else what, how
         facts = [each.facts for each in headers]
@@ -105,7 +99,7 @@ class _Proof:
 
     def _sections(self, before: int, after: int, headers: Sequence[Headers]) -> Iterator[Mismatch]:
         old, new = self.images
-        olds, news = _program_sections(old, before), _program_sections(new, after)
+        olds, news = _program_sections(old, before, headers[0]), _program_sections(new, after, headers[1])
         partners = {index: news[key] for key, index in olds.items() if key in news}
         self.partners |= partners
         if resized := list(self._resized(olds, news)):
@@ -142,7 +136,7 @@ class _Proof:
                     if name
                     else (HEADERS, "there is a change in the entry point")
                 )
-        if not linked and new.binary.relocatable and not resized:
+        if before in old.members and after in new.members and not linked and new.binary.relocatable and not resized:
             yield from self._linking(before, after, partners)
 
     def _resized(
@@ -172,16 +166,14 @@ class _Proof:
         )
         differs: Column = np.frombuffer(data[0], np.uint8) != np.frombuffer(data[1], np.uint8)
         stamps = [
-            {each[1:] for each in side.stamps if each.section == span.section}
-            for side, span in zip(headers, spans, strict=True)
+            {each[1:] for each in side.stamps if each.section == _own_number(image, span.section)}
+            for image, side, span in zip(self.images, headers, spans, strict=True)
         ]
         for offset, length in stamps[0] & stamps[1]:
             differs[offset : offset + length] = False
         if shift:
             differs = shift.unexplained(index, data, differs)
-        elif (
-            old.binary.format == "mach-o" and old.binary.relocatable and old.sections[index].name.endswith("__eh_frame")
-        ):
+        elif _own_number(old, index) in headers[0].unrelocated_distances:
             _excuse_distances(differs, data, new.sections[partner].address - old.sections[index].address)
         linkage = self._linkage[old.sections[index].member]
         relocations = Counter(self._relocations(0, index, linkage[0]))
@@ -257,11 +249,17 @@ def _numbered(names: Sequence[str | None]) -> dict[tuple[str | None, int], int]:
     return numbered
 
 
-def _program_sections(image: Image, member: int) -> dict[tuple[str | None, int], int]:
-    indexes = [index for index in image.members[member] if is_part_of_program(image.sections[index])]
-    names = [image.sections[index].name for index in indexes]
-    if image.binary.format == "coff":  # MinGW puts a function's name after the $; in .CRT it sets the order
-        names = [name if name.startswith((".CRT", ".idata", ".tls")) else name.partition("$")[0] for name in names]
+def _linkage(image: Image, member: int) -> Linkage:
+    return image.reader(member).linkage() if image.binary.relocatable else Linkage()
+
+
+def _own_number(image: Image, section: int) -> int:
+    return section - image.members[image.sections[section].member].start
+
+
+def _program_sections(image: Image, member: int, headers: Headers) -> dict[tuple[str | None, int], int]:
+    indexes = [index for index in image.members.get(member, ()) if is_part_of_program(image.sections[index])]
+    names = [headers.plain_names.get(_own_number(image, index), image.sections[index].name) for index in indexes]
     return {key: indexes[position] for key, position in _numbered(names).items()}
 
 

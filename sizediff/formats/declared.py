@@ -94,10 +94,12 @@ class Declared:
     function_starts: Positions = field(default_factory=Positions)  # one without a symbol becomes an unnamed function
     boundaries: Positions = field(default_factory=Positions)  # they end an inferred size, and start nothing
     has_locals: bool = True
+    states_sizes: bool = False  # then nothing but its neighbours bounds a function without one
     name_prefix: str = ""
     relocatable: bool = False
     build_id: str | None = None
     debug_path: str | None = None  # the separate debug file that belongs to this build
+    dwarf_path: str | None = None  # the same, unless its debug info is of another kind
     warnings: list[Notice] = field(default_factory=list)
 
     def add_common_symbols(self, names: list[str], sizes: list[int]) -> None:

@@ -3,19 +3,16 @@
 import re
 
 from sizediff.errors import InputError
+from sizediff.formats import magic
 from sizediff.formats.declared import Declared
 from sizediff.formats.source import Source
-
-BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-PDB_MAGICS = (b"Microsoft C/C++ MSF 7.00\r\n", b"Microsoft C/C++ program database 2.00\r\n", b"BSJB\x01\0\x01\0")
-DEBIAN_MAGIC = b"!<arch>\ndebian-binary"
 
 _UNPACK = "unpack it and pass the binary inside, or the folder"
 _DECOMPRESS = "decompress it first"
 _RAW = "with no sections or symbols; pass the ELF file that it was made from"
 _LINKED = "so it has no machine code yet; compare the linked output"
 _BY_START = (
-    (re.escape(DEBIAN_MAGIC), f"is a Debian package; {_UNPACK}"),
+    (re.escape(magic.DEBIAN_PACKAGE), f"is a Debian package; {_UNPACK}"),
     (rb"\xed\xab\xee\xdb", f"is an RPM package; {_UNPACK}"),
     (rb"PK(?:\x03\x04|\x05\x06)", f"is a zip file, such as a wheel, a JAR or an APK; {_UNPACK}"),
     (rb".{257}ustar", f"is a tar archive; {_UNPACK}"),
@@ -33,7 +30,7 @@ _BY_START = (
     (rb"S[0-3][0-9A-Fa-f]{8,}\r?\n", f"is an S-record image, {_RAW}"),
     (rb"UF2\n", f"is a UF2 image, {_RAW}"),
     (rb"\x27\x05\x19\x56", f"is a U-Boot image, {_RAW}"),
-    (b"|".join(map(re.escape, PDB_MAGICS)), "is a PDB; pass the program or DLL, and keep this file beside it"),
+    (b"|".join(map(re.escape, magic.PDB)), "is a PDB; pass the program or DLL, and keep this file beside it"),
     (rb"\xca\xfe\xba\xbe", "is a Java class, which has no machine code; pass a native binary"),
     (rb"; ModuleID = ", f"is LLVM IR, {_LINKED}"),
     (rb"--- !tapi-tbd", "is a text stub for the linker; pass the library that it describes"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,11 +46,6 @@ class Fixups:
         rows = [(signed(at), signed(to), ids.setdefault(name, len(ids))) for at, (name, to) in pointers.items()]
         address, target, name = np.array(rows, np.int64).reshape(-1, 3).T
         return cls(address, target, name, list(ids), complete)
-
-
-def byte_order(code: str) -> Literal["little", "big"]:
-    """From `struct`'s code for it."""
-    return "little" if code == "<" else "big"
 
 
 def signed(value: int, bits: int = 64) -> int:

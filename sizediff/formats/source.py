@@ -7,13 +7,16 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 
 from sizediff.errors import InputError
+from sizediff.model.binary import Section
 from sizediff.model.columns import Column, next_of, positions_of
 from sizediff.model.names import Names
+
+ByteOrder = Literal["little", "big"]
 
 _CHUNK = 1 << 20
 MAX_PIPE_BYTES = 4 << 30
@@ -53,6 +56,10 @@ class Source:
         """Up to `size` bytes from the start."""
         return self.read(0, min(size, self.size), "the header")
 
+    def contents(self, section: Section) -> bytes:
+        """As much of a section as is stored."""
+        return self.read(section.offset, section.file_size, f"section {section.name}") if section.file_size else b""
+
     def unpack(self, layout: str, offset: int, what: str) -> tuple[Any, ...]:
         return struct.unpack(layout, self.read(offset, struct.calcsize(layout), what))
 
@@ -87,6 +94,11 @@ class Source:
 
     def strings(self, table: bytes, offsets: Column) -> list[str]:
         return list(self.names(table, offsets))
+
+
+def byte_order(code: str) -> ByteOrder:
+    """From `struct`'s code for it."""
+    return "little" if code == "<" else "big"
 
 
 def decode(name: bytes) -> str:

@@ -1,11 +1,9 @@
 """Opens a binary."""
 
 from sizediff.formats import detect
-from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE, Declared
-from sizediff.formats.elf import file as elf
-from sizediff.formats.macho import file as macho
+from sizediff.formats.debug_files import MissingSliceError
+from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE
 from sizediff.formats.source import Source
-from sizediff.loading import debug_elf, debug_macho
 from sizediff.loading.accounting import account
 from sizediff.loading.coverage import judge_coverage
 from sizediff.loading.sizing import size_symbols
@@ -15,17 +13,17 @@ from sizediff.model.symbols import FUNCTION
 
 
 def load_source(source: Source, debug: str | None = None) -> Binary:
-    if macho.is_universal(source.head(8)):
-        return _load_universal(source, debug)
+    if parts := detect.slices(source):
+        return _load_universal(source, list(parts.values()), debug)
     return _load_thin(source, debug)
 
 
-def _load_universal(source: Source, debug: str | None) -> Binary:
+def _load_universal(source: Source, parts: list[Source], debug: str | None) -> Binary:
     slices, unmatched = [], []
-    for _, part in macho.slices(source):
+    for part in parts:
         try:
             slices.append(_load_thin(part, debug))
-        except debug_macho.MissingSliceError as error:
+        except MissingSliceError as error:
             unmatched.append(error)
             slices.append(_load_thin(part, None))
     if len(unmatched) == len(slices):
@@ -35,26 +33,16 @@ def _load_universal(source: Source, debug: str | None) -> Binary:
     return join_slices(slices, source.size)
 
 
-def _read(source: Source, debug: str | None) -> Declared:
-    declared = detect.read(source, debug)
-    magic = source.head(4)
-    if magic == elf.MAGIC:
-        debug_elf.attach(source, declared, debug)
-    elif magic in macho.MAGICS:
-        debug_macho.attach(source, declared, debug)
-    return declared
-
-
 def _load_thin(source: Source, debug: str | None) -> Binary:
-    declared = _read(source, debug)
+    declared = detect.read(source, debug)
     if sum(section.size for section in declared.sections) > MAX_TOTAL_SIZE:
         raise source.damaged("its sections claim an impossible size")
     symbols = size_symbols(declared)
     coverage = judge_coverage(declared, symbols)
     if coverage == "partial":
         # With its neighbours' names gone, an inferred size would take in their bytes. Only functions can have
-        # other bounds, and in ELF they don't.
-        bounded = (declared.symbols.flags & FUNCTION != 0) & (declared.format != "elf")
+        # other bounds.
+        bounded = (declared.symbols.flags & FUNCTION != 0) & (not declared.states_sizes)
         declared.symbols = declared.symbols.where((declared.symbols.size != UNKNOWN_SIZE) | bounded)
         symbols = size_symbols(declared)
     return Binary(
@@ -71,5 +59,6 @@ def _load_thin(source: Source, debug: str | None) -> Binary:
         relocatable=declared.relocatable,
         build_id=declared.build_id,
         debug_path=declared.debug_path,
+        dwarf_path=declared.dwarf_path,
         has_bytes=not source.is_pipe,
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sizediff.errors import InputError
+from sizediff.formats import detect
 from sizediff.formats.source import open_source
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.symbols import FUNCTION, NO_FILE, Column
@@ -37,7 +38,7 @@ def member_sections(binary: Binary) -> dict[int, range]:
 def members_with_dwarf(binary: Binary) -> set[int]:
     if binary.format == "wasm" or not binary.has_bytes:
         return set()
-    if binary.debug_path and binary.format != "pe":
+    if binary.dwarf_path:
         return {0}
     return {section.member for section in binary.sections if section.name in _INFO_SECTIONS and section.file_size}
 
@@ -61,18 +62,23 @@ def reading_dwarf(binary: Binary, member: int) -> Iterator[None]:
 
 @contextmanager
 def open_dwarf(binary: Binary, member: int, sections: range) -> Iterator["Dwarf"]:
+    from sizediff.formats.dwarf.entries import Sections
     from sizediff.formats.dwarf.info import Dwarf
-    from sizediff.formats.dwarf.sections import find_sections
 
     place, own = binary.members[member], binary.sections[sections.start : sections.stop]
-    separate = binary.debug_path if binary.format != "pe" else None
+    separate = binary.dwarf_path
     with open_source(separate or place.path) as file:
         source = file if separate else file.part(place.offset, place.size, "the object")
-        found = find_sections(source, binary.arch, own, binary.relocatable)
+        reader = detect.open_reader(detect.slices(source).get(binary.arch, source))
+        found = reader.debug_sections(own)
         symbols = binary.symbols
         at_zero = [sections[n] for n, address in enumerate(found.addresses) if not address and own[n].executable]
         first = (symbols.offset == 0) & (symbols.flags & FUNCTION != 0) if at_zero else []
-        yield Dwarf(found.sections, found.addresses, bool(set(symbols.section[first].tolist()) & set(at_zero)))
+        yield Dwarf(
+            Sections(found.read, reader.order),
+            found.addresses,
+            bool(set(symbols.section[first].tolist()) & set(at_zero)),
+        )
 
 
 def attach_units(binary: Binary) -> None:

@@ -88,6 +88,7 @@ class Binary:
     relocatable: bool = False
     build_id: str | None = None
     debug_path: str | None = None  # a separate debug file that belongs to this build
+    dwarf_path: str | None = None  # the same, unless its debug info is of another kind, as in a PDB
     has_bytes: bool = True  # false for a snapshot or a pipe, which can't be opened for the code
     slices: list["Binary"] = field(default_factory=list)  # a universal file holds its symbols in these
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import capstone
 
+from sizediff.formats import protocol
 from sizediff.model.binary import Binary
-from sizediff.program import code_marks
 from sizediff.program.code_marks import CodeMarks
 from sizediff.program.image import Image, Span, Target
 from sizediff.program.isa.aarch64 import AArch64
@@ -82,10 +82,10 @@ class Disassembler:
             data, base = self.image.read_without_addends(span), self.image.address(span)
             decoded: list[Instruction] = []
             for start, end, kind in self.marks.runs(span._replace(size=len(data))):
-                if kind == code_marks.DATA:
+                if kind == protocol.DATA:
                     decoded += self._data(data[start:end], base + start, follower)
                 else:
-                    thumb = kind == code_marks.THUMB and self.follower is Arm
+                    thumb = kind == protocol.THUMB and self.follower is Arm
                     decoded += self._code(data[start:end], base + start, follower, thumb)
             self._relocate(span, decoded)
             instructions += decoded
@@ -150,7 +150,7 @@ class Disassembler:
             if self.follower is X86:
                 replaces &= relocation.relative
                 extra = (instruction.address + instruction.size - address) * relocation.relative
-            elif self.follower is Arm and replaces and self.image.binary.format == "elf":
+            elif self.follower is Arm and replaces and self.image.conventions.addends_in_branches:
                 extra = (instruction.targets[0].address - instruction.address + (1 << 31)) % (1 << 32) - (1 << 31)
                 extra = extra if instruction.role and abs(extra) > 8 else 0
             elif instruction.mnemonic == "auipc" and following.mnemonic in ("jalr", "jr"):

@@ -5,25 +5,21 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property, lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sizediff.errors import InputError
-from sizediff.formats.elf import file as elf
-from sizediff.formats.elf.relocations import ET_DYN, ElfRelocations
-from sizediff.formats.macho import file as macho
-from sizediff.formats.macho.relocations import MachORelocations
-from sizediff.formats.pe import file as coff
-from sizediff.formats.pe.relocations import CoffRelocations
-from sizediff.formats.relocations import Fixups, Relocation, byte_order, lay_out, signed
-from sizediff.formats.source import Source, open_source
+from sizediff.formats import detect
+from sizediff.formats.protocol import Conventions, Reader
+from sizediff.formats.relocations import Fixups, Relocation, lay_out, signed
+from sizediff.formats.source import ByteOrder, Source, open_source
 from sizediff.loading.units import member_sections
 from sizediff.model.binary import Binary
-from sizediff.model.symbols import LOCAL, SECONDARY, UNTYPED, WEAK, Column
+from sizediff.model.symbols import Column
+from sizediff.names.aliases import best_first
 from sizediff.names.unstable import POOL_NAMES, stem_rule
 
-Reader = ElfRelocations | MachORelocations | CoffRelocations
 _OPEN_MEMBERS = 32
 _LABELS = (".L", "L", "l_", "ltmp", "lCPI", "lJTI", "$")
 
@@ -58,11 +54,17 @@ class Image:
     def __init__(self, binary: Binary, stack: ExitStack) -> None:
         self.binary, self.sections, self.symbols = binary, binary.sections, binary.symbols
         self.members = member_sections(binary)
-        unplaced = binary.relocatable or binary.format == "wasm"
-        self.addresses = lay_out(self.sections) if unplaced else [section.address for section in self.sections]
         self._stack = stack
         self.source = lru_cache(_OPEN_MEMBERS)(self._open)
         self.reader = lru_cache(_OPEN_MEMBERS)(self._reader)
+        first = self.reader(self.sections[0].member) if self.sections else None
+        self.order: ByteOrder = first.order if first else "little"
+        self.pointer_size = first.pointer_size if first else 4
+        self.conventions = first.conventions if first else Conventions()
+        self.base, self.anchor = (first.base, first.anchor) if first else (0, 0)
+        self.has_absolute_code = first is not None and first.has_absolute_code
+        self.has_addresses = first is not None and first.has_addresses and not binary.relocatable
+        self.addresses = [each.address for each in self.sections] if self.has_addresses else lay_out(self.sections)
         self.relocations = cache(self._relocations)
         # .tbss takes no addresses of its own, so what follows it comes first.
         placed = [n for n, each in enumerate(self.sections) if each.loaded and each.size and each.name != ".tbss"]
@@ -80,60 +82,12 @@ class Image:
             data = file.read(member.offset, member.size, f"member {member.name}")
         return Source(f"{path}({member.name})", io.BytesIO(data), len(data))
 
-    def _reader(self, member: int) -> Reader | None:
-        source = self.source(member)
-        head = source.head(4)
-        if head == elf.MAGIC:
-            return ElfRelocations(elf.ElfFile(source))
-        if head in macho.MAGICS:
-            return MachORelocations(macho.MachOFile(source))
-        return None if head == b"\0asm" else CoffRelocations(coff.CoffFile(source))
-
-    @cached_property
-    def _first_reader(self) -> Reader | None:
-        return self.reader(self.sections[0].member) if self.sections else None
-
-    @cached_property
-    def order(self) -> Literal["little", "big"]:
-        reader = self._first_reader
-        return byte_order(reader.file.order) if isinstance(reader, ElfRelocations | MachORelocations) else "little"
-
-    @cached_property
-    def pointer_size(self) -> int:
-        reader = self._first_reader
-        wide = reader.file.wide if isinstance(reader, ElfRelocations | MachORelocations) else "64" in self.binary.arch
-        return 8 if wide else 4
-
-    @cached_property
-    def base(self) -> int:
-        """What offsets into the whole image count from."""
-        reader = self._first_reader
-        if isinstance(reader, MachORelocations):
-            return next((each.vmaddr for each in reader.file.segments if each.filesize), 0)
-        return reader.file.image_base if isinstance(reader, CoffRelocations) else 0
-
-    @cached_property
-    def anchor(self) -> int:
-        """What a compiler may count distances from: a PE image's start, or the GOT in i386 ELF. Otherwise 0."""
-        if self.binary.format == "pe":
-            return self.base
-        addresses = {each.name: each.address for each in self.sections if self.binary.arch == "i386"}
-        return addresses.get(".got.plt") or addresses.get(".got", 0)
-
-    @cached_property
-    def has_absolute_code(self) -> bool:
-        """Whether a plain number in its code can be an address."""
-        reader = self._first_reader
-        if isinstance(reader, ElfRelocations):
-            return reader.file.e_type not in (ET_DYN, elf.ET_REL)
-        return not self.binary.relocatable and self.pointer_size == 4
+    def _reader(self, member: int) -> Reader:
+        return detect.open_reader(self.source(member))
 
     @cached_property
     def fixups(self) -> Fixups:
-        reader = self._first_reader
-        if self.binary.relocatable or reader is None:
-            return Fixups(complete=True)
-        return reader.fixups(self.pointer_size) if isinstance(reader, CoffRelocations) else reader.fixups()
+        return Fixups(complete=True) if self.binary.relocatable else self.reader(0).fixups()
 
     def read(self, span: Span) -> bytes:
         """As much of the span as the file stores."""
@@ -182,7 +136,7 @@ class Image:
         sizes = np.array([section.size + 1 for section in self.sections], np.int64)
         bases = np.cumsum(sizes) - sizes
         positions = bases[self.symbols.section] + self.symbols.offset
-        order = np.argsort(positions, kind="stable")
+        order = best_first(self.symbols, positions)
         return bases.tolist(), order, positions[order]
 
     def symbols_before(self, span: Span) -> list[int]:
@@ -192,10 +146,6 @@ class Image:
         if not end or positions[end - 1] < bases[span.section]:
             return []
         found: list[int] = order[int(positions.searchsorted(positions[end - 1])) : end].tolist()
-        if len(found) > 1:
-            flags, names = self.symbols.flags, self.symbols.names
-            worse = SECONDARY | UNTYPED | WEAK | LOCAL
-            found.sort(key=lambda index: (flags[index] & worse, len(names[index]), names[index]))
         return found
 
     def owners(self, section: int, offsets: Column) -> Column:
@@ -221,8 +171,7 @@ class Image:
 
     def _relocations(self, section: int) -> list[Relocation]:
         member = self.sections[section].member
-        reader = self.reader(member) if self.binary.relocatable else None
-        found = reader.of(section - self.members[member].start) if reader else []
+        found = self.reader(member).relocations(section - self.members[member].start) if self.binary.relocatable else []
         return sorted(found, key=lambda each: each.offset)
 
     def relocations_in(self, span: Span) -> list[Relocation]:

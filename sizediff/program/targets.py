@@ -46,7 +46,7 @@ class Places:
         if target.name is None:
             return self._at(target.address, hops)
         name = target.name if target.name.startswith("?") else target.name.removeprefix("__imp_")
-        if self.image.binary.format == "elf":
+        if self.image.conventions.versioned_names:
             name = name.partition("@")[0]
         return Place((self.image.stem(name),), target.address, None, None, True)
 
@@ -66,7 +66,7 @@ class Places:
             return Place((), address)
         section, symbols = image.sections[span.section], image.symbols_at(span)
         names = [image.symbols.names[symbol] for symbol in symbols]
-        if section.category == "linking" or (not names and image.binary.format == "pe"):
+        if section.category == "linking" or (not names and image.conventions.stubs_among_code):
             if hops < _MAX_HOPS and (onward := self._onward(span)):
                 return self.resolve(onward, hops + 1)
         elif names and section.executable and (thunk := _THUNK.fullmatch(names[0])):
@@ -98,7 +98,7 @@ class Places:
             slot_target = slot_target or next(iter(each.targets), None)
             if each.role in (JUMP, CALL, RETURN):
                 return each.targets[0] if each.targets else slot_target
-            if image.binary.format == "pe" and each.mnemonic not in ("adrp", "ldr"):
+            if image.conventions.stubs_among_code and each.mnemonic not in ("adrp", "ldr"):
                 break
         return None
 

@@ -3,12 +3,11 @@
 import pytest
 
 import sizediff
-from sizediff.formats.elf import file as elf
-from sizediff.formats.macho import file as macho
+from sizediff.formats import magic
 from sizediff.model.symbols import FUNCTION
 from tests.support import FIXTURES
 
-MAGICS = (elf.MAGIC, macho.FAT_MAGIC, *macho.MAGICS)
+MAGICS = (magic.ELF, magic.FAT, *magic.MACH_O)
 # An object with no machine code is refused.
 BINARIES = [
     path

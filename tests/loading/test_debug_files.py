@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import sizediff
-from sizediff.loading import debug_elf
+from sizediff.formats.elf import debug_file
 from tests.support import FIXTURES, nm_sizes, refused, report, sizes
 
 STRIPPED = FIXTURES / "stripped"
@@ -139,7 +139,7 @@ def test_mini_debug_info_is_bounded_and_checked(put, monkeypatch):
     data[start + 40] ^= 0xFF
     program.write_bytes(data)
     assert "MiniDebugInfo" in refused("show", program)
-    monkeypatch.setattr(debug_elf, "MAX_MINI_DEBUG_INFO_BYTES", 100)
+    monkeypatch.setattr(debug_file, "MAX_MINI_DEBUG_INFO_BYTES", 100)
     assert "MiniDebugInfo" in refused("show", STRIPPED / "new.mini.so")
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sizediff.formats import magic
 from sizediff.formats.source import Source, decode
 
-MAGIC, THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
 MAX_NAME_LENGTH = 4096
 
 _HEADER_SIZE = 60
@@ -24,8 +24,8 @@ class Entry(NamedTuple):
 
 
 def entries(source: Source) -> Iterator[Entry]:
-    thin = source.head(8) == THIN_MAGIC
-    names, at, indexed = b"", len(MAGIC), None
+    thin = source.head(8) == magic.THIN_ARCHIVE
+    names, at, indexed = b"", len(magic.ARCHIVE), None
     while at < source.size:
         field, size = header(source, at)
         at += _HEADER_SIZE
@@ -69,7 +69,7 @@ def header(source: Source, at: int) -> tuple[bytes, int]:
 def member_at(source: Source, at: int) -> Entry:
     """The member whose header starts at `at`, which is how a thin archive refers into an ordinary one."""
     field, size = header(source, at)
-    names, position = b"", len(MAGIC)
+    names, position = b"", len(magic.ARCHIVE)
     for _ in range(3):  # the names follow at most two indexes
         table_field, table_size = header(source, position)
         if table_field in _NAME_TABLES:

@@ -88,6 +88,7 @@ def _describe(whole: Declared, parts: list[Declared], path: str) -> None:
     for part in [each for each in parts if each.arch != _ANY_ARCHITECTURE] or parts:
         weights[part.format, part.arch, part.name_prefix] += part.file_size
     whole.format, whole.arch, whole.name_prefix = max(sorted(weights), key=weights.__getitem__)
+    whole.states_sizes = all(part.states_sizes for part in parts)
     if len(weights) > 1:
         kinds = ", ".join(f"{kind} {arch}" for kind, arch, _ in sorted(weights))
         whole.warnings.append(Notice("mixed-members", f"{path} mixes objects for {kinds}; all of them are counted"))

@@ -12,8 +12,8 @@ from sizediff.formats.elf.memory import ProgramHeader, place
 from sizediff.formats.source import Source
 from sizediff.model.binary import Section
 
-MAGIC = b"\x7fELF"
-ET_REL, ET_CORE = 1, 4
+ET_REL, ET_DYN, ET_CORE = 1, 3, 4
+EM_386 = 3
 EM_MIPS, EM_PPC64, EM_ARM, EM_X86_64, EM_HEXAGON, EM_AARCH64, EM_RISCV = 8, 21, 40, 62, 164, 183, 243
 SHT_NULL, SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL = 0, 2, 3, 4, 7, 8, 9
 SHT_DYNSYM, SHT_SYMTAB_SHNDX = 11, 18

@@ -10,15 +10,15 @@ from sizediff.errors import InputError
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.elf.symbols import STT_FUNC, STT_SECTION, symbol_table
-from sizediff.formats.relocations import Fixups, Relocation, byte_order
+from sizediff.formats.relocations import Fixups, Relocation
+from sizediff.formats.source import byte_order
 from sizediff.model.symbols import Column
 
-EM_386, ET_DYN = 3, 3
 _SHT_RELR, _SHT_ANDROID_PACKED, _SHT_CREL = (19, 0x6FFFFF00), (0x60000001, 0x60000002), 0x40000014
 
 # By machine: the types that store an address whole, with its width.
 _ABSOLUTE = {
-    EM_386: {1: 4},
+    elf.EM_386: {1: 4},
     elf.EM_MIPS: {2: 4},
     20: {1: 4, 24: 4},
     elf.EM_PPC64: {1: 4, 38: 8},
@@ -29,13 +29,16 @@ _ABSOLUTE = {
     elf.EM_RISCV: {1: 4, 2: 8},
 }
 _RELATIVE = {
-    EM_386: {2, 4},
+    elf.EM_386: {2, 4},
     elf.EM_X86_64: {2, 4, 9, 19, 20, 22, 24, 26, 34, 41, 42, 43},
     elf.EM_AARCH64: {260, 261, 314},
     elf.EM_ARM: {3, 42},
 }
 # Types of REL entries whose addend is a whole word. The others keep theirs inside an instruction.
-_WORD_ADDENDS = {EM_386: {1, 2, 3, 4, 9, 10, 15, 16, 17, 18, 19, 32, 43}, elf.EM_ARM: {2, 3, 24, 25, 26, 38, 41, 96}}
+_WORD_ADDENDS = {
+    elf.EM_386: {1, 2, 3, 4, 9, 10, 15, 16, 17, 18, 19, 32, 43},
+    elf.EM_ARM: {2, 3, 24, 25, 26, 38, 41, 96},
+}
 # Hints to the linker, which name no target.
 _HINTS = {elf.EM_RISCV: (43, 51), elf.EM_ARM: (40,)}
 # RISC-V's linker shortens code, so lengths in debug info are left as sums: (width, factor of the old value, sign).
@@ -119,7 +122,7 @@ class ElfRelocations:
                     names += file.source.strings(strings, offsets[used])
                 parts.append((addresses, addends, ids))
         packed = any(header.sh_type in _SHT_ANDROID_PACKED for header in file.headers)
-        complete = file.e_type == ET_DYN and not packed
+        complete = file.e_type == elf.ET_DYN and not packed
         if not parts:
             return Fixups(complete=complete)
         address, target, name = (np.concatenate(column) for column in zip(*parts, strict=True))

@@ -36,9 +36,9 @@ _MADE_UP_FILE = re.compile(
 )
 
 
-def read(source: Source) -> Declared:
-    file = ElfFile(source)
-    declared = Declared("elf", file.arch, source.size, file.sections, DeclaredSymbols(), "none")
+def declare(file: ElfFile) -> Declared:
+    source = file.source
+    declared = Declared("elf", file.arch, source.size, file.sections, DeclaredSymbols(), "none", states_sizes=True)
     declared.relocatable = file.e_type == elf.ET_REL
     declared.build_id = file.build_id
     if file.is_debug_file:

@@ -4,26 +4,20 @@ import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from sizediff.formats import magic
 from sizediff.formats.declared import FileRange
 from sizediff.formats.source import Source, decode
 from sizediff.model.binary import Section
 
-# Each magic number gives the byte order and whether addresses take 64 bits.
-MAGICS = {
-    b"\xce\xfa\xed\xfe": ("<", False),
-    b"\xcf\xfa\xed\xfe": ("<", True),
-    b"\xfe\xed\xfa\xce": (">", False),
-    b"\xfe\xed\xfa\xcf": (">", True),
-}
-FAT_MAGIC, FAT_MAGIC_64 = b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf"
-MH_OBJECT, MH_DSYM = 1, 10
+MH_OBJECT, MH_CORE, MH_DSYM = 1, 4, 10
+LC_DATA_IN_CODE = 0x29
 LC_SEGMENT, LC_SYMTAB, LC_DYSYMTAB, LC_SEGMENT_64, LC_UUID, LC_FUNCTION_STARTS = 0x1, 0x2, 0xB, 0x19, 0x1B, 0x26
 _LC_DYLD_INFO = (0x22, 0x80000022)
 _LINKEDIT_DATA = {
     0x1D: ("the code signature", "overhead"),
     0x1E: ("the split-segment info", "linking"),
     LC_FUNCTION_STARTS: ("the function starts", "symbol-tables"),
-    0x29: ("the data-in-code table", "symbol-tables"),
+    LC_DATA_IN_CODE: ("the data-in-code table", "symbol-tables"),
     0x2E: ("the linker's hints", "linking"),
     0x80000033: ("the exports", "linking"),
     0x80000034: ("the chained fixups", "linking"),
@@ -64,15 +58,10 @@ class SectionHeader(NamedTuple):
     reserved2: int
 
 
-def is_universal(head: bytes) -> bool:
-    # A Java class has the same magic number, followed by a version of 45 or more.
-    return head[:4] in (FAT_MAGIC, FAT_MAGIC_64) and int.from_bytes(head[4:8]) < 45
-
-
 def slices(source: Source) -> Iterator[tuple[str, Source]]:
     """A universal file's architectures, with the bytes of each."""
-    magic, nfat_arch = source.unpack(">4sI", 0, "the universal header")
-    layout = ">IIQQII" if magic == FAT_MAGIC_64 else ">IIIII"
+    start, nfat_arch = source.unpack(">4sI", 0, "the universal header")
+    layout = ">IIQQII" if start == magic.FAT_64 else ">IIIII"
     entries = [source.unpack(layout, 8 + n * struct.calcsize(layout), "the list of slices") for n in range(nfat_arch)]
     names = [_arch(*entry[:2]) for entry in entries]
     if not entries or len(set(names)) < len(names):
@@ -95,7 +84,7 @@ class MachOFile:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.order, self.wide = MAGICS[source.head(4)]
+        self.order, self.wide = magic.MACH_O[source.head(4)]
         fields = source.unpack(self.order + "6I", 4, "the Mach-O header")
         self.cputype, cpusubtype, self.filetype, ncmds, sizeofcmds, self.flags = fields
         self.arch = _arch(self.cputype, cpusubtype)
@@ -116,6 +105,11 @@ class MachOFile:
 
     def command(self, wanted: int, layout: str) -> tuple[Any, ...] | None:
         return next((self.fields(layout, body) for cmd, body in self.commands if cmd == wanted), None)
+
+    @property
+    def base(self) -> int:
+        """The address of its header."""
+        return next((each.vmaddr for each in self.segments if each.filesize), 0)
 
     @property
     def build_id(self) -> str | None:

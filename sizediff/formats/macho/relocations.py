@@ -7,8 +7,8 @@ from functools import cached_property
 from sizediff.formats.dwarf.entries import DAMAGE, uleb
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.macho.symbols import N_SECT, N_TYPE, symbol_table
-from sizediff.formats.relocations import Fixups, Relocation, byte_order, signed
-from sizediff.formats.source import decode
+from sizediff.formats.relocations import Fixups, Relocation, signed
+from sizediff.formats.source import byte_order, decode
 
 LC_DYLD_INFO_ONLY, LC_DYLD_CHAINED_FIXUPS = 0x80000022, 0x80000034
 _ARM64_RELOC_ADDEND, _R_SCATTERED = 10, 0x80000000

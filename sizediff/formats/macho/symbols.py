@@ -16,8 +16,8 @@ N_FUN, N_STSYM, N_LCSYM, N_SO = 0x24, 0x26, 0x28, 0x64
 N_WEAK_DEF, N_ALT_ENTRY = 0x80, 0x200
 
 
-def read(source: Source) -> Declared:
-    file = MachOFile(source)
+def declare(file: MachOFile) -> Declared:
+    source = file.source
     declared = Declared("mach-o", file.arch, source.size, file.sections, DeclaredSymbols(), "none", name_prefix="_")
     declared.tables = file.tables
     declared.relocatable = file.filetype == macho.MH_OBJECT

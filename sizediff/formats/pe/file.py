@@ -8,23 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.errors import InputError
+from sizediff.formats import magic
 from sizediff.formats.declared import FileRange
 from sizediff.formats.source import Source, decode
 from sizediff.model.binary import Section
 from sizediff.model.symbols import Column
 
 I386, ARMNT, AMD64, ARM64 = 0x14C, 0x1C4, 0x8664, 0xAA64
-_MACHINES = {I386: "i386", AMD64: "x86_64", ARM64: "arm64", 0xA641: "arm64ec", 0xA64E: "arm64x"}
-_MACHINES |= {0x1C0: "arm", 0x1C2: "arm", ARMNT: "arm", 0x200: "ia64", 0x5032: "riscv32", 0x5064: "riscv64"}
-_MACHINES |= {0x6232: "loongarch32", 0x6264: "loongarch64"}
 
 SCN_CNT_CODE, SCN_CNT_UNINITIALIZED_DATA, SCN_LNK_INFO, SCN_LNK_REMOVE = 0x20, 0x80, 0x200, 0x800
 SCN_LNK_NRELOC_OVFL, SCN_MEM_EXECUTE, SCN_MEM_WRITE = 0x01000000, 0x20000000, 0x80000000
 EXPORT_TABLE, EXCEPTION_TABLE, DEBUG_DIRECTORY = 0, 3, 6
 
-# Starts a big object, an import library's entry, and MSVC's intermediate code.
-_ANONYMOUS = b"\0\0\xff\xff"
-_BIGOBJ_CLASS = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _SECTION_HEADER = struct.Struct("<8s6I2HI")
 _RELOCATION = np.dtype([("VirtualAddress", "<u4"), ("SymbolTableIndex", "<u4"), ("Type", "<u2")])
 _LONG_NAME = re.compile(rb"/(\d+)|//([A-Za-z0-9+/]{6})")
@@ -50,41 +45,16 @@ class SectionHeader(NamedTuple):
     Characteristics: int
 
 
-def is_image(head: bytes) -> bool:
-    return head.startswith(b"MZ") and b"\0" in head  # text can start with MZ too
-
-
-def is_object(head: bytes) -> bool:
-    """An object has no magic number, but starts with its machine and has no optional header."""
-    if head.startswith(_ANONYMOUS):
-        return len(head) >= 8 and head[4] <= 2 and not head[5] and _machine(head[6:8]) in _MACHINES
-    return _machine(head[:2]) in _MACHINES and head[16:18] == b"\0\0"
-
-
-def is_machine_independent(head: bytes) -> bool:
-    """Such an object is too like other data to be recognized outside an archive."""
-    return head[:2] == head[16:18] == b"\0\0" and head[20:21] == b"."
-
-
-def is_import_entry(head: bytes) -> bool:
-    return head.startswith(_ANONYMOUS + b"\0\0")
-
-
-def is_intermediate_code(head: bytes) -> bool:
-    """What `cl /GL` writes."""
-    return head.startswith(_ANONYMOUS) and head[4] > 0 and not _BIGOBJ_CLASS.startswith(head[12:28])
-
-
 def arch(machine: int) -> str:
-    return _MACHINES.get(machine, f"machine-{machine}")
+    return magic.COFF_MACHINES.get(machine, f"machine-{machine}")
 
 
 def name_prefix(machine: int) -> str:
     return "_" if machine == I386 else ""
 
 
-def _machine(field: bytes) -> int:
-    return int.from_bytes(field, "little")
+def pointer_size(machine: int) -> int:
+    return 8 if "64" in arch(machine) else 4
 
 
 class CoffFile:
@@ -96,7 +66,7 @@ class CoffFile:
     def __init__(self, source: Source) -> None:
         self.source = source
         head = source.head(4)
-        self.is_image, self.big = head.startswith(b"MZ"), head == _ANONYMOUS
+        self.is_image, self.big = head.startswith(magic.DOS), head == magic.ANONYMOUS_COFF
         self.image_base, self._directories = 0, b""
         if self.big:
             fields, table_at = source.unpack("<6xH36x3I", 0, "the COFF header"), 56

@@ -6,24 +6,22 @@ import numpy as np
 
 from sizediff.errors import InputError
 from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Positions
-from sizediff.formats.pe import debug as pe_debug
+from sizediff.formats.pe import debug_file
 from sizediff.formats.pe import symbols as coff_symbols
 from sizediff.formats.pe import tables as pe_tables
 from sizediff.formats.pe.file import CoffFile
-from sizediff.formats.source import Source
 from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION, NO_FILE, Column
 
 _USUAL_FILE_ALIGNMENT = 512
 
 
-def read(source: Source, debug: str | None) -> Declared:
-    file = CoffFile(source)
+def declare(file: CoffFile, debug: str | None) -> Declared:
     if file.is_debug_file:
-        raise InputError(source.path, "holds only debug information; pass the program or DLL itself")
+        raise InputError(file.source.path, "holds only debug information; pass the program or DLL itself")
     declared = coff_symbols.declare(file)
     starts, ends = pe_tables.unwound_functions(file)
-    zeros_from = pe_debug.attach(file, declared, debug)
+    zeros_from = debug_file.attach(file, declared, debug)
     if not declared.debug_path:
         coff_symbols.read_symbols(file, declared)
     if not declared.symbols.names and len(starts):  # without those, an export would seem to reach to the next one
@@ -58,7 +56,7 @@ def _apply_unwind_entries(file: CoffFile, declared: Declared, starts: Column, en
     symbols.size = np.where((symbols.size == UNKNOWN_SIZE) & (starts[at] == rvas), sizes[at], symbols.size)
 
 
-def _split_off_zeros(file: CoffFile, declared: Declared, zeros_from: pe_debug.ZerosFrom) -> None:
+def _split_off_zeros(file: CoffFile, declared: Declared, zeros_from: debug_file.ZerosFrom) -> None:
     """Linkers put .bss at the end of .data, and store only its start. That end becomes a section of the same name."""
     cuts = np.array([section.size for section in file.sections], np.int64)
     tails = np.arange(len(cuts))

@@ -10,7 +10,7 @@ import purepdb
 from purepdb import codeview
 
 from sizediff.errors import InputError
-from sizediff.formats import foreign
+from sizediff.formats import magic
 from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols
 from sizediff.formats.pe import file as coff
 from sizediff.formats.pe import symbols as coff_symbols
@@ -33,9 +33,9 @@ def read(path: str, reference: PdbReference, declared: Declared) -> dict[int, in
     """Fills in the symbols, and says where sections turn zero-filled. None if the PDB is another build's."""
     with open_source(path) as source:
         head = source.head(64)
-        if not head.startswith(foreign.PDB_MAGICS):
+        if not head.startswith(magic.PDB):
             raise InputError(path, "is no PDB; pass the one that the linker wrote")
-        if not head.startswith(foreign.PDB_MAGICS[0]):  # one for .NET, or from before GUIDs
+        if not head.startswith(magic.PDB[0]):  # one for .NET, or from before GUIDs
             return None
         try:
             with _open(source) as pdb:

@@ -34,10 +34,7 @@ class Symbol(NamedTuple):
     auxiliary: bytes
 
 
-def read_object(source: Source) -> Declared:
-    if coff.is_import_entry(source.head(6)):
-        return _import_entry(source)
-    file = CoffFile(source)
+def declare_object(file: CoffFile) -> Declared:
     declared = declare(file)
     declared.relocatable, declared.coverage = True, "full"
     read_symbols(file, declared)
@@ -148,8 +145,7 @@ def _is_label(symbol: Symbol, section: Section) -> bool:
     return section.executable and symbol.storage_class == CLASS_STATIC and bool(_LABEL.fullmatch(symbol.name))
 
 
-def _import_entry(source: Source) -> Declared:
-    """One name of an import library. It holds no code: the linker makes that."""
+def declare_import_entry(source: Source) -> Declared:
     machine, size = source.unpack("<6xH4xI4x", 0, "the import header")
     source.require(20, size, "the imported name")
     declared = Declared("coff", coff.arch(machine), source.size, [], DeclaredSymbols(), "full", relocatable=True)

@@ -5,7 +5,6 @@ import re
 import numpy as np
 
 from sizediff.formats.declared import Declared, DeclaredSymbols, Positions
-from sizediff.formats.source import Source
 from sizediff.formats.wasm.file import KIND_FUNCTION, Cursor, SectionHeader, WasmFile
 from sizediff.model.binary import Section
 from sizediff.model.symbols import FUNCTION, LOCAL, WEAK
@@ -23,10 +22,9 @@ _CATEGORIES_BY_PREFIX = (
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}")
 
 
-def read(source: Source) -> Declared:
-    file = WasmFile(source)
+def declare(file: WasmFile) -> Declared:
     arch = "wasm64" if file.imports[1] else "wasm32"
-    declared = Declared("wasm", arch, source.size, list(map(_section, file.headers)), DeclaredSymbols(), "full")
+    declared = Declared("wasm", arch, file.source.size, list(map(_section, file.headers)), DeclaredSymbols(), "full")
     declared.relocatable = file.is_object
     starts = np.array([body.offset for body in file.bodies], np.int64)
     declared.function_starts = Positions(np.full(len(starts), file.find("CODE") or 0), starts)

@@ -89,4 +89,5 @@ def _read_split(image: CoffFile, declared: Declared, crc: int, path: str) -> Zer
         if theirs != ours:
             raise InputError(path, f"has other sections than {image.source.path}; pass the unstripped build instead")
         coff_symbols.read_symbols(file, declared)
+        declared.dwarf_path = None if source.is_pipe else path
     return {}

@@ -12,6 +12,10 @@ from sizediff.model.binary import Notice
 Adopter = Callable[[Source], None]
 
 
+class MissingSliceError(InputError):
+    """The debug file has nothing for this architecture, though it may for a universal file's others."""
+
+
 def another_build(debug: Source, program: Source, evidence: str) -> InputError:
     return InputError(
         debug.path, f"is not from the same build as {program.path}: {evidence}; pass that build's debug file"
@@ -28,7 +32,7 @@ def folders_above(path: str) -> Iterator[str]:
 def adopt_given(path: str, adopt: Adopter, declared: Declared) -> None:
     with open_source(path) as debug:
         adopt(debug)
-        declared.debug_path = None if debug.is_pipe else path
+        declared.debug_path = declared.dwarf_path = None if debug.is_pipe else path
 
 
 def adopt_first(candidates: Iterable[str], adopt: Adopter, program: Source, declared: Declared) -> list[InputError]:

@@ -6,16 +6,24 @@ from functools import partial
 from itertools import islice
 
 from sizediff.errors import InputError
+from sizediff.formats import magic
+from sizediff.formats.debug_files import (
+    MissingSliceError,
+    adopt_given,
+    another_build,
+    folders_above,
+    search_folder,
+    search_unaided,
+)
 from sizediff.formats.declared import Declared
 from sizediff.formats.macho import file as macho
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.macho.symbols import is_defined, read_symbols, symbol_table
 from sizediff.formats.source import Source
-from sizediff.loading.debug_files import adopt_given, another_build, folders_above, search_folder, search_unaided
 
 
-def attach(source: Source, declared: Declared, given: str | None) -> None:
-    adopt = partial(_adopt, source, declared)
+def attach(file: MachOFile, declared: Declared, given: str | None) -> None:
+    source, adopt = file.source, partial(_adopt, file, declared)
     if given is None:
         if declared.build_id:
             search_unaided(_usual_places(source.path), adopt, source, declared)
@@ -46,15 +54,11 @@ def _usual_places(program: str) -> Iterator[str]:
             yield from _dwarf_files(f"{bundle}.dSYM")
 
 
-class MissingSliceError(InputError):
-    """The debug file has nothing for this architecture, though it may for a universal file's others."""
-
-
-def _adopt(program: Source, declared: Declared, source: Source) -> None:
-    parts = [part for _, part in macho.slices(source)] if macho.is_universal(source.head(8)) else [source]
-    if any(part.head(4) not in macho.MAGICS for part in parts):
+def _adopt(file: MachOFile, declared: Declared, source: Source) -> None:
+    program = file.source
+    parts = [part for _, part in macho.slices(source)] if magic.is_universal(source.head(8)) else [source]
+    if any(part.head(4) not in magic.MACH_O for part in parts):
         raise InputError(source.path, f"is not a Mach-O file; pass the dSYM of {program.path}")
-    file = MachOFile(program)
     debug = next((each for each in map(MachOFile, parts) if each.arch == file.arch), None)
     if debug is None:
         raise MissingSliceError(source.path, f"has nothing for {file.arch}; pass the dSYM of {program.path}")

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.errors import InputError
+from sizediff.formats import magic
+from sizediff.formats.debug_files import adopt_given, another_build, folders_above, search_folder, search_unaided
 from sizediff.formats.declared import Declared
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.elf.symbols import matching_sections, read_symbols
 from sizediff.formats.source import Source
-from sizediff.loading.debug_files import adopt_given, another_build, folders_above, search_folder, search_unaided
 from sizediff.model.binary import Notice
 
 SYSTEM_DEBUG_FOLDER = join("usr", "lib", "debug")
@@ -27,15 +28,14 @@ class _Link(NamedTuple):
     crc: int
 
 
-def attach(source: Source, declared: Declared, given: str | None) -> None:
+def attach(file: ElfFile, declared: Declared, given: str | None) -> None:
     has_symbols = declared.coverage == "full"
     names = {section.name for section in declared.sections}
     self_contained = has_symbols and not names.isdisjoint((".debug_info", ".zdebug_info"))
     has_leads = declared.build_id or not names.isdisjoint((".gnu_debuglink", ".gnu_debugdata"))
     if given is None and (self_contained or not has_leads):
         return
-    file = ElfFile(source)
-    adopt = partial(_adopt, file, declared)
+    source, adopt = file.source, partial(_adopt, file, declared)
     if given is None:
         search_unaided(_usual_places(file), adopt, source, declared)
     elif os.path.isdir(given):
@@ -85,7 +85,7 @@ def _places_in(folder: str, file: ElfFile) -> Iterator[str]:
 
 
 def _adopt(file: ElfFile, declared: Declared, source: Source) -> None:
-    if source.head(4) != elf.MAGIC:
+    if source.head(4) != magic.ELF:
         raise InputError(source.path, f"is not an ELF file; pass the debug file of {file.source.path}")
     debug = ElfFile(source)
     verified = _verify(file, debug)
@@ -146,7 +146,7 @@ def _add_mini_debug_info(file: ElfFile, declared: Declared) -> None:
         data = decompressor.decompress(compressed, MAX_MINI_DEBUG_INFO_BYTES)
     except lzma.LZMAError as error:
         raise file.source.damaged("its MiniDebugInfo can't be decompressed") from error
-    if not decompressor.eof or not data.startswith(elf.MAGIC):
+    if not decompressor.eof or not data.startswith(magic.ELF):
         limit = MAX_MINI_DEBUG_INFO_BYTES >> 20
         raise file.source.damaged(f"its MiniDebugInfo is not a whole ELF file of at most {limit} MiB")
     mini = ElfFile(Source(f"{file.source.path} (MiniDebugInfo)", io.BytesIO(data), len(data)))

@@ -1,0 +1,79 @@
+"""How each kind of file starts."""
+
+ELF = b"\x7fELF"
+# Each gives the byte order and whether addresses take 64 bits.
+MACH_O = {
+    b"\xce\xfa\xed\xfe": ("<", False),
+    b"\xcf\xfa\xed\xfe": ("<", True),
+    b"\xfe\xed\xfa\xce": (">", False),
+    b"\xfe\xed\xfa\xcf": (">", True),
+}
+FAT, FAT_64 = b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf"
+WASM = b"\0asm"
+ARCHIVE, THIN_ARCHIVE = ARCHIVES = b"!<arch>\n", b"!<thin>\n"
+DEBIAN_PACKAGE = b"!<arch>\ndebian-binary"
+BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+PDB = (b"Microsoft C/C++ MSF 7.00\r\n", b"Microsoft C/C++ program database 2.00\r\n", b"BSJB\x01\0\x01\0")
+DOS = b"MZ"
+# Starts a big object, an import library's entry, and MSVC's intermediate code.
+ANONYMOUS_COFF = b"\0\0\xff\xff"
+IMPORT_ENTRY = ANONYMOUS_COFF + b"\0\0"
+# A COFF object has no magic number, but starts with its IMAGE_FILE_MACHINE.
+COFF_MACHINES = {
+    0x14C: "i386",
+    0x1C0: "arm",
+    0x1C2: "arm",
+    0x1C4: "arm",
+    0x200: "ia64",
+    0x5032: "riscv32",
+    0x5064: "riscv64",
+    0x6232: "loongarch32",
+    0x6264: "loongarch64",
+    0x8664: "x86_64",
+    0xA641: "arm64ec",
+    0xA64E: "arm64x",
+    0xAA64: "arm64",
+}
+
+_BIGOBJ_CLASS = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
+_FIRST_JAVA_VERSION = 45
+_ELFDATA2MSB, _ET_CORE = b"\2", 4
+
+
+def is_universal(head: bytes) -> bool:
+    """A Java class has the same magic number, followed by its version."""
+    return head[:4] in (FAT, FAT_64) and int.from_bytes(head[4:8]) < _FIRST_JAVA_VERSION
+
+
+def is_archive(head: bytes) -> bool:
+    return head.startswith(ARCHIVES) and not head.startswith(DEBIAN_PACKAGE)
+
+
+def is_elf_core(head: bytes) -> bool:
+    e_type = int.from_bytes(head[16:18], "big" if head[5:6] == _ELFDATA2MSB else "little")
+    return head.startswith(ELF) and e_type == _ET_CORE
+
+
+def is_pe_image(head: bytes) -> bool:
+    return head.startswith(DOS) and b"\0" in head  # text can start with MZ too
+
+
+def is_coff_object(head: bytes) -> bool:
+    if head.startswith(ANONYMOUS_COFF):
+        return len(head) >= 8 and head[4] <= 2 and not head[5] and _is_coff_machine(head[6:8])
+    return _is_coff_machine(head[:2]) and head[16:18] == b"\0\0"  # no optional header
+
+
+def is_machine_independent_coff(head: bytes) -> bool:
+    """Such an object is too like other data to be recognized outside an archive."""
+    return head[:2] == head[16:18] == b"\0\0" and head[20:21] == b"."
+
+
+def is_msvc_intermediate_code(head: bytes) -> bool:
+    """What `cl /GL` writes."""
+    anonymous = head.startswith(ANONYMOUS_COFF) and is_coff_object(head)
+    return anonymous and head[4] > 0 and not _BIGOBJ_CLASS.startswith(head[12:28])
+
+
+def _is_coff_machine(field: bytes) -> bool:
+    return int.from_bytes(field, "little") in COFF_MACHINES

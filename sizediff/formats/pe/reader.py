@@ -1,0 +1,85 @@
+"""PE images, COFF objects and an import library's entries behind the Reader protocol."""
+
+from collections.abc import Sequence
+
+from sizediff.formats.declared import Declared
+from sizediff.formats.linking import Headers, Linkage
+from sizediff.formats.pe import image, symbols
+from sizediff.formats.pe.file import CoffFile, pointer_size
+from sizediff.formats.pe.linking import read_headers, read_linkage
+from sizediff.formats.pe.relocations import CoffRelocations
+from sizediff.formats.protocol import Conventions, DebugSections, Kind, Reader
+from sizediff.formats.relocations import Fixups, Relocation, lay_out
+from sizediff.formats.source import Source
+from sizediff.model.binary import Section
+
+
+class CoffReader(Reader):
+    def __init__(self, source: Source) -> None:
+        self.source, self.file = source, CoffFile(source)
+        self.order, self.pointer_size = "little", pointer_size(self.file.machine)
+        self.conventions = Conventions(stubs_among_code=self.file.is_image)
+        self._relocations = CoffRelocations(self.file)
+
+    @property
+    def kind(self) -> Kind:
+        if not self.file.is_image:
+            return "object"
+        return "debug" if self.file.is_debug_file else "linked"
+
+    def declare(self) -> Declared:
+        return image.declare(self.file, None) if self.file.is_image else symbols.declare_object(self.file)
+
+    def declare_with_debug_file(self, given: str | None) -> Declared:
+        return image.declare(self.file, given) if self.file.is_image else super().declare_with_debug_file(given)
+
+    @property
+    def base(self) -> int:
+        return self.file.image_base
+
+    @property
+    def anchor(self) -> int:
+        return self.file.image_base
+
+    def relocations(self, section: int) -> list[Relocation]:
+        return self._relocations.of(section)
+
+    def fixups(self) -> Fixups:
+        return self._relocations.fixups(self.pointer_size)
+
+    def headers(self) -> Headers:
+        return read_headers(self.file)
+
+    def linkage(self) -> Linkage:
+        return read_linkage(self.file)
+
+    def debug_sections(self, described: Sequence[Section]) -> DebugSections:
+        addresses = [section.address for section in described] if self.has_addresses else lay_out(described)
+        indexes = {section.name: index for index, section in enumerate(self.file.sections)}
+
+        def read(name: str) -> bytes:
+            if (index := indexes.get(f".debug_{name}")) is None:
+                return b""
+            data = self.source.contents(self.file.sections[index])
+            return data if self.has_addresses else self._relocations.apply(index, data, addresses)
+
+        return DebugSections(read, addresses)
+
+
+class ImportEntryReader(Reader):
+    """One name of an import library. It holds no code: the linker makes that."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.order, self.pointer_size = "little", pointer_size(source.unpack("<6xH", 0, "the import header")[0])
+
+    @property
+    def kind(self) -> Kind:
+        return "object"
+
+    def declare(self) -> Declared:
+        return symbols.declare_import_entry(self.source)
+
+    def headers(self) -> Headers:
+        stored = self.source.head(self.source.size)
+        return Headers({"what it imports": stored[:8] + stored[12:]})  # all but its time stamp

@@ -1,0 +1,39 @@
+"""WebAssembly behind the Reader protocol."""
+
+from collections import defaultdict
+
+from sizediff.formats.declared import Declared
+from sizediff.formats.linking import Headers
+from sizediff.formats.protocol import Conventions, Kind, Reader
+from sizediff.formats.source import Source
+from sizediff.formats.wasm import symbols
+from sizediff.formats.wasm.file import WasmFile
+
+_REMARKS = ("name", "producers", "build_id", "sourceMappingURL", "external_debug_info")
+
+
+class WasmReader(Reader):
+    conventions = Conventions(numbered_targets=True)
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.file = source, WasmFile(source)
+        self.order, self.pointer_size = "little", 8 if self.file.imports[1] else 4
+
+    @property
+    def kind(self) -> Kind:
+        return "object" if self.file.is_object else "linked"
+
+    def declare(self) -> Declared:
+        return symbols.declare(self.file)
+
+    @property
+    def has_addresses(self) -> bool:
+        return False  # code and data have address spaces of their own
+
+    def headers(self) -> Headers:
+        facts = defaultdict(list)
+        for each in self.file.headers:
+            if each.name not in _REMARKS and ".debug_" not in each.name:
+                what = "its custom sections" if each.custom else f"section {each.name}"
+                facts[what].append((each.name, self.source.read(each.offset, each.size, what)))
+        return Headers(dict(facts))
