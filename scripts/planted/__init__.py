@@ -1,0 +1,1 @@
+"""Planted changes, whose true cause is known: what `scripts/accuracy` reads, builds and scores."""

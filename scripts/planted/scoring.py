@@ -1,0 +1,39 @@
+"""Judges the causes in one JSON report against what was planted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .cases import Case
+
+LEAST, MOST = 0.8, 1.2
+NO_CLAIM = ("unexplained", "padding")
+
+
+class Score(NamedTuple):
+    faults: list[str]
+    wrong_bytes: int
+    all_bytes: int
+
+
+def score(case: Case, causes: Sequence[dict], change: int, planted: Sequence[int]) -> Score:
+    """`change` is the whole change in the case's total, and `planted` is that of each truth alone."""
+    total = case.total
+    faults = []
+    for truth, expected in zip(case.truths, planted, strict=True):
+        found = sum(cause[total] for cause in causes if truth.matches(cause))
+        least, most = sorted((LEAST * expected, MOST * expected))
+        if not least <= found <= most:
+            faults.append(f"{truth} has {found:+,} of {expected:+,}")
+    faults += [f"claims {describe(cause, total)}" for cause in causes if cause["kind"] in case.never]
+    if (ledger := sum(cause[total] for cause in causes)) != change:
+        faults.append(f"the causes sum to {ledger:+,}, not {change:+,}")
+    wrong = [
+        cause
+        for cause in causes
+        if cause["kind"] not in NO_CLAIM and not any(truth.matches(cause) for truth in case.truths)
+    ]
+    return Score(faults, sum(abs(cause[total]) for cause in wrong), sum(abs(cause[total]) for cause in causes))
+
+
+def describe(cause: dict, total: str) -> str:
+    return f"{cause['kind']} {cause['name']} {cause[total]:+,}"
