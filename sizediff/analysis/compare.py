@@ -1,6 +1,6 @@
 """From two loaded binaries to a Diff."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from sizediff.analysis.match import match
 from sizediff.analysis.match.side import Selector
 from sizediff.analysis.selection import filter_rows
 from sizediff.model.binary import CATEGORIES, TOTALS, Binary, Notice
-from sizediff.model.diff import Change, Diff, Sizes, Totals
+from sizediff.model.diff import Change, Diff, Matching, Rename, Sizes, Totals
 from sizediff.model.symbols import Column, Symbols
 from sizediff.names.demangle import spell
 from sizediff.names.unstable import strip_suffixes
@@ -19,13 +19,15 @@ from sizediff.names.unstable import strip_suffixes
 
 @dataclass(frozen=True)
 class View:
-    """What to show of a comparison. None of it changes a size or a verdict."""
+    """How to pair the rows of a comparison, and what to show of them. Only the pairing can change a verdict."""
 
     all: bool = False
     match: Sequence[str] = ()
     ignore: Sequence[str] = ()
     by: str | None = None
     demangler: str = "llvm"
+    renames: Sequence[Rename] = ()
+    infer_renames: bool = True
 
 
 # Given the rows of one pair of slices, unchanged ones included, returns them corrected by what the bytes show.
@@ -35,9 +37,14 @@ Refiner = Callable[[list[Change]], list[Change]]
 def compare(
     old: Binary, new: Binary, view: View, warnings: Sequence[Notice] = (), refine: Refiner | None = None
 ) -> Diff:
-    rows = match_slices(old, new, _everything if view.all or refine else None, refine)
-    if not view.all:
-        rows = [row for row in rows if row.status != "unchanged"]
+    matchings = match_pairs(old, new, view, everything if view.all or refine else None)
+    if refine:
+        matchings = [replace(each, rows=refine(each.rows)) for each in matchings]
+    return diff_of(old, new, matchings, view, warnings)
+
+
+def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, warnings: Sequence[Notice] = ()) -> Diff:
+    rows = [row for each in matchings for row in each.rows if view.all or row.status != "unchanged"]
     rows.sort(key=lambda row: (row.old - row.new, row.name, row.old))
     if view.demangler != "llvm":
         for row in rows:
@@ -56,11 +63,14 @@ def compare(
         sections=_sections(old, new),
         symbols=shown,
         families=find_families(shown),
-        warnings=list(dict.fromkeys([*old.warnings, *new.warnings, *warnings, *_mismatches(old, new)])),
+        warnings=list(
+            dict.fromkeys([*old.warnings, *new.warnings, *warnings, *_mismatches(old, new), *_renamed(matchings)])
+        ),
         unfiltered=rows,
         groups=groups,
         by=view.by,
         filtered=bool(view.match or view.ignore),
+        matchings=matchings,
     )
 
 
@@ -75,16 +85,22 @@ def slice_pairs(old: Binary, new: Binary) -> list[tuple[Binary, Binary]]:
     ]
 
 
-def match_slices(old: Binary, new: Binary, keep: Selector | None, refine: Refiner | None = None) -> list[Change]:
-    rows = []
+def match_pairs(old: Binary, new: Binary, view: View, keep: Selector | None = None) -> list[Matching]:
+    """A matching for each pair of slices that both have names."""
+    matchings = []
     for pair in slice_pairs(old, new):
         if "none" in (pair[0].coverage, pair[1].coverage):
             continue
-        matched = match(*pair, keep)
-        for row in matched if old.slices else ():
+        matchings.append(match(*pair, keep, view.renames, view.infer_renames))
+        for row in matchings[-1].rows if old.slices else ():
             row.slice = pair[0].arch
-        rows += refine(matched) if refine else matched
-    return rows
+    return matchings
+
+
+def match_slices(old: Binary, new: Binary, keep: Selector | None, renames: Sequence[Rename] = ()) -> list[Change]:
+    """The rows again, with the unchanged ones that `keep` picks. Pass the `renames` of the first comparison."""
+    view = View(renames=renames, infer_renames=False)
+    return [row for each in match_pairs(old, new, view, keep) for row in each.rows]
 
 
 def nothing_like(binary: Binary) -> Binary:
@@ -101,7 +117,7 @@ def nothing_like(binary: Binary) -> Binary:
     )
 
 
-def _everything(binary: Binary) -> Column:
+def everything(binary: Binary) -> Column:
     return np.ones(len(binary.symbols), bool)
 
 
@@ -124,6 +140,20 @@ def _sections(old: Binary, new: Binary) -> list[Sizes]:
             if section.name or section.size:
                 sizes[section.name][number] += section.size
     return sorted((Sizes(name, *pair) for name, pair in sizes.items()), key=lambda each: (-each.delta, each.name))
+
+
+def _renamed(matchings: list[Matching]) -> list[Notice]:
+    inferred = [each for matching in matchings for each in matching.renames if each.inferred]
+    if not inferred:
+        return []
+    counts: Counter[tuple[str, str]] = Counter()
+    for each in inferred:
+        counts[each.old, each.new] += each.names
+    listed = [f"{old} to {new} ({names:,} names)" for (old, new), names in counts.most_common()]
+    message = (
+        f"taken as renamed, and compared under the new name: {', '.join(listed)}; to refuse one, pass --rename OLD=OLD"
+    )
+    return [Notice("scope-renamed", message)]
 
 
 def _mismatches(old: Binary, new: Binary) -> list[Notice]:

@@ -229,7 +229,9 @@ class _Proof:
     def _rows(self) -> Iterator[Mismatch]:
         old, new = self.old.binary, self.new.binary
         refine = contents_refiner(old, new, [], self.progress) if self._is_small else None
-        for row in sorted(compare(old, new, View(), (), refine).symbols, key=lambda row: -abs(row.delta)):
+        for row in sorted(
+            compare(old, new, View(infer_renames=False), (), refine).symbols, key=lambda row: -abs(row.delta)
+        ):
             if row.status in ("grown", "shrunk") or (row.status == "renamed" and row.delta):
                 yield row.name, f"{row.old:,} → {row.new:,} bytes"
             elif row.status != "renamed":

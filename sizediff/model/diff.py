@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sizediff.model.binary import Binary, Notice
+from sizediff.model.columns import Column
 from sizediff.model.symbols import INFERRED, UNNAMED
 
 
@@ -97,10 +98,11 @@ class Change(Sizes):
     old_indexes: Sequence[int] = field(repr=False)  # the symbols named by the row, its own ones first
     new_indexes: Sequence[int] = field(repr=False)
     note: str | None = None
-    old_name: str | None = None  # of a renamed row
+    old_name: str | None = None  # of a renamed row, or of one whose scope was renamed
     pooled: bool = False  # holds compiler-numbered or nameless symbols, so it is no single function
     slice: str | None = None
     differences: Sequence[dict[str, Any]] = ()  # with --contents: where data first differs
+    id: int = field(default=-1, repr=False)  # what its symbols have in `Matching.groups`
 
     __eq__ = object.__eq__  # two rows may agree in name and sizes
     __hash__ = object.__hash__
@@ -147,6 +149,28 @@ def _names(binary: Binary, indexes: Sequence[int], pooled: bool) -> list[str]:
     return sorted(listed) if pooled else listed
 
 
+class Rename(NamedTuple):
+    """A scope or a name that is spelled another way in the new build."""
+
+    old: str
+    new: str
+    inferred: bool = False
+    names: int = 0  # how many it paired
+
+
+@dataclass(eq=False, repr=False)
+class Matching:
+    """How the symbols of two thin binaries correspond."""
+
+    pair: tuple[Binary, Binary]
+    rows: list[Change]
+    renames: list[Rename]
+    # For each side's symbols: the id of the row that is charged, or below `first_row`, the key that they cancelled by.
+    groups: tuple[Column, Column]
+    first_row: int
+    renamed: Column  # indexes of the old symbols that a rename paired
+
+
 class Totals(dict[str, Sizes]):
     """Totals by name: `totals["image"]` and `totals.image` are the same."""
 
@@ -173,6 +197,11 @@ class Diff:
     by: str | None = None
     filtered: bool = False
     regions: list[RegionUse] = field(default_factory=list)
+    matchings: list[Matching] = field(default_factory=list)  # one for each pair of slices that have names
+
+    @property
+    def renames(self) -> list[Rename]:
+        return [each for matching in self.matchings for each in matching.renames]
 
     def __repr__(self) -> str:
         return f"<Diff {self.old.path!r} -> {self.new.path!r}: {self.totals['file'].delta:+} bytes>"

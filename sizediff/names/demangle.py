@@ -24,7 +24,7 @@ _ITANIUM_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
 
 LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 _LIBCXX_VERSION_TAG = re.compile(r"\[abi:[a-z]{1,4}\d{5,6}\]")
-_SWIFT_PREFIXES = ("$s", "$S", "$e", "_$s", "_$S", "_T0")
+SWIFT_PREFIXES = ("$s", "$S", "$e", "_$s", "_$S", "_T0")
 
 
 def demangle(name: str, prefix: str = "") -> str:
@@ -39,7 +39,7 @@ def demangle(name: str, prefix: str = "") -> str:
             text = _itanium(name)
         elif name.startswith("?"):
             text = _msvc(name)
-        elif name.startswith(_SWIFT_PREFIXES):
+        elif name.startswith(SWIFT_PREFIXES):
             text = _swift(name)
     except ValueError:
         pass

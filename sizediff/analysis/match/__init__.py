@@ -2,26 +2,55 @@
 
 1. `keys` gives each symbol its function's stem as a key, and cancels every key whose symbols are alike on both sides.
 2. Of the rest, a stem that only one side has, or that holds a hash or a lambda's number, takes its demangled name
-   as its key, and the same cancelling is done again.
+   as its key. `scopes` gives the old names of a renamed scope their new keys, and the same cancelling is done again.
 3. `namesakes` splits a key that stands for several distinct symbols.
 4. `shared` charges bytes that several rows name to one of them.
 5. `rows` builds the rows, and `renames` joins those whose parameter list changed.
+
+`ids` extends the result to the symbols that cancelled.
 """
 
-from sizediff.analysis.match.keys import changed_keys
+from collections.abc import Sequence
+
+import numpy as np
+
+from sizediff.analysis.match.keys import cancel, key_by_stem, loosen
 from sizediff.analysis.match.namesakes import assign_rows
 from sizediff.analysis.match.renames import join_renames
 from sizediff.analysis.match.rows import build_rows
+from sizediff.analysis.match.scopes import follow_renames
 from sizediff.analysis.match.shared import charge_shared_blocks
-from sizediff.analysis.match.side import Selector, make_sides
+from sizediff.analysis.match.side import UNSEEN, Selector, make_sides
 from sizediff.model.binary import Binary
-from sizediff.model.diff import Change
+from sizediff.model.diff import Matching, Rename
+from sizediff.names.paths import respeller
+from sizediff.names.unstable import POOL_NAMES
 
 
-def match(old: Binary, new: Binary, keep: Selector | None = None) -> list[Change]:
+def match(
+    old: Binary, new: Binary, keep: Selector | None = None, renames: Sequence[Rename] = (), infer_renames: bool = True
+) -> Matching:
     """Rows for everything that changed between two thin binaries, and for the unchanged symbols that `keep` picks."""
     sides = make_sides(old, new, keep)
-    keys = changed_keys(sides)
-    row_keys = assign_rows(sides, keys)
+    stem_count = key_by_stem(sides)
+    groups = sides[0].key.astype(np.int32), sides[1].key.astype(np.int32)
+    cancel(sides, 2 * stem_count)
+
+    texts = loosen(sides, stem_count)
+    renames = follow_renames(sides, texts, renames, infer_renames)
+    for side, group in zip(sides, groups, strict=True):
+        group[side.active] = 2 * stem_count + side.key
+    cancel(sides, 2 * len(texts))
+
+    pooled = np.array([text in POOL_NAMES or text == UNSEEN for text in texts], bool).repeat(2)
+    row_keys = [texts[key // 2] for key in assign_rows(sides, pooled)]
     charge_shared_blocks(sides, row_keys)
-    return join_renames(build_rows(sides, row_keys))
+    first_row = 2 * (stem_count + len(texts))
+    rows, joined = join_renames(build_rows(sides, row_keys, first_row), respeller(each[:2] for each in renames))
+
+    ids = first_row + np.arange(len(row_keys))
+    for removed, added in joined:
+        ids[removed.id - first_row] = added.id
+    for side, group in zip(sides, groups, strict=True):
+        group[side.active] = ids[side.owner]
+    return Matching((old, new), rows, renames, groups, first_row, np.flatnonzero(sides[0].renamed))

@@ -13,22 +13,19 @@ _CHUNK = 2000  # names held as text at a time
 _MAX_ALIAS_ROUNDS = 20
 
 
-def changed_keys(sides: Sides) -> list[str]:
-    """Sets each side's `active` and `key`. Key `k` has the text `result[k // 2]`, and is odd for a function.
-
-    A text is a pool's name, a demangled name, or a raw stem followed by a NUL.
-    """
+def key_by_stem(sides: Sides) -> int:
+    """Sets each side's `key` to twice the number of its stem, plus one for a function. Returns the count of stems."""
     examples, stem_ids = classes(np.concatenate([side.stem_hash for side in sides]))
     for side, ids in zip(sides, np.split(stem_ids, [len(sides[0].active)]), strict=True):
         side.key = 2 * ids + (side.binary.symbols.flags & FUNCTION)
-    _cancel(sides, 2 * len(examples))
-    texts = _loosen(sides, len(examples))
-    _cancel(sides, 2 * len(texts))
-    return texts
+    return len(examples)
 
 
-def _loosen(sides: Sides, stem_count: int) -> list[str]:
-    """Renumbers the keys, putting a demangled name in place of each stem that can't be trusted to stay."""
+def loosen(sides: Sides, stem_count: int) -> list[str]:
+    """Renumbers the keys, putting a demangled name in place of each stem that can't be trusted to stay.
+
+    Key `k` then has the text `result[k // 2]`: a pool's name, a demangled name, or a raw stem followed by a NUL.
+    """
     example = np.full((2, stem_count), -1)
     for number, side in enumerate(sides):
         example[number, side.key // 2] = side.active
@@ -65,7 +62,7 @@ def _texts(side: Side, indexes: Column, is_paired: bool) -> list[str]:
     return texts
 
 
-def _cancel(sides: Sides, key_count: int) -> None:
+def cancel(sides: Sides, key_count: int) -> None:
     """Drops the keys whose symbols have the same sizes, places and aliases on both sides."""
     sums = [_fingerprints(side, key_count) for side in sides]
     changed = sums[0] != sums[1]

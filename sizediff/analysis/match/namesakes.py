@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.analysis.match.side import UNSEEN, Side, Sides
+from sizediff.analysis.match.side import Side, Sides
 from sizediff.model.symbols import LOCAL, Column
-from sizediff.names.unstable import POOL_NAMES
 
 
 class _Symbol(NamedTuple):
@@ -32,27 +31,12 @@ class _Definition(NamedTuple):
 _Pairing = tuple[list[_Definition], list[_Definition]]
 
 
-def assign_rows(sides: Sides, texts: list[str]) -> list[str]:
-    """Sets each side's `row`, and returns the text of each row's key."""
-    key_count = 2 * len(texts)
-    origins = np.full((2, key_count), -1)
-    crowded = np.zeros(key_count, bool)
-    for number, side in enumerate(sides):
-        # A key is one function with its pieces if it has one stem, one origin, and at most one whole name.
-        crowded |= np.bincount(side.key[~side.is_piece(side.active)], minlength=key_count) > 1
-        stems = np.zeros(key_count, np.uint64)
-        stems[side.key], origins[number, side.key] = side.stem_hash[side.active], side.origin[side.active]
-        differs = (stems[side.key] != side.stem_hash[side.active]) | (
-            origins[number, side.key] != side.origin[side.active]
-        )
-        crowded[side.key[differs]] = True
-    crowded |= (origins[0] != origins[1]) & (origins >= 0).all(axis=0)
-    present = np.flatnonzero((origins >= 0).any(axis=0))
-    row_keys = [texts[key // 2] for key in present.tolist()]
-    crowded[present[np.array([text in POOL_NAMES or text == UNSEEN for text in row_keys], bool)]] = False
-
-    row_of_key = np.zeros(key_count, np.int64)
-    row_of_key[present] = np.arange(len(present))
+def assign_rows(sides: Sides, pooled: Column) -> list[int]:
+    """Sets each side's `row`, and returns each row's key. `pooled` marks the keys that are never split."""
+    crowded, present = _crowded_keys(sides, len(pooled))
+    crowded &= ~pooled
+    row_keys: list[int] = np.flatnonzero(present).tolist()
+    row_of_key = np.cumsum(present) - 1
     for side in sides:
         side.row = row_of_key[side.key]
     rows = [side.row.data for side in sides]
@@ -64,8 +48,23 @@ def assign_rows(sides: Sides, texts: list[str]) -> list[str]:
                 for definition in definitions:
                     for symbol in definition.symbols:
                         side_rows[symbol.at] = len(row_keys)
-            row_keys.append(texts[key // 2])
+            row_keys.append(key)
     return row_keys
+
+
+def _crowded_keys(sides: Sides, key_count: int) -> tuple[Column, Column]:
+    """Masks of the keys that may stand for several symbols, and of those that stand for any."""
+    origins = np.full((2, key_count), -1)
+    crowded = np.zeros(key_count, bool)
+    for number, side in enumerate(sides):
+        # A key is one function with its pieces if it has one stem, one origin, and at most one whole name.
+        crowded |= np.bincount(side.key[~side.is_piece(side.active)], minlength=key_count) > 1
+        stem, origin = side.stem_hash[side.active], side.origin[side.active]
+        stems = np.zeros(key_count, np.uint64)
+        stems[side.key], origins[number, side.key] = stem, origin
+        crowded[side.key[(stems[side.key] != stem) | (origins[number, side.key] != origin)]] = True
+    crowded |= (origins[0] != origins[1]) & (origins >= 0).all(axis=0)
+    return crowded, np.logical_or(*origins >= 0)
 
 
 def _by_key(side: Side, crowded: Column) -> defaultdict[int, list[_Symbol]]:

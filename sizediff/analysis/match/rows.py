@@ -48,14 +48,15 @@ class _Tally:
         return [indexes[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
-def build_rows(sides: Sides, row_keys: list[str]) -> list[Change]:
+def build_rows(sides: Sides, row_keys: list[str], first_id: int) -> list[Change]:
     row_count = len(row_keys)
     old, new = (_Tally(side, row_count) for side in sides)
     pooled = np.array([key in POOL_NAMES for key in row_keys], bool)
-    kept, is_function = np.zeros((2, row_count), bool)
+    kept, is_function, renamed = np.zeros((3, row_count), bool)
     for side in sides:
         kept[side.owner[side.kept[side.active]]] = True
         is_function[side.row] = side.binary.symbols.flags[side.active] & FUNCTION != 0
+        renamed[side.row[side.renamed[side.active]]] = True
     unchanged = _STATUSES.index("unchanged")
     status = np.select(
         [
@@ -80,10 +81,22 @@ def build_rows(sides: Sides, row_keys: list[str]) -> list[Change]:
         name = row_keys[row] if is_pool else _name(sides, olds, news, row_keys[row])
         kind = "function" if function else "data"
         change = Change(name, old_size, new_size, kind, _STATUSES[code], name, pair, olds, news, pooled=is_pool)
+        change.id = first_id + row
         if olds and news and not is_pool and (not old_size or not new_size or old.storage[row] != new.storage[row]):
             change.note = _note(change)
         changes.append(change)
+    for at in np.flatnonzero(renamed[rows]).tolist():
+        _give_old_name(changes[at], sides[0])
     return changes
+
+
+def _give_old_name(change: Change, old: Side) -> None:
+    """For a row of a renamed scope. A namesake that has no counterpart keeps the name that it had."""
+    name = demangle(old.stems[change.old_indexes[0]], old.binary.name_prefix)
+    if change.new_indexes:
+        change.old_name = name
+    else:
+        change.name = change.plain_name = name
 
 
 def _name(sides: Sides, olds: list[int], news: list[int], key: str) -> str:

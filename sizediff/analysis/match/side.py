@@ -31,6 +31,7 @@ class Side:
     origin: Column  # for each symbol, an id of its member and file that means the same on both sides
     storage: Column
     kept: Column  # gets a row even if unchanged
+    renamed: Column  # took the key of its name in a renamed scope
     stem_hash: Column
     active: Column  # indexes of the symbols not yet cancelled; the columns below align with it
     key: Column = field(default_factory=_nothing)
@@ -50,7 +51,8 @@ def make_sides(old: Binary, new: Binary, keep: Selector | None) -> Sides:
     def side(binary: Binary, other: Binary, origin: Column, kept: Column) -> Side:
         storage = np.array([_STORAGE[section.storage] for section in binary.sections], np.uint8)
         stems = _visible_stems(binary, other)
-        return Side(binary, stems, origin, storage[binary.symbols.section], kept, stems.hashes(), np.arange(len(stems)))
+        renamed, active = np.zeros(len(stems), bool), np.arange(len(stems))
+        return Side(binary, stems, origin, storage[binary.symbols.section], kept, renamed, stems.hashes(), active)
 
     ids: dict[tuple[str | None, str | None], int] = {}
     first, second = [

@@ -1,0 +1,181 @@
+"""Pairs the names of a renamed scope, and infers that a scope was renamed.
+
+A wrong inference would hide an added function behind a removed one, so it takes all of this: the new build has no
+name left in the old scope, half of the old names have a counterpart, and enough functions kept their size.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from string import ascii_letters, digits
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.analysis.match.side import Side, Sides
+from sizediff.model.binary import Binary
+from sizediff.model.diff import Rename
+from sizediff.names.keys import match_key
+from sizediff.names.paths import PATH, parts, respeller, scope_finder
+from sizediff.names.search import BUILTIN_WORDS, may_hold
+from sizediff.names.unstable import strip_suffixes
+
+_LEAST_FUNCTIONS = 5  # that kept their size
+_LEAST_SHARE_OF_BYTES = 0.25  # that those hold, of the old scope's functions
+_LEAST_SHARE_OF_NAMES = 0.5  # that have a counterpart
+_LEAST_VOTES = 3  # for a guess to be looked into
+_MAX_GUESSES = 300  # each costs a search of the string table
+_WITHOUT_PATHS = str.maketrans("", "", ascii_letters + digits + "_$:./-")
+
+
+class _Lone(NamedTuple):
+    """A name that only one side has."""
+
+    number: int  # of its text
+    size: int  # of its largest function, and 0 for data
+
+
+_Lones = dict[str, _Lone]
+
+
+def follow_renames(sides: Sides, texts: list[str], given: Sequence[Rename], infer: bool) -> list[Rename]:
+    """Gives each old name of a renamed scope the key of its new name. Returns the renames, with their counts."""
+    olds, news = _lone_names(sides, texts)
+    renames = [*given, *(_infer(olds, news, given, sides[1].binary) if infer else ())]
+    if not renames:
+        return []
+    respell = respeller((each.old, each.new) for each in renames)
+    finder = scope_finder(each.old for each in renames)
+    renumbered = np.arange(len(texts))
+    counts: Counter[str] = Counter()
+    for text, lone in olds.items():
+        if partner := news.get(respell(text)):
+            renumbered[lone.number] = partner.number
+            counts.update(set(finder.findall(text)))
+    old, numbers = sides[0], sides[0].key // 2
+    old.renamed[old.active[renumbered[numbers] != numbers]] = True
+    old.key = 2 * renumbered[numbers] + old.key % 2
+    return [each._replace(names=counts[each.old]) for each in renames]
+
+
+def _lone_names(sides: Sides, texts: list[str]) -> tuple[_Lones, _Lones]:
+    def lone(side: Side, other: Side) -> _Lones:
+        present = np.zeros(len(texts), bool)
+        present[side.key[side.stems.pool[side.active] < 0] // 2] = True
+        present[other.key // 2] = False
+        sizes = np.zeros(len(texts), np.int64)
+        np.maximum.at(sizes, side.key // 2, side.binary.symbols.size[side.active] * (side.key % 2))
+        numbers = np.flatnonzero(present)
+        return {texts[each.number]: each for each in map(_Lone, numbers.tolist(), sizes[numbers].tolist())}
+
+    if not len(sides[0].active) or not len(sides[1].active):
+        return {}, {}
+    return lone(*sides), lone(*reversed(sides))
+
+
+def _infer(olds: _Lones, news: _Lones, given: Sequence[Rename], binary: Binary) -> list[Rename]:
+    if min(len(olds), len(news)) < _LEAST_FUNCTIONS:
+        return []
+    votes = Counter(guess for pair in _lookalikes(olds, news) for guess in _guesses(*pair))
+    guesses = [guess for guess, count in votes.most_common() if count >= _LEAST_VOTES]
+    added = "\n".join(news)
+    renames: list[Rename] = []
+    # The widest scope that is gone comes first, and covers those within it.
+    for old, new in sorted(guesses[:_MAX_GUESSES], key=lambda guess: (len(guess[0]), -votes[guess], guess)):
+        if not any(_lies_in(old, each.old) for each in (*given, *renames)) and _is_gone(old, new, added, binary):
+            renames.append(Rename(old, new, inferred=True))
+    while renames and len(supported := _supported(renames, given, olds, news)) < len(renames):
+        renames = supported
+    return renames
+
+
+def _lookalikes(olds: _Lones, news: _Lones) -> Iterator[tuple[list[str], list[str]]]:
+    """The paths of an old and a new function of one size, which differ only in scopes or in words that came or went."""
+    shapes: defaultdict[object, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for number, side in enumerate((olds, news)):
+        for text, lone in side.items():
+            if lone.size:
+                shapes[lone.size, text.translate(_WITHOUT_PATHS)][number].append(text)
+    groups = [[list(map(PATH.findall, texts)) for texts in group] for group in shapes.values() if all(group)]
+    old_words, new_words = (
+        {
+            word
+            for path in {path for group in groups for paths in group[number] for path in paths}
+            for word in parts(path)
+        }
+        for number in (0, 1)
+    )
+    lasting = old_words & new_words
+
+    @cache
+    def ending(path: str, components: int) -> tuple[str, ...]:
+        return tuple(word if word in lasting else "" for word in parts(path)[1 - 2 * components :])
+
+    for components in (1, 2, 3):  # more of each path tells apart what is still ambiguous
+        finer: defaultdict[object, list[list[list[str]]]] = defaultdict(lambda: [[], []])
+        for at, group in enumerate(groups):
+            for number, members in enumerate(group):
+                for paths in members:
+                    finer[at, *[ending(path, components) for path in paths]][number].append(paths)
+        groups = []
+        for before, after in finer.values():
+            if len(before) == len(after) == 1:
+                yield before[0], after[0]
+            elif before and after:
+                groups.append([before, after])
+
+
+def _guesses(old_paths: list[str], new_paths: list[str]) -> set[tuple[str, str]]:
+    """For `a::T::f` and `b::T::f`: that `a`, `a::T` or `a::T::f` was renamed."""
+    guesses = set()
+    for old, new in zip(old_paths, new_paths, strict=True):
+        if old == new or old in BUILTIN_WORDS or new in BUILTIN_WORDS:
+            continue
+        before, after = parts(old), parts(new)
+        if len(before) > 2 and len(after) > 2 and before[-1] == before[-3] and after[-1] == after[-3]:
+            del before[-2:], after[-2:]  # a constructor
+        guesses.add(("".join(before), "".join(after)))
+        while len(before) > 2 and len(after) > 2 and before[-2:] == after[-2:]:
+            del before[-2:], after[-2:]
+            guesses.add(("".join(before), "".join(after)))
+    return guesses
+
+
+def _lies_in(path: str, scope: str) -> bool:
+    return path.startswith(scope) and scope_finder([scope]).match(path) is not None
+
+
+def _is_gone(old: str, new: str, added: str, binary: Binary) -> bool:
+    """The new scope may lie within the old one, as an inline namespace does."""
+    finder = scope_finder([old, new] if _lies_in(new, old) else [old])
+
+    def has_it(text: str) -> bool:
+        return any(match[0] == old for match in finder.finditer(text))
+
+    if has_it(added):
+        return False
+    names = binary.symbols.names
+    suspects = names.take(may_hold(names, old))
+    return not any(has_it(match_key(strip_suffixes(name), binary.name_prefix)) for name in suspects)
+
+
+def _supported(renames: list[Rename], given: Sequence[Rename], olds: _Lones, news: _Lones) -> list[Rename]:
+    """They are tried together, since one name may hold several."""
+    respell = respeller((each.old, each.new) for each in (*given, *renames))
+    finder = scope_finder(each.old for each in (*given, *renames))
+    pairs: defaultdict[str, list[tuple[_Lone, _Lone | None]]] = defaultdict(list)
+    for text, lone in olds.items():
+        if scopes := set(finder.findall(text)):
+            pair = lone, news.get(respell(text))
+            for scope in scopes:
+                pairs[scope].append(pair)
+    return [each for each in renames if _convinces(pairs[each.old])]
+
+
+def _convinces(pairs: list[tuple[_Lone, _Lone | None]]) -> bool:
+    kept = [old.size for old, new in pairs if new and old.size and old.size == new.size]
+    return (
+        len(kept) >= _LEAST_FUNCTIONS
+        and sum(kept) >= _LEAST_SHARE_OF_BYTES * sum(old.size for old, _ in pairs)
+        and sum(new is not None for _, new in pairs) >= _LEAST_SHARE_OF_NAMES * len(pairs)
+    )
