@@ -4,7 +4,7 @@ import struct
 import zlib
 from collections.abc import Callable, Sequence
 
-from sizediff.formats.dwarf.entries import DwarfError
+from sizediff.formats.dwarf.sections import DwarfError
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.relocations import ElfRelocations
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from sizediff.formats.dwarf.entries import DAMAGE, uleb
+from sizediff.formats.dwarf.sections import DAMAGE
+from sizediff.formats.leb128 import uleb
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.source import MAX_NAME_EXPANSION, decode
 

@@ -4,7 +4,8 @@ import struct
 from collections.abc import Iterator
 from functools import cached_property
 
-from sizediff.formats.dwarf.entries import DAMAGE, uleb
+from sizediff.formats.dwarf.sections import DAMAGE
+from sizediff.formats.leb128 import uleb
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.macho.symbols import N_SECT, N_TYPE, symbol_table
 from sizediff.formats.relocations import Fixups, Relocation, signed

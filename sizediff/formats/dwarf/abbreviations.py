@@ -1,0 +1,130 @@
+"""Abbreviations say which attributes an entry has. Each becomes a layout, by which entries are read or passed over."""
+
+from functools import cached_property, lru_cache
+from struct import Struct
+from typing import Any, NamedTuple
+
+from sizediff.formats.dwarf import constants as dw
+from sizediff.formats.dwarf.forms import EXPRESSIONS, Encoding
+from sizediff.formats.dwarf.sections import DwarfError, Sections
+from sizediff.formats.leb128 import sleb, uleb
+
+MAX_ATTRIBUTES = 256
+_STRUCT_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
+
+# What an entry is to us.
+OTHER, FUNCTION, INLINED, VARIABLE = range(4)
+
+
+class _Run(NamedTuple):
+    """Attributes that one `struct` call reads, then at most one that it can't."""
+
+    fixed: Struct
+    names: list[int]
+    last_name: int
+    last_form: int  # 0 if there is none
+
+
+class Layout:
+    def __init__(self, abbreviation: bytes, encoding: Encoding) -> None:
+        self._encoding = encoding
+        self.tag, at = uleb(abbreviation, 0)
+        self.has_children = bool(abbreviation[at])
+        self.attributes: list[tuple[int, int]] = []  # names and forms
+        self._constants: dict[int, Any] = {}
+        at += 1
+        while at < len(abbreviation) - 2:
+            name, at = uleb(abbreviation, at)
+            form, at = uleb(abbreviation, at)
+            self.attributes.append((name, form))
+            if form == dw.FORM_implicit_const:
+                self._constants[name], at = sleb(abbreviation, at)
+        self.forms = dict(self.attributes)
+        self.role = self._role()
+        self.ends_with_sibling = self.attributes[-1:] == [(dw.AT_sibling, dw.FORM_ref4)]
+        # To pass an entry over: skip `head` bytes, then for each of `tail` a form and so many more bytes.
+        widths, forms = [0], []
+        for _, form in self.attributes:
+            if form in encoding.widths:
+                widths[-1] += encoding.widths[form]
+            else:
+                forms.append(form)
+                widths.append(0)
+        self.head, self.tail = widths[0], list(zip(forms, widths[1:], strict=True))
+
+    def _role(self) -> int:
+        if self.tag == dw.TAG_inlined_subroutine:
+            return INLINED
+        if self.tag == dw.TAG_subprogram and (dw.AT_low_pc in self.forms or dw.AT_ranges in self.forms):
+            return FUNCTION
+        if self.tag == dw.TAG_variable and self.forms.get(dw.AT_location) in EXPRESSIONS:
+            return VARIABLE
+        return OTHER
+
+    @cached_property
+    def _runs(self) -> list[_Run]:
+        order = "<" if self._encoding.order == "little" else ">"
+        runs, codes, names = [], order, []
+        for name, form in self.attributes:
+            width = self._encoding.widths.get(form)
+            if width in _STRUCT_CODES:
+                codes += _STRUCT_CODES[width]
+                names.append(name)
+            elif width != 0:
+                runs.append(_Run(Struct(codes), names, name, form))
+                codes, names = order, []
+        return [*runs, _Run(Struct(codes), names, 0, 0)] if names else runs
+
+    def read(self, data: bytes, at: int) -> tuple[dict[int, Any], dict[int, int], int]:
+        """An entry's values and forms by attribute, and the offset after it."""
+        values, forms = self._constants.copy(), self.forms
+        for fixed, names, name, form in self._runs:
+            values.update(zip(names, fixed.unpack_from(data, at)))  # noqa: B905, which would double this line's time
+            at += fixed.size
+            if form == dw.FORM_indirect:
+                forms = forms | {name: uleb(data, at)[0]}
+            if form:
+                values[name], at = self._encoding.read(data, at, form)
+        return values, forms, at
+
+
+_layout = lru_cache(8192)(Layout)  # a compiler gives every unit much the same ones
+
+
+class Abbreviations(dict[int, Layout]):
+    """One table, by code. It is parsed only as far as the codes asked for, since most units need only their first."""
+
+    def __init__(self, sections: Sections, offset: int, encoding: Encoding) -> None:
+        self._sections, self._at, self._encoding = sections, offset, encoding
+        self._found: dict[int, bytes] = {}
+
+    def __missing__(self, wanted: int) -> Layout:
+        data, first = self._sections["abbrev"], self._at
+        try:
+            while wanted not in self._found:
+                code, start = uleb(data, self._at)
+                if not code:
+                    raise DwarfError("an entry has an unknown abbreviation")
+                self._at = _end_of_abbreviation(data, start)
+                self._found[code] = data[start : self._at]
+        finally:
+            self._sections.count_read("abbrev", self._at - first)
+        layout = self[wanted] = _layout(self._found[wanted], self._encoding)
+        return layout
+
+
+def _end_of_abbreviation(data: bytes, at: int) -> int:
+    """It has a tag, whether there are children, then names and forms up to two zeros."""
+    at = uleb(data, at)[1] + 1
+    for _ in range(MAX_ATTRIBUTES + 1):
+        name, form = data[at], data[at + 1]
+        if name | form < 0x80:
+            at += 2
+        else:
+            name, at = uleb(data, at)
+            form, at = uleb(data, at)
+        if form == dw.FORM_implicit_const:
+            at = uleb(data, at)[1]
+        elif not form and not name:
+            return at
+    raise DwarfError(f"an abbreviation has no end within {MAX_ATTRIBUTES} attributes")

@@ -1,0 +1,96 @@
+"""What a function or a variable is called, and where the source defines it."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from sizediff.formats.dwarf import constants as dw
+from sizediff.formats.dwarf.entries import MAX_LINKS, Entry, Unit
+from sizediff.formats.dwarf.outline import NO_PARENT, Outlines
+from sizediff.formats.dwarf.paths import file_names, source_path
+from sizediff.model.facts import Site
+from sizediff.names.demangle import demangle
+
+_SCOPES = (dw.TAG_class_type, dw.TAG_structure_type, dw.TAG_union_type, dw.TAG_subprogram, dw.TAG_namespace)
+_UNIFIED_STRUCTOR = re.compile(r"(?<=[CD])4(?=[EIB])|(?<=CI)4")
+_BEFORE_TEMPLATE_ARGUMENTS = re.compile(r"operator ?(?:<=>|<<=|<=|<<(?=<|$)|<)|[^<]+")
+
+
+class Definition(NamedTuple):
+    name: str  # its linkage name, else its name within its scopes
+    site: Site | None
+    column: int | None
+    unit: Unit  # of its declaration, which link-time optimisation parts from its code
+
+
+class Definitions:
+    def __init__(self, outlines: Callable[[Unit], Outlines]) -> None:
+        self._outlines = outlines
+        self._file_names = cache(file_names)
+        self._file = cache(self._read_file)
+        self.at = cache(lambda unit, offset: self.of(unit.entry(offset)))
+
+    def of(self, entry: Entry) -> Definition:
+        origins = list(entry.origins())
+        # A definition leaves out what its declaration already says.
+        file = next((each for each in origins if dw.AT_decl_file in each.values), None)
+        line = next((each.number(dw.AT_decl_line) for each in origins if dw.AT_decl_line in each.values), None)
+        column = next((each.number(dw.AT_decl_column) for each in origins if dw.AT_decl_column in each.values), None)
+        site = file and self.site(file.unit, file.number(dw.AT_decl_file), line)
+        name = _linkage_name(origins)
+        if name is None:
+            # GCC gives no linkage name to what is local to a file, and Clang none with line tables only.
+            name = self._scoped_name(origins) if file else bare_name(self._scoped_name(origins))
+        return Definition(name, site, column, origins[-1].unit)
+
+    def site(self, unit: Unit, file: int | None, line: int | None) -> Site | None:
+        path = None if file is None else self._file(unit, file)
+        return Site(path, line or None) if path or line else None
+
+    def _read_file(self, unit: Unit, number: int) -> str | None:
+        files = self._file_names(unit)
+        name = files[number] if files else None
+        return name and source_path(unit, name)
+
+    def _scoped_name(self, origins: list[Entry]) -> str:
+        path = [_own_name(origins)]
+        unit, offset = origins[-1].unit, origins[-1].offset
+        for _ in range(MAX_LINKS):
+            offset = self._outlines(unit).parent(offset)
+            if offset in (NO_PARENT, unit.first):
+                break
+            origins = list(unit.entry(offset).origins())
+            if origins[0].tag in _SCOPES:
+                path.append(_own_name(origins))
+                unit, offset = origins[-1].unit, origins[-1].offset
+        return "::".join(reversed(path))
+
+
+def bare_name(name: str) -> str:
+    """Without template arguments, which Clang spells with a lambda's line number, and not as a demangler does."""
+    match = _BEFORE_TEMPLATE_ARGUMENTS.match(name)
+    return match[0].rstrip() if match else name
+
+
+def _own_name(origins: list[Entry]) -> str:
+    for entry in origins:
+        if name := entry.text(dw.AT_name):
+            return name
+    return "(anonymous namespace)" if origins[0].tag == dw.TAG_namespace else "'unnamed'"
+
+
+def _linkage_name(origins: list[Entry]) -> str | None:
+    for entry in origins:
+        if name := entry.text(dw.AT_linkage_name) or entry.text(dw.AT_MIPS_linkage_name):
+            return _base_structor(name) if name.startswith("_Z") else name
+    return None
+
+
+def _base_structor(name: str) -> str:
+    """GCC declares a constructor as C4 and a destructor as D4, but calls their code C2 and D2."""
+    for match in _UNIFIED_STRUCTOR.finditer(name):
+        other = f"{name[: match.start()]}2{name[match.end() :]}"
+        if demangle(other) == demangle(name):  # else the 4 was part of an identifier
+            return other
+    return name
