@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 
-_COMPONENT = r"(?:[A-Za-z_$][\w$]*+(?:-\w++)*+|\(anonymous namespace\))"
+_COMPONENT = r"(?:[A-Za-z_$][\w$]*+(?>(?:-\w++)*)|\(anonymous namespace\))"
 _SEPARATOR = r"::|[./]"
 # A path is whole: `a::b` is not in `x::a::b`, nor in `X<int>::a::b`.
 _START, _END = r"(?<![\w$./~])(?<!::)", r"(?![\w$]|-\w)"
-PATH = re.compile(rf"{_START}{_COMPONENT}(?:(?:{_SEPARATOR}){_COMPONENT})*+")
+PATH = re.compile(rf"{_START}{_COMPONENT}(?>(?:(?:{_SEPARATOR}){_COMPONENT})*)")
 _PARTS = re.compile(f"({_SEPARATOR})")
 
 

@@ -48,9 +48,9 @@ _SPECIAL = re.compile(
     r"|(?:non-virtual|virtual|covariant return) thunk to |invocation function for block in "
     r"|(?:non-)?transaction clone for "
 )
-_QUALIFIERS = re.compile(r"(?: ?(?:const|volatile|restrict|noexcept|__ptr64|&&|&)(?!\w))*+")
-_RETURNED = re.compile(r"(?:[*&]| const| volatile)*+ (?!\(\.|\[)")
-_TYPE_QUALIFIER = re.compile(r"(?:const|volatile|restrict)[*&]*+(?: const[*&]*+)*+$")
+_QUALIFIERS = re.compile(r"(?>(?: ?(?:const|volatile|restrict|noexcept|__ptr64|&&|&)(?!\w))*)")
+_RETURNED = re.compile(r"(?>(?:[*&]| const| volatile)*) (?!\(\.|\[)")
+_TYPE_QUALIFIER = re.compile(r"(?:const|volatile|restrict)[*&]*+(?>(?: const[*&]*+)*)$")
 _LOCAL_TYPES = ("<lambda_", "'lambda", "$_")
 _NO_PATH = re.compile(r"fn\(|for<|for |unsafe |extern ")
 _DECLARATOR = re.compile(r"\((?:__\w+ ?)?(?:[\w:<>, ]{1,200}::)?[*&]+(?: ?const)? ?(?=[A-Za-z_(])")
@@ -58,7 +58,7 @@ _SIMPLE_FUNCTION = re.compile(r"((?:\(anonymous namespace\)::|\w+::)*~?\w+)(\([^
 _GO_OR_SWIFT = re.compile(r"[\w$/%~.-]+\.(?:\(\*?[^()]*\)|[\w$])|[\w$]+\.[-+*/%^&|!=<>~?]+ (?:in|pre|post)fix")
 _STDCALL = re.compile(r"@?(\w++)(@@?\d+)")
 _GO_GENERATED = re.compile(r"(type[.:]\.(?:eq|hash)|go[.:]itab)\.(.+)")
-_SWIFT_DESCRIPTION = re.compile(r"(?:[\w@#-]+ )*+(?:\(extension in [\w$]+\):)?(?=[\w$]+\.)")
+_SWIFT_DESCRIPTION = re.compile(r"(?>(?:[\w@#-]+ )*)(?:\(extension in [\w$]+\):)?(?=[\w$]+\.)")
 _SWIFT_OPERATOR = re.compile(r"[-+*/%^&|!=<>~?.]{1,16}(?= (?:in|pre|post)fix)")
 # Says which entry point of a Swift property or a Go function this is.
 _ENTRY_POINT = re.compile(r"\.(?:(?:[gs]etter|modify|read|(?:did|will)set|unsafeMutableAddressor)(?= :)|abi0$)")
