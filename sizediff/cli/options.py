@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sizediff.cli.output import chosen_format
+from sizediff.cli.output import chosen_format, remember_name_width
 
 if TYPE_CHECKING:
     from sizediff.api.binaries import Request
@@ -38,6 +38,14 @@ def report(*formats: str, default_rows: str = "20 for text and Markdown, else al
             type=click.IntRange(0),
             metavar="N",
             help=f"Rows per list; 0 is all. Default: {default_rows}.",
+        ),
+        click.option(
+            "--name-width",
+            type=click.IntRange(0),
+            metavar="N",
+            expose_value=False,
+            callback=remember_name_width,
+            help="Shorten longer names in text, Markdown and JUnit; 0 keeps them whole.",
         ),
     )
 

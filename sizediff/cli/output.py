@@ -19,6 +19,8 @@ _FORMATS_BY_EXTENSION = {".json": "json", ".md": "markdown", ".markdown": "markd
 _FORMATS_BY_EXTENSION |= {".html": "html", ".htm": "html", ".xml": "junit"}
 _QUIET_SECONDS = 1.0
 _WARNINGS_OF_A_KIND = 4
+_NAME_WIDTH = "sizediff.name_width"
+_LEAST_NAME_WIDTH = 24
 
 
 def complain(level: str, message: str) -> None:
@@ -44,6 +46,15 @@ def chosen_format(format: str | None, output: str | None) -> str:
     return format or _FORMATS_BY_EXTENSION.get(os.path.splitext(output or "")[1].lower(), "text")
 
 
+def remember_name_width(context: click.Context, option: click.Parameter, width: int | None) -> None:
+    """Only `emit` has a use for it, so it doesn't pass through each command."""
+    if width and width < _LEAST_NAME_WIDTH:
+        raise click.BadParameter(
+            f"no name can be told from {width} characters; use at least {_LEAST_NAME_WIDTH}, or 0."
+        )
+    context.meta[_NAME_WIDTH] = width
+
+
 def emit(result: Any, format: str | None, output: str | None, top: int | None) -> None:
     """Writes a result's warnings and its report."""
     from sizediff.report.render import render
@@ -51,12 +62,13 @@ def emit(result: Any, format: str | None, output: str | None, top: int | None) -
 
     format = chosen_format(format, output)
     output = None if output == "-" else output
-    terminal = Terminal()
+    name_width = click.get_current_context().meta.get(_NAME_WIDTH)
+    terminal = Terminal(name_width=name_width)
     if not output and sys.stdout.isatty():
         from shutil import get_terminal_size
 
         colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        terminal = Terminal(colour, get_terminal_size().columns)
+        terminal = Terminal(colour, get_terminal_size().columns, name_width)
     text = render(result, format, top, terminal)
     warn(result.warnings)
     if output:

@@ -1,6 +1,6 @@
 """A report before it has a format. All arithmetic is done by the time one exists."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
@@ -13,6 +13,18 @@ Item = TypeVar("Item", bound=Sizes)
 
 class Name(str):
     """Users' text within a line: a symbol, a path, a label. Renderers keep it inert."""
+
+    __slots__ = ()
+
+
+class Message(Name):
+    """Users' prose, such as a waiver's reason. It has no parts to give up, as a long name has."""
+
+    __slots__ = ()
+
+
+class FilePath(Name):
+    """An input's path. A comment is read far from the machine that made it, so Markdown shortens it."""
 
     __slots__ = ()
 
@@ -64,7 +76,15 @@ class Listing:
     lines: list[str]
 
 
-Block = Paragraph | Table | Listing
+@dataclass
+class Fold:
+    """Detail that Markdown hides behind its title when it is long."""
+
+    title: str
+    blocks: list["Block"]
+
+
+Block = Paragraph | Table | Listing | Fold
 
 
 @dataclass
@@ -77,6 +97,19 @@ class Document:
     def add(self, *blocks: Block | None) -> None:
         """Leaves out missing blocks and empty tables."""
         self.blocks += [block for block in blocks if block and not (isinstance(block, Table) and not block.rows)]
+
+    @property
+    def paths(self) -> list[str]:
+        lines = [line for block in unfolded(self.blocks) if isinstance(block, Paragraph) for line in block.lines]
+        return [span for line in lines for span in line.spans if isinstance(span, FilePath)]
+
+
+def unfolded(blocks: Sequence[Block]) -> Iterator[Paragraph | Table | Listing]:
+    for block in blocks:
+        if isinstance(block, Fold):
+            yield from unfolded(block.blocks)
+        else:
+            yield block
 
 
 def figure(value: Figure, column: Heading) -> str:
@@ -93,6 +126,11 @@ def signed(number: int) -> str:
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def joined(parts: Iterable[Sequence[str]], separator: str = ", ") -> list[str]:
+    """Several runs of spans as one."""
+    return [span for part in parts for span in (separator, *part)][1:]
 
 
 def cut(items: Sequence[Item], top: int, beyond: Remainder | None = None) -> tuple[Sequence[Item], Remainder | None]:

@@ -2,72 +2,115 @@
 
 import re
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
 
 from sizediff.model.binary import Notice
 from sizediff.names.printable import printable
-from sizediff.report.document import Block, Document, Line, Listing, Name, Paragraph, Row, Table, figure, plural
+from sizediff.report.document import (
+    Block,
+    Document,
+    FilePath,
+    Fold,
+    Line,
+    Listing,
+    Message,
+    Name,
+    Paragraph,
+    Row,
+    Table,
+    figure,
+    plural,
+    unfolded,
+)
 from sizediff.report.shorten import shorten
 
 MAX_BYTES = 65_000  # GitHub refuses a comment over 65,536
 _FOLD_OVER_ROWS = 10
 _MAX_WARNINGS = 10
 _FOOTNOTE_BYTES = 300
+_LEAST_ROW_BYTES = 10
 # Rows a list and characters a name, tried in turn until the report fits.
 _STEPS = [(0, 2000), (200, 400), (100, 300), (50, 300), (20, 300), (10, 200), (5, 160), (1, 120)]
 _BACKTICKS = re.compile("`+")
 
 
-def render_markdown(document: Callable[[int], Document], top: int, warnings: Sequence[Notice]) -> str:
-    for step, (most_rows, name_width) in enumerate(_STEPS):
+def render_markdown(
+    document: Callable[[int], Document], top: int, warnings: Sequence[Notice], name_width: int | None
+) -> str:
+    for step, (most_rows, longest_name) in enumerate(_STEPS):
         rows = min(top, most_rows) if top and most_rows else top or most_rows
-        blocks = document(rows).blocks
-        if sum(len(block.rows) for block in blocks if isinstance(block, Table)) * 10 > MAX_BYTES and rows != 1:
+        report = document(rows)
+        if _count_rows(report.blocks) * _LEAST_ROW_BYTES > MAX_BYTES and rows != 1:
             continue
-        blocks[1:1] = _warnings(warnings)
-        writer = _Writer(name_width)
+        blocks = [*report.blocks[:1], *_warnings(warnings, report.paths), *report.blocks[1:]]
+        writer = _Writer(name_width, longest_name)
         parts = [writer.block(block) for block in blocks]
         if _length(parts) <= MAX_BYTES - _FOOTNOTE_BYTES or step == len(_STEPS) - 1:
             break
-    left_out = [f"lists stop at {plural(rows, 'row')}"] * (rows != top)
-    left_out += [f"names stop at {name_width:,} characters"] * writer.shortened
+    left_out = []
+    if rows != top:
+        left_out.append(f"lists stop at {plural(rows, 'row')}")
+    if writer.shortened:
+        left_out.append(f"names stop at {longest_name:,} characters")
     whole, length = len(parts), _length(parts)
     while length > MAX_BYTES - _FOOTNOTE_BYTES:
         length -= _length([parts.pop()])
-    left_out += [f"the last {plural(whole - len(parts), 'part')} of the report are left out"] * (len(parts) < whole)
+    if len(parts) < whole:
+        left_out.append(f"the last {plural(whole - len(parts), 'part')} of the report are left out")
     if left_out:
         parts.append(f"_To fit a comment, {' and '.join(left_out)}. What is left out is in the JSON report._")
     return "\n\n".join(parts) + "\n"
+
+
+def _count_rows(blocks: Sequence[Block]) -> int:
+    return sum(len(block.rows) for block in unfolded(blocks) if isinstance(block, Table))
 
 
 def _length(parts: list[str]) -> int:
     return sum(len(part.encode()) + 2 for part in parts)
 
 
-def _warnings(warnings: Sequence[Notice]) -> list[Block]:
-    lines = [Line(["**Warning:** ", Name(warning.message)]) for warning in warnings[:_MAX_WARNINGS]]
+def _portable(path: str) -> str:
+    """A path that leads out of the working folder, such as a temporary one, means nothing to a comment's reader."""
+    return PurePath(path).name if PurePath(path).anchor or path.startswith("..") else path
+
+
+def _warnings(warnings: Sequence[Notice], paths: Sequence[str]) -> list[Block]:
+    lines = []
+    for _, message in warnings[:_MAX_WARNINGS]:
+        for path in sorted(paths, key=len, reverse=True):
+            message = message.replace(path, _portable(path))
+        lines.append(Line(["**Warning:** ", Message(message)]))
     if len(warnings) > _MAX_WARNINGS:
         lines.append(Line([f"... and {plural(len(warnings) - _MAX_WARNINGS, 'more warning')}"]))
     return [Paragraph(lines)] if lines else []
 
 
 class _Writer:
-    def __init__(self, name_width: int) -> None:
-        self.name_width = name_width
+    def __init__(self, name_width: int | None, longest_name: int) -> None:
+        self.name_width = name_width  # what was asked for
+        self.longest_name = longest_name  # what lets the report fit
         self.shortened = False
 
-    def block(self, block: Block) -> str:
+    def block(self, block: Block, in_fold: bool = False) -> str:
+        if isinstance(block, Fold):
+            is_long = _count_rows(block.blocks) + 2 * len(block.blocks) > _FOLD_OVER_ROWS
+            text = "\n\n".join(self.block(each, is_long) for each in block.blocks)
+            return _folded(block.title, text) if is_long else text
         if isinstance(block, Table):
-            return self._table(block)
+            is_long = len(block.rows) > _FOLD_OVER_ROWS and block.folds and not in_fold
+            return _folded(block.title, self._table(block)) if is_long else self._table(block)
         if isinstance(block, Listing):
             text = "\n".join(map(printable, block.lines))
             fence = "`" * max(3, _longest_backticks(text) + 1)
             return f"{fence}diff\n{text}\n{fence}"
-        lines: list[str] = []
-        for line in block.lines:
-            text = self._spans(line.spans)
-            text = f"**{text.strip()}**" if line.tone in ("good", "bad", "warning", "strong") else text
-            lines.append("  " * (line.indent - 1) + "- " + text if line.indent else "\n" * bool(lines) + text)
-        return "\n".join(lines)
+        return "".join(map(self._line, block.lines)).removeprefix("\n").removeprefix("\n")
+
+    def _line(self, line: Line) -> str:
+        text = self._spans(line.spans)
+        if line.tone in ("good", "bad", "warning", "strong"):
+            text = f"**{text.strip()}**"
+        return f"\n{'  ' * (line.indent - 1)}- {text}" if line.indent else f"\n\n{text}"
 
     def _table(self, table: Table) -> str:
         def line(cells: list[str], name: str) -> str:
@@ -86,22 +129,25 @@ class _Writer:
         lines += [row(each, each.name if table.own_names else self._code(each.name)) for each in table.rows]
         if table.remainder:
             lines.append(row(table.remainder, f"_... {table.remainder.name}_"))
-        text = "\n".join(lines)
-        if len(table.rows) <= _FOLD_OVER_ROWS or not table.folds:
-            return text
-        return f"<details><summary>{table.title}</summary>\n\n{text}\n\n</details>"
+        return "\n".join(lines)
 
     def _spans(self, spans: Sequence[str]) -> str:
         return "".join(self._code(span) if isinstance(span, Name) else span for span in spans)
 
     def _code(self, name: str) -> str:
         """A code span: nothing inside one is markup, a link or a mention."""
-        whole = printable(name)
-        text = shorten(whole, self.name_width)
-        self.shortened |= text != whole
+        wanted = printable(_portable(name) if isinstance(name, FilePath) else name)
+        if self.name_width and not isinstance(name, Message):
+            wanted = shorten(wanted, self.name_width)
+        text = shorten(wanted, self.longest_name)
+        self.shortened |= text != wanted
         fence = "`" * (_longest_backticks(text) + 1)
         padding = " " if "`" in text or not text or text != text.strip() else ""
         return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _folded(title: str, text: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{text}\n\n</details>"
 
 
 def _longest_backticks(text: str) -> int:

@@ -41,7 +41,7 @@ def render(result: Any, format: str, top: int | None, terminal: Terminal) -> str
     if format == "markdown":
         from sizediff.report.markdown import render_markdown
 
-        return render_markdown(lambda rows: view.document(result, rows), top, result.warnings)
+        return render_markdown(lambda rows: view.document(result, rows), top, result.warnings, terminal.name_width)
     if format == "junit":
         from sizediff.report.junit import render_junit
 

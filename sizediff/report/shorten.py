@@ -1,8 +1,10 @@
 """Fits a long name into a width, giving up the least telling parts first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sizediff.names.signature import split, without_arguments
+
+_NAMELESS = ("{", "'lambda", "$_", "<lambda_")
 
 
 def shorten(name: str, width: int) -> str:
@@ -30,9 +32,23 @@ def _ever_shorter(name: str) -> Iterator[str]:
     yield lead + signature.qualified + parameters
     path = [_elided(component) for component in signature.path]
     yield lead + join(path) + parameters
-    for dropped in range(1, len(path)):
+    own = _last_named(path)
+    for dropped in range(1, own + 1):
         yield lead + join(["…", *path[dropped:]]) + parameters
-    yield signature.unqualified
+    if own < len(path) - 1:
+        yield join([without_arguments(signature.path[own]), "{…}"])
+    else:
+        yield signature.unqualified
+
+
+def _last_named(path: Sequence[str]) -> int:
+    """A closure or a lambda has no name of its own, so it must keep its function's."""
+    at = len(path) - 1
+    if at > 1 and path[at].startswith("operator()") and path[at - 1].startswith(_NAMELESS):
+        at -= 1
+    while at > 0 and path[at].startswith(_NAMELESS):
+        at -= 1
+    return at
 
 
 def _elided(component: str) -> str:

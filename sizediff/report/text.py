@@ -5,7 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sizediff.names.printable import printable
-from sizediff.report.document import Document, Figure, Heading, Line, Listing, Name, Row, Table, figure
+from sizediff.report.document import (
+    Document,
+    Figure,
+    Heading,
+    Line,
+    Listing,
+    Message,
+    Name,
+    Row,
+    Table,
+    figure,
+    unfolded,
+)
 from sizediff.report.shorten import shorten
 
 _STYLES = {"good": "32", "bad": "1;31", "warning": "33", "quiet": "2", "strong": "1", "up": "31", "down": "32"}
@@ -16,7 +28,13 @@ _LEAST_NAME_WIDTH = 24
 @dataclass(frozen=True)
 class Terminal:
     colour: bool = False
-    width: int | None = None  # None keeps names whole
+    width: int | None = None  # of a line; None is no limit
+    name_width: int | None = None  # of a name; None is no limit, and 0 none even from `width`
+
+    def fit(self, name: str, room: int | None) -> str:
+        """`room` is what the line has left."""
+        limits = [limit for limit in (room, self.name_width) if limit]
+        return shorten(name, max(min(limits), _LEAST_NAME_WIDTH)) if limits and self.name_width != 0 else name
 
     def paint(self, text: str, tone: str) -> str:
         return f"\x1b[{_STYLES[tone]}m{text}\x1b[0m" if self.colour and tone and text else text
@@ -24,7 +42,7 @@ class Terminal:
 
 def render_text(document: Document, terminal: Terminal) -> str:
     parts = []
-    for block in document.blocks:
+    for block in unfolded(document.blocks):
         if isinstance(block, Table):
             lines = list(_table(block, terminal))
         elif isinstance(block, Listing):
@@ -36,14 +54,14 @@ def render_text(document: Document, terminal: Terminal) -> str:
 
 
 def _line(line: Line, terminal: Terminal) -> str:
-    text = _spans(line.spans, terminal.width and terminal.width - 8)
+    text = _spans(line.spans, terminal, terminal.width and terminal.width - 8)
     return "  " * line.indent + terminal.paint(text, line.tone)
 
 
-def _spans(spans: Sequence[str], name_width: int | None) -> str:
+def _spans(spans: Sequence[str], terminal: Terminal, room: int | None) -> str:
     return "".join(
-        shorten(printable(span), max(name_width, _LEAST_NAME_WIDTH))
-        if name_width and isinstance(span, Name)
+        terminal.fit(printable(span), room)
+        if isinstance(span, Name) and not isinstance(span, Message)
         else printable(span)
         for span in spans
     )
@@ -54,7 +72,7 @@ def _table(table: Table, terminal: Terminal) -> Iterator[str]:
     cells = [[figure(value, column) for value, column in zip(row.figures, table.columns, strict=True)] for row in rows]
     widths = [max(8, len(column.title), *(len(row[n]) for row in cells)) for n, column in enumerate(table.columns)]
     room = terminal.width and max(terminal.width - sum(widths) - 2 * len(widths), _LEAST_NAME_WIDTH)
-    labels = [_label(row, room) for row in rows]
+    labels = [_label(row, terminal, room) for row in rows]
     name_width = max(len(table.title), *(len(name) + len(note) for name, note in labels)) if table.name_first else 0
 
     def joined(numbers: list[str], label: str, length: int) -> str:
@@ -80,13 +98,13 @@ def _tone(value: Figure, column: Heading) -> str:
     return "up" if value > 0 else "down"
 
 
-def _label(row: Row, room: int | None) -> tuple[str, str]:
+def _label(row: Row, terminal: Terminal, room: int | None) -> tuple[str, str]:
     name = printable(row.name)
-    note = f"  ({_spans(row.note, room and room // 3)})" if row.note else ""
-    if not room:
-        return name, note
+    note = f"  ({_spans(row.note, terminal, room and room // 3)})" if row.note else ""
+    if not room or terminal.name_width == 0:
+        return terminal.fit(name, None), note
     # A wide character takes two cells.
     room -= 0 if name.isascii() else min(room // 2, sum(unicodedata.east_asian_width(each) in "WF" for each in name))
-    name = shorten(name, max(room - len(note), room * 2 // 3))
+    name = shorten(terminal.fit(name, None), max(room - len(note), room * 2 // 3))
     left = room - len(name)
     return name, note if len(note) <= left else note[: left - 2] + "…)" if left > 8 else ""

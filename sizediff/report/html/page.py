@@ -20,7 +20,6 @@ from sizediff.report.document import (
     Table,
     figure,
     percent_of,
-    plural,
     sizes_table,
 )
 from sizediff.report.html.charts import Waterfall, waterfall
@@ -29,6 +28,7 @@ from sizediff.report.views import check as check_view
 from sizediff.report.views import diff as diff_view
 from sizediff.report.views import explain as explain_view
 from sizediff.report.views import suite as suite_view
+from sizediff.report.views.opening import opening_line
 
 Result = Diff | Inventory | Verdict | Explanation | Suite
 
@@ -132,7 +132,7 @@ def _comparison_page(
     totals = comparison.totals
     page = Page(
         command="diff" if has_baseline else "show",
-        headline=_headline(comparison, has_baseline),
+        headline=opening_line(totals, has_baseline, isinstance(comparison, Suite)),
         old=comparison.old if has_baseline else None,
         new=comparison.new,
         cards=[_card(comparison, name) for name in _CARDS if totals[name].old or totals[name].new],
@@ -180,7 +180,7 @@ def _add_suite(page: Page, suite: Suite, listed: int) -> None:
 
 def _paragraphs(document: Document, page: Page) -> list[Block]:
     """A view's sentences, less those that the page has elsewhere."""
-    shown = [diff_view.sides_paragraph(page.old, page.new), *page.lead]
+    shown = [Paragraph([page.headline]), diff_view.sides_paragraph(page.old, page.new), *page.lead]
     return [block for block in document.blocks if isinstance(block, Paragraph) and block not in shown]
 
 
@@ -192,13 +192,6 @@ def _sizes_only(table: Table, title: str | None = None) -> Table:
 
     rest = table.remainder and narrowed(table.remainder)
     return Table(title or table.title, [Heading("size")], list(map(narrowed, table.rows)), rest)
-
-
-def _headline(comparison: Diff | Suite, has_baseline: bool) -> Line:
-    image = comparison.totals["image"]
-    subject = "The sum of the images" if isinstance(comparison, Suite) else "The image"
-    state = explain_view.changed_by(image.delta) if has_baseline else f"is {plural(image.size, 'byte')}"
-    return Line([f"{subject} {state}"])
 
 
 def _card(comparison: Diff | Suite, name: str) -> Card:

@@ -14,6 +14,7 @@ from sizediff.report.document import (
     PERCENT,
     SIZE_COLUMNS,
     Document,
+    FilePath,
     Heading,
     Item,
     Line,
@@ -22,16 +23,20 @@ from sizediff.report.document import (
     Row,
     Table,
     cut,
+    joined,
     percent_of,
     plural,
     signed,
     sizes_of,
     sizes_table,
 )
+from sizediff.report.views.opening import opening_line
 
 if TYPE_CHECKING:
     from sizediff.model.suite import Folder, SuiteRow
 
+# `file` comes last, since debug info drives it.
+TOTALS_IN_ORDER = ("image", "code", "data", "bss", "ram", "file")
 CATEGORY_NAMES = {
     "functions": "functions",
     "data": "data symbols",
@@ -46,7 +51,7 @@ CATEGORY_NAMES = {
 
 
 def document(diff: Diff, top: int) -> Document:
-    report = Document()
+    report = Document([Paragraph([opening_line(diff.totals)])])
     report.add(sides_paragraph(diff.old, diff.new), totals_table(diff.totals), regions_table(diff.regions, top))
     report.add(_accounting_table(diff))
     all_named = diff.old.coverage == diff.new.coverage == "full"
@@ -67,15 +72,19 @@ def document(diff: Diff, top: int) -> Document:
 
 def describe(binary: Binary | Folder) -> list[str]:
     label = [", ", Name(binary.label)] if binary.label else []
-    return [Name(binary.path), "  (" + " ".join(filter(None, (binary.format, binary.arch))), *label, ")"]
+    return [FilePath(binary.path), "  (" + " ".join(filter(None, (binary.format, binary.arch))), *label, ")"]
 
 
 def sides_paragraph(old: Binary | Folder | None, new: Binary | Folder) -> Paragraph:
     return Paragraph([Line([title, *describe(side)]) for title, side in (("old: ", old), ("new: ", new)) if side])
 
 
+def telling_totals(totals: Totals) -> list[Sizes]:
+    return [totals[name] for name in TOTALS_IN_ORDER if totals[name].old or totals[name].new]
+
+
 def totals_table(totals: Totals) -> Table:
-    rows = [Row((*sizes_of(each), percent_of(each)), each.name) for each in totals.values() if each.old or each.new]
+    rows = [Row((*sizes_of(each), percent_of(each)), each.name) for each in telling_totals(totals)]
     return Table("Totals", (*SIZE_COLUMNS, PERCENT), rows, own_names=True)
 
 
@@ -87,7 +96,7 @@ def regions_table(regions: Sequence[RegionUse], top: int, has_baseline: bool = T
 
     # One binary's regions are all shown. A suite's may be thousands, so the fullest are.
     in_suite = any(use.binary for use in regions)
-    shown, rest = cut(sorted(regions, key=lambda use: use.headroom) if in_suite else regions, top * in_suite)
+    shown, rest = cut(sorted(regions, key=lambda use: use.headroom), top) if in_suite else (regions, None)
     columns = (
         *(SIZE_COLUMNS if has_baseline else [Heading("used")]),
         Heading("length"),
@@ -129,7 +138,8 @@ def symbol_tables(rows: Sequence[Change], top: int) -> Iterator[Table]:
     note = row_notes(rows)
     for title, listed in lists.items():
         delta = sum([row.new - row.old for row in listed])
-        yield sizes_table(f"{title}: {len(listed):,}" + f", {signed(delta)}" * bool(delta), listed, top, note)
+        net = f", {signed(delta)}" if delta else ""
+        yield sizes_table(f"{title}: {len(listed):,}{net}", listed, top, note)
 
 
 def row_notes(rows: Sequence[Change], with_status: bool = True) -> Callable[[Change], list[str]]:
@@ -160,7 +170,7 @@ def row_notes(rows: Sequence[Change], with_status: bool = True) -> Callable[[Cha
                 remarks.append(["size inferred"])
             if row.kind == "data" and not row.note and binary.section_of(indexes[0]).zero_filled:
                 remarks.append(["zero-filled"])
-        return [span for number, remark in enumerate(remarks) for span in [", "][:number] + remark]
+        return joined(remarks)
 
     return note
 

@@ -4,45 +4,73 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sizediff.model.diff import Change, Inventory, Sizes
 from sizediff.report.data import Json, binary_json
-from sizediff.report.document import Document, Figure, Heading, Item, Row, Table, cut, plural, sizes_table
-from sizediff.report.views.diff import CATEGORY_NAMES, describe, lists_json, place_json, regions_table, row_notes
+from sizediff.report.document import Document, Heading, Item, Paragraph, Row, Table, cut, plural, sizes_table
+from sizediff.report.views.diff import (
+    CATEGORY_NAMES,
+    TOTALS_IN_ORDER,
+    by_magnitude,
+    describe,
+    lists_json,
+    place_json,
+    regions_table,
+    row_notes,
+)
+from sizediff.report.views.opening import opening_line
+
+_SIZE = Heading("size")
 
 
 def document(inventory: Inventory, top: int) -> Document:
     diff = inventory.diff
-
-    def table(
-        title: str,
-        items: Sequence[Item],
-        top: int,
-        note: Callable[[Item], Sequence[str]] = lambda _: (),
-        of: str = "image",
-    ) -> Table:
-        def figures(item: Sizes) -> tuple[Figure, ...]:
-            whole = diff.totals[of].new
-            return item.size, f"{item.size / whole:.1%}" if whole else None
-
-        return sizes_table(title, items, top, note, (Heading("size"), Heading(f"of {of}", "word")), figures)
-
-    totals = Table("Totals", [Heading("size")], [Row((each.size,), each.name) for each in diff.totals.values()])
+    image, ram, file = (diff.totals[name] for name in ("image", "ram", "file"))
+    totals = Table("Totals", [_SIZE], [Row((diff.totals[name].size,), name) for name in TOTALS_IN_ORDER])
     parts = [Sizes(CATEGORY_NAMES[each.name], 0, each.size) for each in diff.accounting if each.size]
-    accounting = table("What the file holds", sorted(parts, key=lambda each: -each.size), 0, of="file")
+    accounting = _shares_table("What the file holds", by_magnitude(parts), 0, file)
     totals.own_names = accounting.own_names = True
-    report = Document()
+    report = Document([Paragraph([opening_line(diff.totals, has_baseline=False)])])
     report.say(*describe(diff.new))
     report.add(totals, regions_table(diff.regions, top, has_baseline=False), accounting)
     if diff.new.coverage != "full":
-        report.add(table("Sections", [each for each in diff.sections if each.size], top, of="file"))
+        zero_filled = {each.name for part in diff.new.parts for each in part.sections if each.zero_filled}
+        sections = [each for each in diff.sections if each.size]
+        report.add(
+            _shares_table("Sections", [each for each in sections if each.name not in zero_filled], top, file),
+            _shares_table("Zero-filled sections", [each for each in sections if each.name in zero_filled], top, None),
+        )
     if diff.groups is not None:
         noun = "instance" if diff.by == "template" else "row"
-        report.add(table(f"By {diff.by}", diff.groups, top, lambda group: [plural(group.count, noun)]))
+        # A group may mix bytes of the image with zero-filled ones, so it is a share of neither total.
+        whole = None if any(map(_is_zero_filled, diff.symbols)) else image
+        report.add(_shares_table(f"By {diff.by}", diff.groups, top, whole, lambda group: [plural(group.count, noun)]))
         return report
-    report.add(table("Families", diff.families, top, lambda family: [plural(family.count, "function")]))
+    report.add(_shares_table("Families", diff.families, top, image, lambda each: [plural(each.count, "function")]))
     note = row_notes(diff.symbols, with_status=False)
-    for kind, title in (("function", "Functions"), ("data", "Data")):
-        rows = [row for row in diff.symbols if row.kind == kind]
-        report.add(table(f"{title}: {len(rows):,}", rows, top, note))
+    data = [row for row in diff.symbols if row.kind == "data"]
+    for title, rows, whole in (
+        ("Functions", [row for row in diff.symbols if row.kind == "function"], image),
+        ("Data", [row for row in data if not _is_zero_filled(row)], image),
+        ("Zero-filled data", [row for row in data if _is_zero_filled(row)], ram),
+    ):
+        report.add(_shares_table(f"{title}: {len(rows):,}", rows, top, whole, note))
     return report
+
+
+def _is_zero_filled(row: Change) -> bool:
+    binary, index = row.lead
+    return binary.section_of(index).zero_filled
+
+
+def _shares_table(
+    title: str,
+    items: Sequence[Item],
+    top: int,
+    whole: Sizes | None,
+    note: Callable[[Item], Sequence[str]] = lambda _: (),
+) -> Table:
+    if whole is None or not whole.size:
+        return sizes_table(title, items, top, note, [_SIZE], lambda item: (item.size,))
+    columns = _SIZE, Heading(f"of {whole.name}", "word")
+    return sizes_table(title, items, top, note, columns, lambda item: (item.size, f"{item.size / whole.size:.1%}"))
 
 
 def to_json(inventory: Inventory, top: int) -> Json:

@@ -31,7 +31,9 @@ from sizediff.report.views.diff import (
     regions_table,
     row_json,
     sides_paragraph,
+    telling_totals,
 )
+from sizediff.report.views.opening import opening_line
 
 _TITLES = {
     "grew": "Functions that grew",
@@ -44,7 +46,8 @@ _TITLES = {
 
 def document(suite: Suite, top: int) -> Document:
     report = Document()
-    report.add(damaged_paragraph(suite, top), sides_paragraph(suite.old, suite.new), totals_table(suite))
+    report.add(damaged_paragraph(suite, top), Paragraph([opening_line(suite.totals, of_folders=True)]))
+    report.add(sides_paragraph(suite.old, suite.new), totals_table(suite))
     report.add(*binaries_tables(suite, top), regions_table(suite.regions, top))
     if suite.groups is not None:
         report.add(groups_table(suite.groups, suite.by, top))
@@ -64,16 +67,18 @@ def damaged_paragraph(suite: Suite, top: int) -> Paragraph | None:
     count = plural(len(damaged), "binary", "binaries")
     lines = [Line([f"INCOMPLETE: the figures leave out {count} that could not be read."], "bad")]
     lines += [Line([Name(binary.name)], indent=1) for binary in shown]
-    return Paragraph(
-        lines + [Line([f"... {len(damaged) - len(shown):,} more"], indent=1)] * (len(shown) < len(damaged))
-    )
+    if len(shown) < len(damaged):
+        lines.append(Line([f"... {len(damaged) - len(shown):,} more"], indent=1))
+    return Paragraph(lines)
 
 
 def totals_table(suite: Suite) -> Table:
     rows = [
-        Row((*sizes_of(each), percent_of(each), suite.geomean_percent[name], suite.geomean_count[name]), name)
-        for name, each in suite.totals.items()
-        if each.old or each.new
+        Row(
+            (*sizes_of(each), percent_of(each), suite.geomean_percent[each.name], suite.geomean_count[each.name]),
+            each.name,
+        )
+        for each in telling_totals(suite.totals)
     ]
     columns = (*SIZE_COLUMNS, PERCENT, Heading("geomean", "percent"), Heading("pairs"))
     return Table("Totals", columns, rows, own_names=True)
@@ -86,7 +91,9 @@ def binaries_tables(suite: Suite, top: int) -> Iterator[Table]:
         former = former_names[image.name]
         return ["was ", Name(former)] if former else []
 
-    paired = ("grown", "shrunk", "changed", *["unchanged"] * suite.shows_all)
+    paired = ["grown", "shrunk", "changed"]
+    if suite.shows_all:
+        paired.append("unchanged")
     for title, statuses in (("Binaries, by image", paired), ("Added", ["added"]), ("Removed", ["removed"])):
         images = [_image(binary) for binary in suite.binaries if binary.status in statuses]
         images.sort(key=lambda image: -abs(image.delta))

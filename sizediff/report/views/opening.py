@@ -1,0 +1,28 @@
+"""The line that opens every report."""
+
+from sizediff.model.diff import Sizes, Totals
+from sizediff.report.document import PERCENT, Line, figure, plural
+
+
+def opening_line(totals: Totals, has_baseline: bool = True, of_folders: bool = False) -> Line:
+    return Line([opening_sentence(totals, has_baseline, of_folders)], "strong")
+
+
+def opening_sentence(totals: Totals, has_baseline: bool = True, of_folders: bool = False) -> str:
+    """`image`, and `ram` if there is anything to say of it. `file` is left out, since debug info drives it."""
+    image, ram = totals["image"], totals["ram"]
+    subject = "The sum of the images" if of_folders else "The image"
+    if not has_baseline:
+        in_ram = f", and RAM takes {plural(ram.size, 'byte')}" if ram.size else ""
+        return f"{subject} is {plural(image.size, 'byte')}{in_ram}."
+    if not ram.delta:
+        return f"{subject} {_change(image)}."
+    conjunction = "and" if image.delta * ram.delta > 0 else "but"
+    return f"{subject} {_change(image)}, {conjunction} RAM {_change(ram)}."
+
+
+def _change(total: Sizes) -> str:
+    if not total.delta:
+        return "kept its size"
+    share = f" ({figure(total.percent, PERCENT)})" if round(total.percent or 0, 2) else ""
+    return f"{'grew' if total.delta > 0 else 'shrank'} by {plural(abs(total.delta), 'byte')}{share}"
