@@ -8,6 +8,7 @@ from sizediff.names.printable import printable
 from sizediff.report.document import (
     Document,
     Figure,
+    FilePath,
     Heading,
     Line,
     Listing,
@@ -23,6 +24,7 @@ from sizediff.report.shorten import shorten
 _STYLES = {"good": "32", "bad": "1;31", "warning": "33", "quiet": "2", "strong": "1", "up": "31", "down": "32"}
 _DIFF_TONES = {"+": "up", "-": "down", "@": "quiet"}
 _LEAST_NAME_WIDTH = 24
+_SENTENCE_MARGIN = 8
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,10 @@ def render_text(document: Document, terminal: Terminal) -> str:
 
 
 def _line(line: Line, terminal: Terminal) -> str:
-    text = _spans(line.spans, terminal, terminal.width and terminal.width - 8)
+    # A sentence may wrap, but a line that only names an input shouldn't.
+    others = [span for span in line.spans if not isinstance(span, FilePath)]
+    taken = sum(map(len, others)) if len(others) < len(line.spans) else _SENTENCE_MARGIN
+    text = _spans(line.spans, terminal, terminal.width and max(terminal.width - taken, _LEAST_NAME_WIDTH))
     return "  " * line.indent + terminal.paint(text, line.tone)
 
 

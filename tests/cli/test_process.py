@@ -44,7 +44,7 @@ def test_a_mistyped_command_is_named():
     assert "'check'" in refused("chek", OLD, NEW)
 
 
-@pytest.mark.parametrize(("name", "start"), [("r.JSON", "{"), ("r.csv", "name,"), ("r.md", "old: `"), ("r.html", "<!")])
+@pytest.mark.parametrize(("name", "start"), [("r.JSON", "{"), ("r.csv", "name,"), ("r.md", "**The"), ("r.html", "<!")])
 def test_the_format_follows_the_extension(tmp_path, name, start):
     assert run(OLD, NEW, "-o", tmp_path / name) == (0, "", "")
     assert (tmp_path / name).read_text(encoding="utf-8").startswith(start)
