@@ -21,7 +21,7 @@ GO_MARKS = frozenset(
 ) | {"runtime.egcdata", "runtime.egcbss", "runtime.epclntab", "runtime.end"}
 
 
-def _no_rows() -> Column:
+def no_rows() -> Column:
     return np.zeros(0, np.int64)
 
 
@@ -30,11 +30,11 @@ class DeclaredSymbols:
     """Columns as in model.Symbols. `flags` holds FUNCTION, WEAK, LOCAL, UNTYPED and SECONDARY."""
 
     names: Names = field(default_factory=lambda: Names.of([]))
-    section: Column = field(default_factory=_no_rows)
-    offset: Column = field(default_factory=_no_rows)
-    size: Column = field(default_factory=_no_rows)  # UNKNOWN_SIZE asks for it to be inferred
-    flags: Column = field(default_factory=_no_rows)
-    file: Column = field(default_factory=_no_rows)
+    section: Column = field(default_factory=no_rows)
+    offset: Column = field(default_factory=no_rows)
+    size: Column = field(default_factory=no_rows)  # UNKNOWN_SIZE asks for it to be inferred
+    flags: Column = field(default_factory=no_rows)
+    file: Column = field(default_factory=no_rows)
     files: list[str] = field(default_factory=list)
 
     @classmethod
@@ -67,8 +67,8 @@ class DeclaredSymbols:
 class Positions:
     """Positions in sections."""
 
-    section: Column = field(default_factory=_no_rows)
-    offset: Column = field(default_factory=_no_rows)
+    section: Column = field(default_factory=no_rows)
+    offset: Column = field(default_factory=no_rows)
 
 
 class FileRange(NamedTuple):

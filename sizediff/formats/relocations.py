@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from sizediff.formats.declared import no_rows
+from sizediff.formats.source import Source
 from sizediff.model.binary import Section
 from sizediff.model.symbols import Column
 
@@ -26,26 +29,57 @@ class Relocation(NamedTuple):
     relative: bool = False  # counted from `offset`, in x86 code or in data
 
 
+class Fill(IntEnum):
+    """What a loader puts at a fixup's address."""
+
+    POINTER = 0
+    RESOLVER = 1  # what the function at the target returns
+    COPY = 2  # the contents of a library's variable
+    TLS = 3  # a number that leads to a thread-local variable: the target is no address
+
+
 @dataclass(eq=False)
 class Fixups:
-    """The pointers that a loader fills in, by address. A target is an address, or an addend to a name."""
+    """What a loader fills in, by ascending address. A target is an address, or an addend to a name."""
 
-    address: Column = field(default_factory=lambda: np.zeros(0, np.int64))
-    target: Column = field(default_factory=lambda: np.zeros(0, np.int64))
-    name: Column = field(default_factory=lambda: np.zeros(0, np.int64))  # index into `names`; 0 is no name
+    address: Column = field(default_factory=no_rows)
+    target: Column = field(default_factory=no_rows)
+    name: Column = field(default_factory=no_rows)  # index into `names`; 0 is no name
+    fill: Column = field(default_factory=no_rows)  # a Fill; left out, all are pointers
     names: Sequence[str] = ("",)
+    defined_at: Column = field(default_factory=no_rows)  # for each name, its address in this file, or -1
     complete: bool = False  # whether every pointer in the data has a fixup
 
     def __post_init__(self) -> None:
+        if not len(self.fill):
+            self.fill = np.full(len(self.address), Fill.POINTER, np.uint8)
+        if not len(self.defined_at):
+            self.defined_at = np.full(len(self.names), -1)
         order = np.argsort(self.address, kind="stable")
-        self.address, self.target, self.name = self.address[order], self.target[order], self.name[order]
+        is_last = np.ones(len(order), bool)  # of several for one address, the last is what stays there
+        is_last[:-1] = np.diff(self.address[order]) != 0
+        order = order[is_last]
+        self.address, self.target = self.address[order], self.target[order]
+        self.name, self.fill = self.name[order], self.fill[order]
 
-    @classmethod
-    def from_dict(cls, pointers: dict[int, tuple[str, int]], complete: bool) -> "Fixups":
-        ids = {"": 0}
-        rows = [(signed(at), signed(to), ids.setdefault(name, len(ids))) for at, (name, to) in pointers.items()]
-        address, target, name = np.array(rows, np.int64).reshape(-1, 3).T
-        return cls(address, target, name, list(ids), complete)
+
+def words_at_every_byte(data: bytes | bytearray, order: str, width: int) -> Column:
+    """A view of `data`, indexed by byte offset. `order` is `struct`'s code."""
+    return np.ndarray(max(len(data) - width + 1, 0), f"{order}u{width}", data, strides=(1,))
+
+
+def stored_words(source: Source, sections: Sequence[Section], addresses: Column, order: str, width: int) -> Column:
+    """The word that a linked file holds at each address, or 0 where it stores none."""
+    words = np.zeros(len(addresses), np.int64)
+    for section in sections:
+        if section.loaded and section.file_size >= width:
+            offsets = addresses - signed(section.address)
+            inside = (offsets >= 0) & (offsets <= section.file_size - width)
+            if inside.any():
+                first, last = int(offsets[inside].min()), int(offsets[inside].max())
+                data = source.read(section.offset + first, last + width - first, f"section {section.name}")
+                words[inside] = words_at_every_byte(data, order, width)[offsets[inside] - first]
+    return words
 
 
 def signed(value: int, bits: int = 64) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
-from sizediff.formats.elf.symbols import STT_FUNC, symbol_table
+from sizediff.formats.elf.symbol_table import STT_FUNC, symbol_table
 from sizediff.formats.protocol import ARM, THUMB, Marks
 
 _GLOBAL_POINTER = b"__global_pointer$\0"

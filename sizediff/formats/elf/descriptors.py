@@ -6,7 +6,8 @@ from bisect import bisect_right
 from sizediff.formats.declared import DeclaredSymbols
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
-from sizediff.formats.elf.symbols import symbol_table
+from sizediff.formats.elf.relocation_tables import read_entries
+from sizediff.formats.elf.symbol_table import symbol_table
 from sizediff.model.symbols import FUNCTION
 
 R_PPC64_RELATIVE, R_PPC64_ADDR64 = 22, 38
@@ -29,15 +30,15 @@ def follow_descriptors(file: ElfFile, symbols: DeclaredSymbols) -> None:
 
 def _relocations(file: ElfFile, index: int, wanted: int) -> list[tuple[int, int, int]]:
     """The offset, symbol and addend of each relocation of one type."""
-    table = file.contents(index, "the relocations")
-    if len(table) % 24:
-        raise file.source.damaged("its relocations end inside an entry")
-    rows = struct.iter_unpack(file.order + "QQq", table)
-    return [(r_offset, r_info >> 32, r_addend) for r_offset, r_info, r_addend in rows if r_info & 0xFFFFFFFF == wanted]
+    r_offset, r_type, r_sym, r_addend = read_entries(file, index)
+    if r_addend is None:
+        return []
+    return list(zip(*(column[r_type == wanted].tolist() for column in (r_offset, r_sym, r_addend)), strict=True))
 
 
 def _in_object(file: ElfFile, opd: int) -> dict[int, tuple[int, int]]:
-    index = next((n for n, each in enumerate(file.headers) if (each.sh_type, each.sh_info) == (elf.SHT_RELA, opd)), 0)
+    tables = (n for n, each in enumerate(file.headers) if each.sh_type in elf.RELOCATION_TYPES and each.sh_info == opd)
+    index = next(tables, 0)
     if not index:
         return {}
     entries, sections = symbol_table(file, file.find(elf.SHT_SYMTAB) or 0)

@@ -5,8 +5,7 @@ import struct
 import numpy as np
 
 from sizediff.formats.elf import file as elf
-from sizediff.formats.elf import symbols as elf_symbols
-from sizediff.formats.elf.relocations import dynamic_symbols
+from sizediff.formats.elf.symbol_table import STB_LOCAL, symbol_entries, symbol_names, symbol_table
 from sizediff.formats.linking import APPENDED, BUILD_ID_SECTION, Global, Headers, Linkage, Stamp, appended, first_words
 from sizediff.model.binary import Section
 
@@ -56,7 +55,7 @@ def read_headers(file: elf.ElfFile) -> Headers:
             headers.facts["the build attributes"] = file.contents(index, "the build attributes")
         elif header.sh_type == elf.SHT_DYNSYM:  # each symbol's section number counts the build ID's section too
             size, at = (24, 6) if file.wide else (16, 14)
-            defined = np.flatnonzero(dynamic_symbols(file, index)[1]).tolist()
+            defined = np.flatnonzero(symbol_entries(file, index)["st_shndx"]).tolist()
             headers.stamps += [Stamp(index, number * size + at, 2) for number in defined]
         elif _is_payload(file.sections[index], header.sh_type):
             headers.facts[f"section {name}"] = headers.facts.get(f"section {name}"), file.contents(index, name)
@@ -78,13 +77,11 @@ def _is_payload(section: Section, sh_type: int) -> bool:
 def read_linkage(file: elf.ElfFile) -> Linkage:
     linkage = Linkage({}, file.names, [(each.sh_type, each.sh_flags, each.sh_entsize) for each in file.headers])
     if table := file.find(elf.SHT_SYMTAB):
-        entries, sections = elf_symbols.symbol_table(file, table)
-        names = file.source.strings(
-            file.contents(file.headers[table].sh_link, "the symbols' names"), entries["st_name"]
-        )
+        entries, sections = symbol_table(file, table)
+        names = list(symbol_names(file, table, entries))
         linkage.symbol_words = first_words(names)
         columns = (entries[column].tolist() for column in ("st_value", "st_info", "st_other", "st_shndx"))
         for name, section, value, info, other, special in zip(names, sections.tolist(), *columns, strict=True):
-            if info >> 4 != elf_symbols.STB_LOCAL:
+            if info >> 4 != STB_LOCAL:
                 linkage.globals[name] = Global(section or None, value, (info, other, 0 if section else special))
     return linkage

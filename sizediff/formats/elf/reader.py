@@ -77,7 +77,9 @@ class ElfReader(Reader):
         return self._relocations.of(section)
 
     def fixups(self) -> Fixups:
-        return self._relocations.fixups()
+        from sizediff.formats.elf.fixups import read_fixups
+
+        return read_fixups(self.file)
 
     def code_marks(self) -> Marks:
         from sizediff.formats.elf.code_marks import mapping_symbols

@@ -3,21 +3,29 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
 from sizediff.formats.declared import GO_MARKS, MAX_TOTAL_SIZE, UNKNOWN_SIZE, Declared, DeclaredSymbols, Positions
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
+from sizediff.formats.elf.symbol_table import (
+    STB_LOCAL,
+    STB_WEAK,
+    STT_FILE,
+    STT_FUNC,
+    STT_GNU_IFUNC,
+    STT_LOPROC,
+    STT_NOTYPE,
+    STT_SECTION,
+    STT_TLS,
+    symbol_table,
+)
 from sizediff.formats.source import Source
 from sizediff.model.binary import Notice
 from sizediff.model.columns import rows_of
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, UNTYPED, WEAK, Column
 
-STT_NOTYPE, STT_FUNC, STT_SECTION, STT_FILE, STT_TLS, STT_GNU_IFUNC = 0, 2, 3, 4, 6, 10
-STT_LOPROC = 13  # in code, an old Thumb function or PA-RISC millicode
-STB_LOCAL, STB_WEAK = 0, 2
 STO_MIPS_COMPRESSED = 0x80  # set for both microMIPS and MIPS16
 # Section indexes for small and large common symbols.
 _OTHER_COMMON = {elf.EM_MIPS: (0xFF03,), elf.EM_X86_64: (0xFF02,), elf.EM_HEXAGON: tuple(range(0xFF00, 0xFF05))}
@@ -90,30 +98,6 @@ def matching_sections(debug: ElfFile, file: ElfFile) -> list[int]:
             indexes[name, header.sh_addr, header.sh_size].append(index)
     keys = ((name, header.sh_addr, header.sh_size) for name, header in zip(debug.names, debug.headers, strict=True))
     return [indexes[key].pop() if indexes[key] else 0 for key in keys]
-
-
-def symbol_table(file: ElfFile, index: int) -> tuple[Column, Column]:
-    """The table's entries, and the index of each one's section: 0 where it has none."""
-    word = "u8" if file.wide else "u4"
-    extent = [("st_value", word), ("st_size", word)]
-    attributes = [("st_info", "u1"), ("st_other", "u1"), ("st_shndx", "u2")]
-    fields = [("st_name", "u4"), *(attributes + extent if file.wide else extent + attributes)]
-    row: np.dtype[Any] = np.dtype([(name, file.order + kind) for name, kind in fields])
-    header = file.headers[index]
-    if header.sh_size % row.itemsize:
-        raise file.source.damaged("the symbol table ends inside an entry")
-    entries = file.source.table(row, header.sh_offset, header.sh_size // row.itemsize, "the symbol table")
-    section = entries["st_shndx"].astype(np.int64)
-    extended = section == elf.SHN_XINDEX
-    section[section >= elf.SHN_LORESERVE] = 0
-    if extended.any():
-        indexes = file.contents(file.find(elf.SHT_SYMTAB_SHNDX) or 0, "the extended section indexes")
-        if len(indexes) != 4 * len(entries):
-            raise file.source.damaged("the extended section indexes don't match the symbol table")
-        section[extended] = np.frombuffer(indexes, file.order + "u4")[extended]
-    if len(section) and section.max() >= len(file.headers):
-        raise file.source.damaged("a symbol lies in a section that doesn't exist")
-    return entries, section
 
 
 def _defined_symbols(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from sizediff.formats.dwarf.sections import DAMAGE
 from sizediff.formats.leb128 import uleb
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.source import MAX_NAME_EXPANSION, decode
@@ -31,5 +30,5 @@ def read_exports(file: MachOFile, trie: bytes) -> Iterator[tuple[str, int, bytes
                 child, following = uleb(trie, end + 1)
                 pending.append((name + trie[at:end], child))
                 at = following
-    except DAMAGE as error:
+    except (IndexError, ValueError) as error:
         raise file.source.damaged("its list of exports is malformed") from error

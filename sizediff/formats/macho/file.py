@@ -9,18 +9,19 @@ from sizediff.formats.declared import FileRange
 from sizediff.formats.source import Source, decode
 from sizediff.model.binary import Section
 
-MH_OBJECT, MH_CORE, MH_DSYM = 1, 4, 10
+MH_OBJECT, MH_EXECUTE, MH_CORE, MH_DSYM = 1, 2, 4, 10
+MH_PIE = 0x200000
 LC_DATA_IN_CODE = 0x29
 LC_SEGMENT, LC_SYMTAB, LC_DYSYMTAB, LC_SEGMENT_64, LC_UUID, LC_FUNCTION_STARTS = 0x1, 0x2, 0xB, 0x19, 0x1B, 0x26
-_LC_DYLD_INFO = (0x22, 0x80000022)
+LC_DYLD_INFO, LC_DYLD_INFO_ONLY, LC_DYLD_EXPORTS_TRIE, LC_DYLD_CHAINED_FIXUPS = 0x22, 0x80000022, 0x80000033, 0x80000034
 _LINKEDIT_DATA = {
     0x1D: ("the code signature", "overhead"),
     0x1E: ("the split-segment info", "linking"),
     LC_FUNCTION_STARTS: ("the function starts", "symbol-tables"),
     LC_DATA_IN_CODE: ("the data-in-code table", "symbol-tables"),
     0x2E: ("the linker's hints", "linking"),
-    0x80000033: ("the exports", "linking"),
-    0x80000034: ("the chained fixups", "linking"),
+    LC_DYLD_EXPORTS_TRIE: ("the exports", "linking"),
+    LC_DYLD_CHAINED_FIXUPS: ("the chained fixups", "linking"),
 }
 _ZERO_FILL_TYPES = (0x1, 0xC, 0x12)
 _POINTER_AND_STUB_TYPES = (0x6, 0x7, 0x8, 0x10, 0x14)
@@ -128,7 +129,7 @@ class MachOFile:
                 for at, entry_size in ((48, 4), (56, 8), (64, 8)):
                     offset, count = self.fields("II", body, at)
                     tables.append(FileRange("the dynamic symbol tables", offset, count * entry_size, "linking"))
-            elif cmd in _LC_DYLD_INFO:
+            elif cmd in (LC_DYLD_INFO, LC_DYLD_INFO_ONLY):
                 for at in range(0, 40, 8):
                     offset, size = self.fields("II", body, at)
                     tables.append(FileRange("the dynamic linker's info", offset, size, "linking"))

@@ -4,10 +4,15 @@ from sizediff.formats.linking import APPENDED, Global, Headers, Linkage, appende
 from sizediff.formats.macho import file as macho
 from sizediff.formats.macho import symbols as macho_symbols
 from sizediff.formats.macho.exports import read_exports
-from sizediff.formats.macho.relocations import LC_DYLD_CHAINED_FIXUPS, LC_DYLD_INFO_ONLY, MH_EXECUTE
+from sizediff.formats.macho.file import (
+    LC_DYLD_CHAINED_FIXUPS,
+    LC_DYLD_EXPORTS_TRIE,
+    LC_DYLD_INFO,
+    LC_DYLD_INFO_ONLY,
+    MH_EXECUTE,
+)
 
 _LC_MAIN, _LC_BUILD_VERSION = 0x80000028, 0x32
-_LC_DYLD_INFO, _LC_DYLD_EXPORTS_TRIE = 0x22, 0x80000033
 # Segments, symbol tables, a library's own name, the UUID, the signature, and tables that only tools read.
 _LC_IGNORED = frozenset([0x1, 0x19, 0x2, 0xB, 0xD, 0x1B, 0x1D, 0x1E, 0x26, 0x29, 0x2A, 0x2B, 0x2E])
 
@@ -27,7 +32,7 @@ def read_headers(file: macho.MachOFile) -> Headers:
         if cmd == _LC_MAIN:
             entry, headers.facts["the stack size"] = file.fields("QQ", body)
             headers.entries[None] = base + entry
-        elif cmd in (_LC_DYLD_INFO, LC_DYLD_INFO_ONLY, LC_DYLD_CHAINED_FIXUPS, _LC_DYLD_EXPORTS_TRIE):
+        elif cmd in (LC_DYLD_INFO, LC_DYLD_INFO_ONLY, LC_DYLD_CHAINED_FIXUPS, LC_DYLD_EXPORTS_TRIE):
             found = [table(*file.fields("II", body, at)) for at in range(0, len(body) - 7, 8)]
             exports = found.pop() if cmd != LC_DYLD_CHAINED_FIXUPS and found else None
             if exports is not None and file.filetype != MH_EXECUTE:  # a program lists all its globals there

@@ -57,7 +57,9 @@ class MachOReader(Reader):
         return self._relocations.of(section)
 
     def fixups(self) -> Fixups:
-        return self._relocations.fixups()
+        from sizediff.formats.macho.fixups import read_fixups
+
+        return read_fixups(self.file)
 
     def code_marks(self) -> Marks:
         file = self.file

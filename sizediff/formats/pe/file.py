@@ -18,7 +18,14 @@ I386, ARMNT, AMD64, ARM64 = 0x14C, 0x1C4, 0x8664, 0xAA64
 
 SCN_CNT_CODE, SCN_CNT_UNINITIALIZED_DATA, SCN_LNK_INFO, SCN_LNK_REMOVE = 0x20, 0x80, 0x200, 0x800
 SCN_LNK_NRELOC_OVFL, SCN_MEM_EXECUTE, SCN_MEM_WRITE = 0x01000000, 0x20000000, 0x80000000
-EXPORT_TABLE, EXCEPTION_TABLE, DEBUG_DIRECTORY = 0, 3, 6
+EXPORT_TABLE, IMPORT_TABLE, EXCEPTION_TABLE, CERTIFICATE_TABLE, BASE_RELOCATION_TABLE, DEBUG_DIRECTORY = (
+    0,
+    1,
+    3,
+    4,
+    5,
+    6,
+)
 
 _SECTION_HEADER = struct.Struct("<8s6I2HI")
 _RELOCATION = np.dtype([("VirtualAddress", "<u4"), ("SymbolTableIndex", "<u4"), ("Type", "<u2")])
@@ -177,7 +184,7 @@ class CoffFile:
         self.image_base, count = header.unpack(layout, 0, "the optional header")
         self._directories = header.read(struct.calcsize(layout), 8 * min(count, 16), "the data directories")
         # The certificates come last and are in no section, so nothing else would show that they were cut off.
-        self.source.require(*self.directory(4), "the signature")
+        self.source.require(*self.directory(CERTIFICATE_TABLE), "the signature")
 
     def _section(self, name: str, header: SectionHeader) -> Section:
         flags = header.Characteristics

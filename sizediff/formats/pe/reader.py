@@ -45,7 +45,9 @@ class CoffReader(Reader):
         return self._relocations.of(section)
 
     def fixups(self) -> Fixups:
-        return self._relocations.fixups(self.pointer_size)
+        from sizediff.formats.pe.fixups import read_fixups
+
+        return read_fixups(self.file)
 
     def headers(self) -> Headers:
         return read_headers(self.file)

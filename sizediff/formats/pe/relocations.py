@@ -1,18 +1,13 @@
-"""A COFF object's relocations, and the pointers that the loader fills in for a PE image."""
+"""A COFF object's relocations."""
 
-import struct
 from collections.abc import Sequence
 from functools import cached_property
 
 from sizediff.formats.pe import file as coff
 from sizediff.formats.pe.file import CoffFile
 from sizediff.formats.pe.symbols import CLASS_STATIC, Symbol, symbol_table
-from sizediff.formats.relocations import Fixups, Relocation
-from sizediff.formats.source import decode
+from sizediff.formats.relocations import Relocation
 
-_IMPORT_TABLE, _BASE_RELOCATION_TABLE = 1, 5
-_POINTER_WIDTHS = {3: 4, 10: 8}  # IMAGE_REL_BASED_HIGHLOW and DIR64
-_MAX_NAME_LENGTH = 4096
 # By machine and type: the width of an addend in a field of its own. The others lie inside an instruction.
 _WIDTHS = {
     coff.AMD64: {1: 8, 11: 4} | dict.fromkeys(range(2, 10), 4),
@@ -57,42 +52,3 @@ class CoffRelocations:
                 value = (addresses[each.section] + each.value + each.addend) % (1 << 8 * each.width)
                 buffer[each.offset : each.offset + each.width] = value.to_bytes(each.width, "little")
         return bytes(buffer)
-
-    def fixups(self, width: int) -> Fixups:
-        file = self.file
-        pointers: dict[int, tuple[str, int]] = {}
-        rva, size = file.directory(_BASE_RELOCATION_TABLE)
-        what = "the base relocations"
-        table, at = file.at_rva(rva, what).read(0, size, what) if rva else b"", 0
-        while at + 8 <= len(table):
-            page, length = struct.unpack_from("<II", table, at)
-            if length < 8 or at + length > len(table):
-                raise file.source.damaged("a block of base relocations has an impossible size")
-            entries = struct.unpack_from(f"<{length // 2 - 4}H", table, at + 8)
-            if places := [entry & 0xFFF for entry in entries if _POINTER_WIDTHS.get(entry >> 12) == width]:
-                data = file.at_rva(page, what).head(0x1000 + width)
-                for place in places:
-                    pointers[file.image_base + page + place] = "", int.from_bytes(data[place : place + width], "little")
-            at += length
-        return Fixups.from_dict(pointers | self._imports(width), complete=bool(rva))
-
-    def _imports(self, width: int) -> dict[int, tuple[str, int]]:
-        file, what, slots = self.file, "the import table", {}
-        rva, _ = file.directory(_IMPORT_TABLE)
-        budget = file.source.size // width
-
-        def text(at: int) -> str:
-            return decode(file.at_rva(at, what).head(_MAX_NAME_LENGTH).partition(b"\0")[0])
-
-        while rva and (entry := file.at_rva(rva, what).unpack("<I8xII", 0, what))[2]:
-            lookup, library, addresses = entry
-            table, at = file.at_rva(lookup or addresses, what), 0
-            while value := int.from_bytes(table.read(at, width, what), "little"):
-                by_ordinal = value >> 8 * width - 1
-                name = f"{text(library)}#{value & 0xFFFF}" if by_ordinal else text((value & 0x7FFFFFFF) + 2)
-                slots[file.image_base + addresses + at] = name, 0
-                at, budget = at + width, budget - 1
-                if budget < 0:
-                    raise file.source.damaged("it lists more imports than it has room for")
-            rva += 20
-        return slots

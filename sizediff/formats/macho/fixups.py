@@ -1,0 +1,156 @@
+"""The pointers that dyld fills in. Names follow <mach-o/loader.h>."""
+
+import struct
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.formats.leb128 import sleb, uleb
+from sizediff.formats.macho import file as macho
+from sizediff.formats.macho.chained_fixups import read_chains
+from sizediff.formats.macho.file import MachOFile
+from sizediff.formats.macho.symbols import N_EXT, is_defined, symbol_table
+from sizediff.formats.relocations import Fixups, signed, stored_words
+from sizediff.formats.source import decode
+from sizediff.model.columns import Column, rows_of
+from sizediff.model.names import Names
+
+_REBASE_DONE, _REBASE_SET_SEGMENT_AND_OFFSET_ULEB, _REBASE_ADD_ADDR_ULEB, _REBASE_ADD_ADDR_IMM_SCALED = 0, 2, 3, 4
+_DO_REBASE_IMM_TIMES, _DO_REBASE_ULEB_TIMES, _DO_REBASE_ADD_ADDR_ULEB, _DO_REBASE_ULEB_TIMES_SKIPPING_ULEB = 5, 6, 7, 8
+_BIND_SET_DYLIB_ORDINAL_ULEB, _BIND_SET_SYMBOL_TRAILING_FLAGS_IMM, _BIND_SET_ADDEND_SLEB = 2, 4, 6
+_BIND_SET_SEGMENT_AND_OFFSET_ULEB, _BIND_ADD_ADDR_ULEB, _DO_BIND, _DO_BIND_ADD_ADDR_ULEB = 7, 8, 9, 10
+_DO_BIND_ADD_ADDR_IMM_SCALED, _DO_BIND_ULEB_TIMES_SKIPPING_ULEB, _BIND_THREADED = 11, 12, 13
+_WRAP = 1 << 64
+
+
+def read_fixups(file: MachOFile) -> Fixups:
+    chains = file.command(macho.LC_DYLD_CHAINED_FIXUPS, "II")
+    info = file.command(macho.LC_DYLD_INFO_ONLY, "8I") or file.command(macho.LC_DYLD_INFO, "8I")
+    try:
+        if chains:
+            fixups = read_chains(file, file.source.read(chains[0], chains[1], "the chained fixups"))
+        elif info:
+            tables = [file.source.read(info[at], info[at + 1], "the dynamic linker's info") for at in (0, 2, 4, 6)]
+            fixups = _Interpreter(file).run(tables[0], tables[1:])
+        else:
+            return Fixups()
+    except (IndexError, KeyError, ValueError, OverflowError, struct.error) as error:
+        raise file.source.damaged("the dynamic linker's info is malformed") from error
+    slides = file.flags & macho.MH_PIE or file.filetype != macho.MH_EXECUTE
+    fixups.complete &= bool(slides and len(fixups.address))
+    fixups.defined_at = _definitions(file, Names.of(fixups.names))
+    return fixups
+
+
+def _definitions(file: MachOFile, names: Names) -> Column:
+    table, strings = symbol_table(file)
+    exported = rows_of(table, is_defined(table) & (table["n_type"] & N_EXT != 0))
+    hashes = file.source.names(strings, exported["n_strx"]).hashes()
+    addresses = dict(zip(hashes.tolist(), exported["n_value"].astype(np.int64).tolist(), strict=True))
+    return np.array([addresses.get(each, -1) for each in names.hashes().tolist()], np.int64)
+
+
+class _Run(NamedTuple):
+    address: int
+    pointers: int
+    step: int
+    name: int
+    addend: int
+
+
+class _Interpreter:
+    """Follows the opcodes, each of which describes a run of pointers."""
+
+    def __init__(self, file: MachOFile) -> None:
+        self.file, self.width = file, 8 if file.wide else 4
+        self.runs: list[_Run] = []
+        self.names = {"": 0}
+        self.complete = True
+        self.segment = self.offset = self.room = 0
+
+    def run(self, rebases: bytes, binds: list[bytes]) -> Fixups:
+        self._rebase(rebases)
+        for table in binds:
+            self._bind(table)
+        starts, counts, steps, names, addends = np.array(self.runs, np.int64).reshape(-1, 5).T
+        run = np.repeat(np.arange(len(counts)), counts)
+        address = starts[run] + (np.arange(len(run)) - (np.cumsum(counts) - counts)[run]) * steps[run]
+        stored = stored_words(self.file.source, self.file.sections, address, self.file.order, self.width)
+        target = np.where(names[run] > 0, addends[run], stored)
+        return Fixups(address, target, names[run], names=list(self.names), complete=self.complete)
+
+    def _start_table(self) -> None:
+        """A file has room for only so many pointers, however its opcodes repeat."""
+        self.segment, self.offset, self.room = 0, 0, self.file.source.size // self.width
+
+    def _advance(self, distance: int) -> None:
+        self.offset = (self.offset + distance) % _WRAP
+
+    def _fill(self, count: int, skip: int, name: int = 0, addend: int = 0) -> None:
+        segment, step = self.file.segments[self.segment], (skip + self.width) % _WRAP
+        self.room -= count
+        if self.room < 0 or (count and self.offset + (count - 1) * step >= segment.vmsize):
+            raise ValueError("a fixup lies outside its segment")
+        self.runs.append(_Run(signed(segment.vmaddr + self.offset), count, signed(step), name, addend))
+        self._advance(count * step)
+
+    def _rebase(self, table: bytes) -> None:
+        self._start_table()
+        at = 0
+        while at < len(table) and table[at] != _REBASE_DONE:
+            opcode, immediate = divmod(table[at], 16)
+            at += 1
+            if opcode == _REBASE_SET_SEGMENT_AND_OFFSET_ULEB:
+                self.segment = immediate
+                self.offset, at = uleb(table, at)
+            elif opcode == _REBASE_ADD_ADDR_ULEB:
+                distance, at = uleb(table, at)
+                self._advance(distance)
+            elif opcode == _REBASE_ADD_ADDR_IMM_SCALED:
+                self._advance(immediate * self.width)
+            elif opcode == _DO_REBASE_IMM_TIMES:
+                self._fill(immediate, 0)
+            elif opcode == _DO_REBASE_ULEB_TIMES:
+                count, at = uleb(table, at)
+                self._fill(count, 0)
+            elif opcode == _DO_REBASE_ADD_ADDR_ULEB:
+                skip, at = uleb(table, at)
+                self._fill(1, skip)
+            elif opcode == _DO_REBASE_ULEB_TIMES_SKIPPING_ULEB:
+                count, at = uleb(table, at)
+                skip, at = uleb(table, at)
+                self._fill(count, skip)
+
+    def _bind(self, table: bytes) -> None:
+        self._start_table()
+        at = name = addend = 0
+        while at < len(table):
+            opcode, immediate = divmod(table[at], 16)
+            at += 1
+            if opcode == _BIND_SET_DYLIB_ORDINAL_ULEB:
+                _, at = uleb(table, at)
+            elif opcode == _BIND_SET_SYMBOL_TRAILING_FLAGS_IMM:
+                end = table.index(0, at)
+                name, at = self.names.setdefault(decode(table[at:end]), len(self.names)), end + 1
+            elif opcode == _BIND_SET_ADDEND_SLEB:
+                addend, at = sleb(table, at)
+            elif opcode == _BIND_SET_SEGMENT_AND_OFFSET_ULEB:
+                self.segment = immediate
+                self.offset, at = uleb(table, at)
+            elif opcode == _BIND_ADD_ADDR_ULEB:
+                distance, at = uleb(table, at)
+                self._advance(distance)
+            elif opcode == _DO_BIND:
+                self._fill(1, 0, name, addend)
+            elif opcode == _DO_BIND_ADD_ADDR_ULEB:
+                skip, at = uleb(table, at)
+                self._fill(1, skip, name, addend)
+            elif opcode == _DO_BIND_ADD_ADDR_IMM_SCALED:
+                self._fill(1, immediate * self.width, name, addend)
+            elif opcode == _DO_BIND_ULEB_TIMES_SKIPPING_ULEB:
+                count, at = uleb(table, at)
+                skip, at = uleb(table, at)
+                self._fill(count, skip, name, addend)
+            elif opcode == _BIND_THREADED:  # early arm64e's forerunner of chained fixups
+                self.complete = False
+                return

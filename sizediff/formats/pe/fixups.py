@@ -1,0 +1,71 @@
+"""The pointers that the loader fills in for a PE image: base relocations and imports."""
+
+import struct
+
+import numpy as np
+
+from sizediff.formats.pe import file as coff
+from sizediff.formats.pe.file import CoffFile
+from sizediff.formats.relocations import Fixups, signed, stored_words
+from sizediff.formats.source import decode
+from sizediff.model.columns import Column
+
+_IMAGE_REL_BASED_HIGHLOW, _IMAGE_REL_BASED_DIR64 = 3, 10
+_BLOCK_HEADER = struct.Struct("<II")
+_IMPORT_DESCRIPTOR_SIZE = 20
+_MAX_NAME_LENGTH = 4096
+
+
+def read_fixups(file: CoffFile) -> Fixups:
+    width, base = coff.pointer_size(file.machine), signed(file.image_base)
+    rebased = _base_relocations(file, width) + base
+    imports = _imports(file, width)
+    ids = {"": 0}
+    numbers = [ids.setdefault(name, len(ids)) for name in imports.values()]
+    return Fixups(
+        np.append(rebased, np.array(list(imports), np.int64) + base),
+        np.append(stored_words(file.source, file.sections, rebased, "<", width), np.zeros(len(imports), np.int64)),
+        np.append(np.zeros(len(rebased), np.int64), np.array(numbers, np.int64)),
+        names=list(ids),
+        complete=bool(file.directory(coff.BASE_RELOCATION_TABLE)[0]),
+    )
+
+
+def _base_relocations(file: CoffFile, width: int) -> Column:
+    """The RVAs of whole pointers. Each block of the table is a page's."""
+    rva, size = file.directory(coff.BASE_RELOCATION_TABLE)
+    what = "the base relocations"
+    table = file.at_rva(rva, what).read(0, size, what) if rva else b""
+    wanted = _IMAGE_REL_BASED_DIR64 if width == 8 else _IMAGE_REL_BASED_HIGHLOW
+    blocks, at = [np.zeros(0, np.int64)], 0
+    while at + _BLOCK_HEADER.size <= len(table):
+        page, length = _BLOCK_HEADER.unpack_from(table, at)
+        if length < _BLOCK_HEADER.size or at + length > len(table):
+            raise file.source.damaged("a block of base relocations has an impossible size")
+        entries = np.frombuffer(table, "<u2", (length - _BLOCK_HEADER.size) // 2, at + _BLOCK_HEADER.size)
+        blocks.append(page + (entries[entries >> 12 == wanted] & 0xFFF).astype(np.int64))
+        at += length
+    return np.concatenate(blocks)
+
+
+def _imports(file: CoffFile, width: int) -> dict[int, str]:
+    """By the RVA of each slot of the import address table."""
+    what, slots = "the import table", {}
+    rva, _ = file.directory(coff.IMPORT_TABLE)
+    budget = file.source.size // width
+
+    def text(at: int) -> str:
+        return decode(file.at_rva(at, what).head(_MAX_NAME_LENGTH).partition(b"\0")[0])
+
+    while rva and (entry := file.at_rva(rva, what).unpack("<I8xII", 0, what))[2]:
+        lookup, library, addresses = entry
+        table, at = file.at_rva(lookup or addresses, what), 0
+        while value := int.from_bytes(table.read(at, width, what), "little"):
+            by_ordinal = value >> 8 * width - 1
+            name = f"{text(library)}#{value & 0xFFFF}" if by_ordinal else text((value & 0x7FFFFFFF) + 2)
+            slots[addresses + at] = name
+            at, budget = at + width, budget - 1
+            if budget < 0:
+                raise file.source.damaged("it lists more imports than it has room for")
+        rva += _IMPORT_DESCRIPTOR_SIZE
+    return slots
