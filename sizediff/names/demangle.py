@@ -23,6 +23,7 @@ _HARMLESS_REFERENCES = 12
 _ITANIUM_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
 
 LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
+_CRATE_HASH = re.compile(r"(?<=\w)\[[0-9a-f]{8,16}\](?=::)")  # in names that wasm-bindgen has demangled
 _LIBCXX_VERSION_TAG = re.compile(r"\[abi:[a-z]{1,4}\d{5,6}\]")
 SWIFT_PREFIXES = ("$s", "$S", "$e", "_$s", "_$S", "_T0")
 
@@ -41,6 +42,8 @@ def demangle(name: str, prefix: str = "") -> str:
             text = _msvc(name)
         elif name.startswith(SWIFT_PREFIXES):
             text = _swift(name)
+        elif "]::" in name:
+            text = _CRATE_HASH.sub("", name)
     except ValueError:
         pass
     return _without_version_tags(text) if text and len(text) <= MAX_DEMANGLED_LENGTH else name

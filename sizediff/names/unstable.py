@@ -24,12 +24,24 @@ _POOLS = {
     "__UNIQUE_ID_*": r"__UNIQUE_ID_\w+",
     "*..stmp_*": r"[^.]+(?:\.[^.]+)*\.\.stmp_\d+",
     "*::dtor$*": r"`.*'::(?:dtor|catch|fin|filt)\$\d+",
+    "_sub_I_*": r"_sub_I_\d+_\d+",
+    "_sub_D_*": r"_sub_D_\d+_\d+",
+    # A linker's patches for a processor's errata, named after their address.
+    "__CortexA53843419_*": r"__CortexA53843419_[0-9A-F]+",
+    "__CortexA8657417_*": r"__CortexA8657417_[0-9A-F]+",
+    "e843419@*": r"e843419@[0-9a-f_]+",
+    "__erratum_835769_veneer_*": r"__erratum_835769_veneer_\d+",
+    "__vfp11_veneer_*": r"__vfp11_veneer_[0-9a-f]+(?:_r)?",
+    "__stm32l4xx_veneer_*": r"__stm32l4xx_veneer_[0-9a-f]+(?:_r)?",
     "$f*": r"\$[fi](?:32|64|128)\.[0-9a-f]+|__(?:real|xmm|ymm|zmm)@[0-9a-f]+",
 }
 _LABEL_POOLS = {".LCPI*": r"(?:\.L|l|L)CPI\d+_\d+", ".LC*": r"\.LC\d+", ".LJTI*": r"(?:\.L|l|L)JTI\d+_\d+"}
 POOL_NAMES = frozenset([*_POOLS, *_LABEL_POOLS, UNNAMED])
 
-_PIECE = r"cold|warm|localalias|\d+|(?:llvm|__uniq|part|isra|constprop|lto_priv|specialized)\.\d+"
+# What a compiler appends to the name of a function's piece or clone. A bare number is one too.
+_BARE_SUFFIXES = ("cold", "warm", "localalias", "eh", "cfi")
+_NUMBERED_SUFFIXES = ("llvm", "__uniq", "part", "__part", "isra", "constprop", "lto_priv", "specialized")
+_PIECE = rf"{'|'.join(_BARE_SUFFIXES)}|\d+|(?:{'|'.join(_NUMBERED_SUFFIXES)})\.\d+"
 _PRIVATE_PREFIX = r"(?:\.L|[lL]_|_)?"
 _POOL = re.compile(
     "(?:{}(?:{})|{})(?:\\.(?:{}))*".format(
@@ -46,13 +58,15 @@ _POOL_BY_GROUP = ["", *_POOLS, *_LABEL_POOLS]
 FUNCLET_PREFIXES = ("?dtor$", "?catch$")
 _FUNCLET = re.compile(r"\?\w+\$\d+@\?0\?(.+)@4HA", re.ASCII)
 
-_BARE_SUFFIXES = frozenset(["cold", "warm", "localalias"])
-_NUMBERED_SUFFIXES = frozenset(["llvm", "__uniq", "part", "isra", "constprop", "lto_priv", "specialized"])
 # In Go a dot joins a package to a name, so `main.cold` and `main.init.1` are functions of their own.
 _SUFFIXES_OF_C_IN_GO = (".part.", ".isra.", ".constprop.")
 
-_LAMBDA_HINT = re.compile(r"\$_?\d|Ul|Ut\d*_|_block_invoke|\.func\d|\.(?:go|defer)wrap\d|<lambda_|lambda at |fU\d*_|NC")
-# What comes before a lambda's number, and the number. Each regex starts with its literal text, which is quick to find.
+# A quick test of a mangled name for any of _LAMBDA_NUMBERS. It errs towards yes.
+_LAMBDA_HINT = re.compile(
+    r"\$_?\d|Ul|Ut\d*_|_block_invoke|\.(?:func|gowrap|deferwrap|_anon_|_)?\d|-range\d|<lambda_|lambda at |fU\d*_|NC"
+)
+# What comes before the number of a lambda or its like, and the number. Each regex starts with its literal text,
+# which is quick to find.
 _LAMBDA_NUMBERS = {
     "{closure#": r"\d+",
     "$_": r"\d+",
@@ -68,12 +82,26 @@ _LAMBDA_NUMBERS = {
     ".func": r"\d+",
     ".gowrap": r"\d+",
     ".deferwrap": r"\d+",
+    "-range": r"\d+",
+    "*.": r"\d+(?:\.\d+)*",  # Go's closures within those above
+    ".init.": r"\d+",
+    "._anon_": r"\d+",  # GCC's unnamed types
+    "._": r"(?<![\w$]\._)\d+",  # the same before GCC 10
+    "_rust_extern_with_linkage_": "[0-9a-f]{16}",
+    "__omp_offloading_": "[0-9a-f]+_[0-9a-f]+(?=_)",  # the source file's device and inode
 }
 _LAMBDA_RULES = [
     # Looking for one rare character is ten times quicker than looking for the word.
     (word, min(word, key=lambda each: each not in "$'#.k"), re.escape(word) + number)
     for word, number in _LAMBDA_NUMBERS.items()
 ]
+# Go numbers the types that are declared within functions.
+_GO_TYPES = re.compile(r"(?:\.\.dict\.|type:)[^\0]*")
+_GO_TYPE_NUMBER = re.compile(r"(?<=\w)\.\d+\b")
+# The second `buf` of a function is mangled with `_0`, which isn't printed.
+_LOCAL_ENTITY = re.compile(r"_?_Z(?:Z|G[VR]|.+Z[NL\d])")
+_INITIALISER = re.compile(r"(_GLOBAL__(?:sub_)?[ID](?:\.\d+)?_)(.+)", re.DOTALL)
+_SOURCE_EXTENSION = re.compile(r"\.[A-Za-z+]{1,4}$")
 MANGLED_PREFIXES = ("_Z", "__Z", "_R", "__R")
 
 
@@ -111,7 +139,6 @@ def _strip_in_go(name: str) -> str:
 
 
 def may_hold_lambda(stem: str) -> bool:
-    """A quick test on the mangled name. It errs towards yes."""
     return _LAMBDA_HINT.search(stem) is not None
 
 
@@ -120,6 +147,8 @@ def without_lambda_numbers(demangled: str) -> str:
     for word, character, rule in _LAMBDA_RULES:
         if character in demangled and word in demangled:
             demangled = re.sub(rule, word + "*", demangled)
+    if "." in demangled:
+        demangled = _GO_TYPES.sub(lambda types: _GO_TYPE_NUMBER.sub(".*", types[0]), demangled)
     return demangled
 
 
@@ -127,6 +156,19 @@ def all_without_lambda_numbers(demangled: list[str]) -> list[str]:
     """The same for many names, in one pass over them all."""
     texts = without_lambda_numbers("\0".join(demangled)).split("\0")
     return texts if len(texts) == len(demangled) else list(map(without_lambda_numbers, demangled))
+
+
+def may_have_local_namesakes(stem: str) -> bool:
+    return _LOCAL_ENTITY.match(stem) is not None
+
+
+def initialiser_key(name: str, file: str | None) -> str:
+    """GCC names a unit's initialiser after its first symbol, so it goes by its file. Other names stay as they are."""
+    initialiser = _INITIALISER.fullmatch(name)
+    if not initialiser:
+        return name
+    prefix, rest = initialiser.groups()
+    return f"{prefix}*{rest if _SOURCE_EXTENSION.search(rest) else file or ''}"
 
 
 def without_version(stem: str) -> str:

@@ -10,7 +10,7 @@ from tests.support import FIXTURES, by_name, nm_sizes, report, run, sizes
 
 MATCHING = FIXTURES / "matching"
 SUFFIXES = [".llvm.123", ".__uniq.99", ".cold", ".cold.1", ".warm", ".part.0", ".isra.0", ".constprop.2"]
-SUFFIXES += [".lto_priv.0", ".specialized.1", ".localalias", ".7"]
+SUFFIXES += [".lto_priv.0", ".specialized.1", ".localalias", ".7", ".__part.3", ".eh", ".cfi"]
 
 
 @pytest.mark.parametrize("suffix", [*SUFFIXES, "".join(SUFFIXES), "".join(reversed(SUFFIXES))])
@@ -41,6 +41,11 @@ def test_an_unchanged_piece_stays_in_its_row(pair):
         ("_Z1fIiEiv", "_Z1fIiElv"),
         ("call<`lambda at x.cpp:17:7'>", "call<`lambda at x.cpp:18:7'>"),
         ("f@@LIB_1", "f@@LIB_2"),
+        ("_GLOBAL__sub_I__Z5firstv", "_GLOBAL__sub_I__Z6secondv"),
+        ("_Z3useI8._anon_0EvRT_", "_Z3useI9._anon_10EvRT_"),
+        ("_Z3useI3._0EvRT_", "_Z3useI3._1EvRT_"),
+        ("<app[5ba8e3f1c2d40976]::T>::f", "<app[c2d409765ba8e3f]::T>::f"),
+        ("_rust_extern_with_linkage_e28293b1aa0f68bd_x", "_rust_extern_with_linkage_52919eca6bce4da3_x"),
     ],
 )
 def test_an_unstable_part_of_a_name_is_no_change(pair, old, new):
@@ -96,6 +101,30 @@ def test_renumbered_lambdas_leave_only_the_new_one(compiler):
         ("added", max(size for name, size in new.items() if "apply" in name)),
         ("grown", new["entry"] - old["entry"]),
     ]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "main.init.{}",
+        "main.init.{}.func1",
+        "main.map.init.{}",
+        "main.main.func1.{}",
+        "main.main.func1.{}.1",
+        "main.main-range{}",
+        "main..dict.G[main.L.{}]",
+        "type:.eq.main.L.{}",
+    ],
+)
+def test_go_numbers_what_is_put_above(pair, name):
+    old = {"runtime.main": 8, name.format(1): 100, name.format(2): 200}
+    new = {"runtime.main": 8, name.format(1): 7, name.format(2): 100, name.format(3): 200}
+    assert sizes(report(*pair(old, new))) == {name.format(1): (0, 7)}
+
+
+def test_initialisers_of_different_files_stay_apart(pair):
+    old, new = [Symbol("_GLOBAL__sub_I_x", 10, file="a.cpp")], [Symbol("_GLOBAL__sub_I_y", 10, file="b.cpp")]
+    assert sizes(report(*pair(old, new))) == {"_GLOBAL__sub_I_x": (10, 0), "_GLOBAL__sub_I_y": (0, 10)}
 
 
 def test_overloads_and_instances_stay_apart(pair):

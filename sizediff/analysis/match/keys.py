@@ -1,13 +1,20 @@
 """Gives each symbol a key that means the same in both builds, and cancels the keys that did not change."""
 
+from collections.abc import Callable, Container
+
 import numpy as np
 
 from sizediff.analysis.match.side import Side, Sides
 from sizediff.model.columns import Column, classes, mix, order_of
-from sizediff.model.symbols import FUNCTION
+from sizediff.model.symbols import FUNCTION, NO_FILE
 from sizediff.names.demangle import demangle_all
 from sizediff.names.keys import match_keys
-from sizediff.names.unstable import all_without_lambda_numbers, may_hold_lambda
+from sizediff.names.unstable import (
+    all_without_lambda_numbers,
+    initialiser_key,
+    may_have_local_namesakes,
+    may_hold_lambda,
+)
 
 _CHUNK = 2000  # names held as text at a time
 _MAX_ALIAS_ROUNDS = 20
@@ -34,31 +41,44 @@ def loosen(sides: Sides, stem_count: int) -> list[str]:
     paired[sides[0].key[sides[0].stems.is_rust[sides[0].active]] // 2] = False  # alike, but for their hashes
     ids: dict[str, int] = {}
     renumbered = np.zeros(stem_count, np.int64)
-    for number, mask, is_paired in ((0, paired, True), (0, in_old & ~paired, False), (1, in_new & ~in_old, False)):
-        side, chosen = sides[number], np.flatnonzero(mask)
-        chosen = chosen[order_of(example[number, chosen])]  # the string table's order is the quickest to read in
+
+    def number(side: Side, mask: Column, examples: Column, texts_of: Callable[[Side, Column], list[str]]) -> None:
+        chosen = np.flatnonzero(mask)
+        chosen = chosen[order_of(examples[chosen])]  # the string table's order is the quickest to read in
         for first in range(0, len(chosen), _CHUNK):
             stem_ids = chosen[first : first + _CHUNK]
-            texts = _texts(side, example[number, stem_ids], is_paired)
+            indexes = examples[stem_ids]
+            texts = texts_of(side, indexes)
+            for at in np.flatnonzero(side.stems.pool[indexes] >= 0).tolist():
+                texts[at] = side.stems[int(indexes[at])]
             renumbered[stem_ids] = [ids.setdefault(text, len(ids)) for text in texts]
+
+    number(sides[0], in_old & ~paired, example[0], _lone_texts)
+    number(sides[1], in_new & ~in_old, example[1], _lone_texts)
+    number(sides[0], paired, example[0], lambda side, indexes: _paired_texts(side, indexes, ids))
     for side in sides:
         side.key = 2 * renumbered[side.key // 2] + side.key % 2
     return list(ids)
 
 
-def _texts(side: Side, indexes: Column, is_paired: bool) -> list[str]:
-    stems, prefix = side.stems.take(indexes).texts(), side.binary.name_prefix
-    if is_paired:
-        texts = [stem + "\0" for stem in stems]
-        hinted = [at for at, stem in enumerate(stems) if may_hold_lambda(stem)]
-        demangled = demangle_all([stems[at] for at in hinted], prefix)
-        for at, text, loose in zip(hinted, demangled, all_without_lambda_numbers(demangled), strict=True):
-            if loose != text:
-                texts[at] = loose
-    else:
-        texts = match_keys(stems, prefix)
-    for at in np.flatnonzero(side.stems.pool[indexes] >= 0).tolist():
-        texts[at] = stems[at]
+def _lone_texts(side: Side, indexes: Column) -> list[str]:
+    symbols, stems = side.binary.symbols, side.stems.parts.take(indexes)
+    texts = match_keys(list(stems), side.binary.name_prefix)
+    for at in np.flatnonzero(stems.starting_with(side.binary.name_prefix + "_GLOBAL__")).tolist():
+        file = symbols.file[indexes[at]]
+        texts[at] = initialiser_key(texts[at], None if file == NO_FILE else symbols.files[file])
+    return texts
+
+
+def _paired_texts(side: Side, indexes: Column, lone_texts: Container[str]) -> list[str]:
+    """A stem that both sides have stays as it is, unless it may have been renumbered."""
+    stems = list(side.stems.parts.take(indexes))
+    texts = [stem + "\0" for stem in stems]
+    hinted = [at for at, stem in enumerate(stems) if may_hold_lambda(stem) or may_have_local_namesakes(stem)]
+    demangled = demangle_all([stems[at] for at in hinted], side.binary.name_prefix)
+    for at, text, loose in zip(hinted, demangled, all_without_lambda_numbers(demangled), strict=True):
+        if loose != text or (text in lone_texts and may_have_local_namesakes(stems[at])):
+            texts[at] = loose
     return texts
 
 
