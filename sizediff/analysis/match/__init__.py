@@ -2,7 +2,7 @@
 
 1. `keys` gives each symbol its function's stem as a key, and cancels every key whose symbols are alike on both sides.
 2. Of the rest, a stem that only one side has, or that holds a hash or a lambda's number, takes its demangled name
-   as its key. `scopes` gives the old names of a renamed scope their new keys, and the same cancelling is done again.
+   as its key. `renamed_scopes` gives old names their new keys, and the same cancelling is done again.
 3. `namesakes` splits a key that stands for several distinct symbols.
 4. `shared` charges bytes that several rows name to one of them.
 5. `rows` builds the rows, and `renames` joins those whose parameter list changed.
@@ -16,9 +16,9 @@ import numpy as np
 
 from sizediff.analysis.match.keys import cancel, key_by_stem, loosen
 from sizediff.analysis.match.namesakes import assign_rows
+from sizediff.analysis.match.renamed_scopes import follow_renames
 from sizediff.analysis.match.renames import join_renames
 from sizediff.analysis.match.rows import build_rows
-from sizediff.analysis.match.scopes import follow_renames
 from sizediff.analysis.match.shared import charge_shared_blocks
 from sizediff.analysis.match.side import UNSEEN, Selector, make_sides
 from sizediff.model.binary import Binary

@@ -42,7 +42,7 @@ def loosen(sides: Sides, stem_count: int) -> list[str]:
     ids: dict[str, int] = {}
     renumbered = np.zeros(stem_count, np.int64)
 
-    def number(side: Side, mask: Column, examples: Column, texts_of: Callable[[Side, Column], list[str]]) -> None:
+    def renumber(side: Side, mask: Column, examples: Column, texts_of: Callable[[Side, Column], list[str]]) -> None:
         chosen = np.flatnonzero(mask)
         chosen = chosen[order_of(examples[chosen])]  # the string table's order is the quickest to read in
         for first in range(0, len(chosen), _CHUNK):
@@ -53,9 +53,9 @@ def loosen(sides: Sides, stem_count: int) -> list[str]:
                 texts[at] = side.stems[int(indexes[at])]
             renumbered[stem_ids] = [ids.setdefault(text, len(ids)) for text in texts]
 
-    number(sides[0], in_old & ~paired, example[0], _lone_texts)
-    number(sides[1], in_new & ~in_old, example[1], _lone_texts)
-    number(sides[0], paired, example[0], lambda side, indexes: _paired_texts(side, indexes, ids))
+    renumber(sides[0], in_old & ~paired, example[0], _lone_texts)
+    renumber(sides[1], in_new & ~in_old, example[1], _lone_texts)
+    renumber(sides[0], paired, example[0], lambda side, indexes: _paired_texts(side, indexes, ids))
     for side in sides:
         side.key = 2 * renumbered[side.key // 2] + side.key % 2
     return list(ids)
