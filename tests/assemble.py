@@ -9,7 +9,7 @@ BINDINGS = {"local": 0, "global": 1, "weak": 2}
 
 
 class Symbol(NamedTuple):
-    name: str | bytes
+    name: str | bytes | None  # None leaves its bytes without a symbol
     size: int
     section: str = ".text"
     file: str | None = None  # makes it a static of that file
@@ -17,7 +17,7 @@ class Symbol(NamedTuple):
     same_as: int | None = None  # the position in the list of the symbol whose bytes it shares
 
 
-def elf(path, symbols, machine=62, relocatable=False, stripped=False, order=None):
+def elf(path, symbols, machine=62, relocatable=False, stripped=False, order=None, bases=()):
     """`symbols` holds Symbols, or is {name: size} for functions. `order` permutes the table, not the addresses."""
     if isinstance(symbols, dict):
         symbols = [Symbol(name, size) for name, size in symbols.items()]
@@ -25,7 +25,7 @@ def elf(path, symbols, machine=62, relocatable=False, stripped=False, order=None
     for symbol in symbols:
         offsets.append(lengths[symbol.section] if symbol.same_as is None else offsets[symbol.same_as])
         lengths[symbol.section] += symbol.size * (symbol.same_as is None)
-    bases = {name: 0 if relocatable else (n + 1) << 28 for n, name in enumerate(SECTIONS)}
+    bases = {name: 0 if relocatable else (n + 1) << 28 for n, name in enumerate(SECTIONS)} | dict(bases)
     strings, table = bytearray(1), bytearray(24)
 
     def add(name, info, index, value=0, size=0):
@@ -38,6 +38,8 @@ def elf(path, symbols, machine=62, relocatable=False, stripped=False, order=None
     first_global = 1
     for n in sorted(order or range(len(symbols)), key=lambda n: not is_local(n)):
         name, size, section, file, binding, _ = symbols[n]
+        if name is None:
+            continue
         if is_local(n):
             add(file or "", 4, 0xFFF1)
             first_global += 2

@@ -1,39 +1,38 @@
-"""Judges one comparison against budgets. What it can't judge is an error, never a pass."""
+"""Judges one comparison against budgets. What it can't judge is an error, or is noted for the verdict."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache
 
-from sizediff.analysis.compare import match_slices
+from sizediff.analysis.compare import mismatches
 from sizediff.analysis.families import find_families
-from sizediff.analysis.regions import occupancy
-from sizediff.analysis.selection import NameIndex
+from sizediff.analysis.regions import describe, lay_out, may_overflow, stray_warnings
+from sizediff.analysis.scopes import Scope, Scopes
 from sizediff.errors import InputError, SizediffError
-from sizediff.model.binary import Binary, Notice, Section
+from sizediff.model.binary import Notice
 from sizediff.model.budgets import Budget, BudgetResult, Config, Limit, Offender
-from sizediff.model.diff import Change, Diff, Sizes
-from sizediff.model.symbols import FUNCTION, Column
-from sizediff.names.patterns import Glob, Pattern
-
-
-@dataclass
-class _Scope:
-    """What a budget covers."""
-
-    figures: Sequence[Sizes]  # one sum, or one a function
-    found: bool  # whether either side has anything that it names
-    covers_row: Callable[[Change], bool]
-    covers_section: Callable[[Section], bool] = lambda _: False
-    sizes: Sequence[Sizes] | None = None  # for max-size, where those are not the figures
-    capacity: int = 0  # what a percentage in max-size is taken of
+from sizediff.model.diff import Diff
 
 
 @dataclass
 class Judgement:
+    """On one binary, or summed over a suite."""
+
     results: list[BudgetResult] = field(default_factory=list)
-    found: set[Budget] = field(default_factory=set)
-    warnings: list[Notice] = field(default_factory=list)
+    found: set[Budget] = field(default_factory=set)  # those that name something on either side
+    judged: set[Budget] = field(default_factory=set)
+    unjudged: list[Notice] = field(default_factory=list)
+    used_regions: set[str] = field(default_factory=set)
+    stray: str | None = None  # an example of what lies in no region
+
+    def absorb(self, other: "Judgement") -> None:
+        self.results += other.results
+        self.found |= other.found
+        self.judged |= other.judged
+        self.unjudged += other.unjudged
+        self.used_regions |= other.used_regions
+        self.stray = self.stray or other.stray
 
 
 class Judge:
@@ -41,39 +40,33 @@ class Judge:
 
     def __init__(self, diff: Diff, config: Config, has_baseline: bool = True) -> None:
         self._diff, self._config, self._has_baseline = diff, config, has_baseline
-        self._names = NameIndex()
-        self._ignore = [Pattern(text) for text in config.ignore]
-        self._broken: list[_Scope] = []
+        self._scopes = Scopes(diff, config)
+        self._broken: list[Scope] = []
         self._judgement = Judgement()
 
     def judge(self, differences: Callable[[], list[tuple[str, str]]]) -> Judgement:
         """`differences` compares the bytes, and is called only for --identical."""
         self._refuse_unlike_files()
-        judgement = self._judgement
+        self._check_placement()
         for budget in (*self._config.budgets, *self._overflows()):
             if not self._has_baseline and budget.max_size is None:
                 continue
+            self._judgement.judged.add(budget)
             if budget.target == "identical":
-                judgement.found.add(budget)
-                judgement.results.append(identical_result(budget, differences()))
+                self._judgement.found.add(budget)
+                self._judgement.results.append(identical_result(budget, differences()))
             else:
-                scope = self._scope(budget)
-                judgement.found |= {budget} if scope.found else set()
-                results = list(self._results(budget, scope))
-                judgement.results += results
-                self._broken += [scope] * any(result.excess for result in results)
-        return judgement
+                self._judge_sizes(budget)
+        return self._judgement
 
     def search(self) -> set[Budget]:
         """The budgets that name something here, for a binary that is not judged by them."""
-        has_names = self._diff.old.coverage == self._diff.new.coverage == "full"
-        targets = (
-            "total",
-            "section",
-            *("symbols", "each-function") * has_names,
-            *["region"] * bool(self._diff.regions),
-        )
-        return {each for each in self._config.budgets if each.target in targets and self._scope(each).found}
+        found = set()
+        for budget in self._config.budgets:
+            with contextlib.suppress(InputError):
+                if budget.target == "identical" or self._scopes.of(budget).found:
+                    found.add(budget)
+        return found
 
     def responsible(self) -> Diff:
         """The comparison, narrowed to the rows and sections that grew within a broken budget."""
@@ -84,12 +77,64 @@ class Judge:
         sections = [each for each in diff.sections if each.delta > 0 and each.name in names]
         return replace(diff, symbols=rows, families=find_families(rows), sections=sections)
 
+    def _judge_sizes(self, budget: Budget) -> None:
+        scope = self._scopes.of(budget)
+        results = list(self._results(budget, scope))
+        self._judgement.results += results
+        self._judgement.unjudged += self._left_out(budget, scope)
+        if scope.found:
+            self._judgement.found.add(budget)
+        if budget.target == "each-function":
+            offending = {each.name for result in results for each in result.offenders}
+            scope = replace(scope, covers_row=lambda row: row.name in offending or row.plain_name in offending)
+        if any(result.excess for result in results):
+            self._broken.append(scope)
+
+    def _left_out(self, budget: Budget, scope: Scope) -> Iterator[Notice]:
+        path = self._diff.new.path
+        if scope.all_ignored:
+            yield Notice("all-ignored", f"ignore leaves the budget {budget.name!r} nothing to judge")
+        if scope.in_old and not scope.in_new and not budget.forbids:
+            yield Notice("subject-gone", f"the budget {budget.name!r} matches nothing in {path}, only in the old build")
+        if budget.target == "each-function" and budget.subject == "*" and budget.max_growth and self._has_baseline:
+            growth = _nameless_growth(self._diff)
+            if growth > budget.max_growth.in_bytes(0):
+                message = f"code in no function grew by {growth:,} bytes in {path}, unseen by {budget.name!r}"
+                yield Notice("nameless-code", message)
+
     def _refuse_unlike_files(self) -> None:
-        for warning in self._diff.warnings:
-            if warning.code in ("different-formats", "different-architectures"):
-                raise SizediffError(f"{warning.message}, so no budget can be judged; compare builds for one target")
-            if warning.code == "one-slice":
-                raise SizediffError(f"{warning.message}, so the others would go unjudged; choose one with --arch")
+        old, new = self._diff.old, self._diff.new
+        for _, message in mismatches(old, new):
+            raise SizediffError(f"{message}, so no budget can be judged; compare builds for one target")
+        for binary in (old, new):
+            if binary.stands_for_universal:
+                cause = f"is universal; only its {binary.arch} slice is compared, so the others would go unjudged"
+                raise InputError(binary.path, f"{cause}; choose one with --arch")
+
+    def _check_placement(self) -> None:
+        """Bytes that slip out of every region would make each look emptier."""
+        old, new, regions = self._diff.old, self._diff.new, self._config.regions
+        if regions and not self._diff.regions:
+            self._judgement.unjudged.append(Notice("not-linked", "what is not linked lies in no region yet"))
+            return
+        before, after = lay_out(old, regions), lay_out(new, regions)
+        former_homes = {each.key: name for name, use in before.regions.items() for each in use.placements}
+        for stray in after.strays:
+            for name, use in after.regions.items():
+                if may_overflow(use, stray):
+                    raise InputError(
+                        new.path,
+                        f"{describe(stray)} lies at the edge of {name}, in no region; with it, {name} would reach "
+                        f"to {stray.end - use.region.origin:,} of {use.region.length:,} bytes. "
+                        "Correct that region, or declare the one that it lies in",
+                    )
+            if stray.key in former_homes:
+                cause = f"{describe(stray)} lies in no region, and was in {former_homes[stray.key]}"
+                raise InputError(new.path, f"{cause}; make the regions agree with the linker script")
+        self._judgement.used_regions = {name for name, use in after.regions.items() if use.used}
+        self._judgement.unjudged += stray_warnings(old, new, regions)
+        if after.strays:
+            self._judgement.stray = f"{describe(after.strays[0])} of {new.path}"
 
     def _overflows(self) -> Iterator[Budget]:
         """A region's length is a limit without being declared as one."""
@@ -97,112 +142,32 @@ class Judge:
             if use.headroom < 0:
                 yield Budget(f"length of region {use.name}", "region", use.name, "", None, Limit(Fraction(use.length)))
 
-    def _results(self, budget: Budget, scope: _Scope) -> Iterator[BudgetResult]:
-        for measure, limit in (
-            ("growth", budget.max_growth if self._has_baseline else None),
-            ("size", budget.max_size),
-        ):
-            if limit is None:
-                continue
-            measured = [
-                Offender(each.name, limit.in_bytes(each.old), each.delta)
-                if measure == "growth"
-                else Offender(each.name, limit.in_bytes(scope.capacity), each.new)
-                for each in (scope.figures if measure == "growth" or scope.sizes is None else scope.sizes)
-            ]
-            measured.sort(key=lambda each: (each.limit - each.actual, each.name))
-            worst = measured[0] if measured else Offender("", limit.in_bytes(0), 0)
-            per_function = budget.target == "each-function"
-            offenders = [each for each in measured if each.excess and per_function]
-            status = "passed" if not worst.excess else "warning" if budget.is_warning else "failed"
-            percent = float(limit.amount) if limit.is_percent else None
-            yield BudgetResult(
-                budget.name, worst.limit, worst.actual, measure, status, offenders, None, percent, per_function
-            )
-
-    def _scope(self, budget: Budget) -> _Scope:
-        diff, subject = self._diff, budget.subject
-        if budget.target == "total":
-            if subject in ("bss", "ram") and diff.new.format == "wasm":
-                raise InputError(
-                    diff.new.path, f"WebAssembly doesn't state its {subject}; set the budget on data instead"
-                )
-            return self._of_sections(diff.totals[subject], True, lambda each: _counts_in(each, subject))
-        if budget.target == "section":
-            glob = Glob(subject)
-
-            def named(name: str) -> bool:
-                return glob.matches(name) or glob.matches(name.rpartition(",")[2])  # Mach-O's `__text` alone
-
-            sections = [each for each in diff.sections if named(each.name)]
-            total = Sizes(subject, sum(each.old for each in sections), sum(each.new for each in sections))
-            return self._of_sections(total, bool(sections), lambda each: named(each.name))
-        if budget.target == "region":
-            regions = self._config.regions
-            region = next(each for each in regions if each.name == subject)
-            use = next((each for each in diff.regions if each.name == subject), None)
-            if use is None:
-                raise InputError(
-                    diff.new.path, f"is not linked, so it lies in no region yet; check {subject} on the firmware"
-                )
-            _, names = occupancy(diff.new, region, regions)
-            scope = self._of_sections(use, bool(use.old or use.new), lambda each: each.name in names)
-            return replace(scope, capacity=region.length)
-        for binary in (diff.old, diff.new):
-            if not (binary.names_all_data if budget.target == "symbols" else binary.coverage == "full"):
-                raise InputError(
-                    binary.path,
-                    f"is stripped of its full symbol table, which the budget {budget.name!r} needs; "
-                    "pass an unstripped build or its debug file",
-                )
-        return self._of_symbols(budget) if budget.target == "symbols" else self._of_each_function(budget)
-
-    def _of_sections(self, figure: Sizes, found: bool, covers: Callable[[Section], bool]) -> _Scope:
-        return _Scope([figure], found, lambda row: covers(row.lead[0].section_of(row.lead[1])), covers)
-
-    def _of_symbols(self, budget: Budget) -> _Scope:
-        patterns = [Pattern(budget.subject)]
-        sums, found, judged = [0, 0], False, False
-        for number, binary in enumerate((self._diff.old, self._diff.new)):
-            for part in binary.parts:
-                named = self._names.symbols(part, patterns)
-                chosen = named & ~self._names.symbols(part, self._ignore, among=named)
-                # A symbol whose bytes all count under others inside it is still linked in.
-                sums[number] += part.symbols.bytes_of(chosen) or int(part.symbols.extent[chosen].max(initial=0))
-                found, judged = found or bool(named.any()), judged or bool(chosen.any())
-        if found and not judged:
-            message = f"ignore leaves the budget {budget.name!r} nothing to judge"
-            self._judgement.warnings.append(Notice("all-ignored", message))
-        return _Scope([Sizes(budget.subject, *sums)], found, lambda row: self._counts(row, patterns))
-
-    def _of_each_function(self, budget: Budget) -> _Scope:
-        diff, patterns = self._diff, [Pattern(budget.subject)]
-
-        @cache
-        def functions(part: Binary) -> Column:
-            return self._names.symbols(part, patterns, among=part.symbols.flags & FUNCTION != 0)
-
-        def covers(row: Change) -> bool:
-            return row.kind == "function" and self._counts(row, patterns)
-
-        found = any(functions(part).any() for binary in (diff.new, diff.old) for part in binary.parts)
-        figures = [Sizes(row.name, row.old, row.new) for row in diff.unfiltered if covers(row)]
-        # An unchanged function can be too large, too.
-        rows = [] if budget.max_size is None else match_slices(diff.old, diff.new, functions)
-        sizes = [Sizes(row.name, 0, self._names.largest_function(row)) for row in rows if covers(row)]
-        scope = _Scope(figures, found, covers, sizes=sizes)
-        offending = {each.name for result in self._results(budget, scope) for each in result.offenders}
-        return replace(scope, covers_row=lambda row: row.name in offending or row.plain_name in offending)
-
-    def _counts(self, row: Change, patterns: Sequence[Pattern]) -> bool:
-        """Ignoring one function doesn't spare another that the linker folded into it."""
-        return self._names.matches(row, patterns) and not self._names.matches(row, self._ignore, by=all)
+    def _results(self, budget: Budget, scope: Scope) -> Iterator[BudgetResult]:
+        if (limit := budget.max_growth) and self._has_baseline:
+            measured = [Offender(each.name, limit.in_bytes(each.old), each.delta) for each in scope.figures]
+            yield _result(budget, "growth", limit, measured)
+        if limit := budget.max_size:
+            figures = scope.figures if scope.sizes is None else scope.sizes
+            measured = [Offender(each.name, limit.in_bytes(scope.capacity), each.new) for each in figures]
+            yield _result(budget, "size", limit, measured)
 
 
-def _counts_in(section: Section, total: str) -> bool:
-    if total in ("file", "ram"):
-        return section.in_ram if total == "ram" else section.file_size > 0
-    return section.total in (("code", "data") if total == "image" else (total,))
+def _result(budget: Budget, measure: str, limit: Limit, measured: list[Offender]) -> BudgetResult:
+    measured.sort(key=lambda each: (each.limit - each.actual, each.name))
+    worst = measured[0] if measured else Offender("", limit.in_bytes(0), 0)
+    per_function = budget.target == "each-function"
+    offenders = [each for each in measured if each.excess and per_function]
+    status = "passed" if not worst.excess else "warning" if budget.is_warning else "failed"
+    percent = float(limit.amount) if limit.is_percent else None
+    return BudgetResult(budget.name, worst.limit, worst.actual, measure, status, offenders, None, percent, per_function)
+
+
+def _nameless_growth(diff: Diff) -> int:
+    """The growth in code that no symbol covers, or 0 if the changed functions' padding could account for it."""
+    growth = next(each.delta for each in diff.accounting if each.name == "other-code")
+    alignment = max((each.alignment for each in diff.new.sections if each.executable), default=1)
+    changed = sum(row.kind == "function" and row.status != "unchanged" for row in diff.unfiltered)
+    return growth if growth > alignment * (changed + 1) else 0
 
 
 def identical_result(budget: Budget, differences: Sequence[tuple[str, str]]) -> BudgetResult:

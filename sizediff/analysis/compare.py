@@ -64,7 +64,7 @@ def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, war
         symbols=shown,
         families=find_families(shown),
         warnings=list(
-            dict.fromkeys([*old.warnings, *new.warnings, *warnings, *_mismatches(old, new), *_renamed(matchings)])
+            dict.fromkeys([*old.warnings, *new.warnings, *warnings, *mismatches(old, new), *_renamed(matchings)])
         ),
         unfiltered=rows,
         groups=groups,
@@ -156,7 +156,7 @@ def _renamed(matchings: list[Matching]) -> list[Notice]:
     return [Notice("scope-renamed", message)]
 
 
-def _mismatches(old: Binary, new: Binary) -> list[Notice]:
+def mismatches(old: Binary, new: Binary) -> list[Notice]:
     if "archive" in (old.format, new.format):
         return []  # it has no members, so it is of every kind
     return [

@@ -1,47 +1,122 @@
-"""How much of each memory region a firmware image uses."""
+"""How much of each memory region a firmware image uses, and what lies in none."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from sizediff.model.binary import Binary, Section
+from sizediff.model.binary import Binary, Notice, Section
 from sizediff.model.diff import Region, RegionUse
+
+# A microcontroller's kinds of memory lie further apart than this.
+_NEIGHBOURHOOD = 16 << 20
+
+
+class Placement(NamedTuple):
+    """Where a section runs, or where it is stored until it is copied there."""
+
+    start: int
+    section: Section
+    is_copy: bool
+
+    @property
+    def end(self) -> int:
+        return self.start + self.section.size
+
+    @property
+    def in_ram(self) -> bool:
+        return self.section.in_ram and not self.is_copy
+
+    @property
+    def key(self) -> tuple[str, bool]:
+        return self.section.name, self.is_copy
+
+
+class Occupancy(NamedTuple):
+    region: Region
+    used: int
+    placements: list[Placement]
+
+
+class Layout(NamedTuple):
+    regions: dict[str, Occupancy]
+    strays: list[Placement]  # in no region
+
+
+def lay_out(binary: Binary, regions: Sequence[Region]) -> Layout:
+    if binary.relocatable or not regions:
+        return Layout({}, [])  # nothing has an address yet
+    placements = _placements(binary)
+    occupied = {region.name: _occupancy(placements, region, regions) for region in regions}
+    placed = {id(each) for occupancy in occupied.values() for each in occupancy.placements}
+    return Layout(occupied, [each for each in placements if id(each) not in placed])
 
 
 def region_uses(old: Binary, new: Binary, regions: Sequence[Region]) -> list[RegionUse]:
-    if old.relocatable or new.relocatable:
-        return []  # nothing has an address yet
-    uses = []
-    for region in regions:
-        before, after = (occupancy(binary, region, regions)[0] for binary in (old, new))
-        uses.append(RegionUse(region.name, before, after, region.origin, region.length))
-    return uses
+    before, after = (lay_out(binary, regions).regions for binary in (old, new))
+    return [
+        RegionUse(name, before[name].used, used, region.origin, region.length)
+        for name, (region, used, _) in after.items()
+        if before
+    ]
 
 
-def occupancy(binary: Binary, region: Region, regions: Sequence[Region]) -> tuple[int, set[str]]:
-    """The bytes used, and the names of the sections that use them.
+def stray_warnings(old: Binary, new: Binary, regions: Sequence[Region]) -> list[Notice]:
+    for binary in (new, old):
+        if strays := lay_out(binary, regions).strays:
+            size, largest = sum(each.section.size for each in strays), max(strays, key=lambda each: each.section.size)
+            message = f"{size:,} loaded bytes of {binary.path} lie in no region, such as {describe(largest)}"
+            return [Notice("outside-regions", message)]
+    return []
 
-    Padding between sections counts, as it does for the linker. A wider gap does not: with one section pinned to the
-    region's end, the figure would otherwise never move.
+
+def describe(placement: Placement) -> str:
+    what = f"the stored copy of {placement.section.name}" if placement.is_copy else placement.section.name
+    return f"{what} at {placement.start:#010x}"
+
+
+def may_overflow(occupancy: Occupancy, stray: Placement) -> bool:
+    """Whether a section in no region may be this region's: it reaches into it, or starts just past its end."""
+    _, origin, length = occupancy.region
+    if stray.start < origin:
+        return stray.end > origin
+    if not occupancy.placements or (stray.section.zero_filled and not stray.in_ram):
+        return False
+    last = occupancy.placements[-1]
+    # `.rodata ALIGN(N) :` in a linker script sets an address, and leaves no alignment in the file.
+    gap, alignment_of_address = stray.start - last.end, stray.start & -stray.start
+    is_near = gap < alignment_of_address or stray.start < origin + 2 * length
+    return is_near and gap < _NEIGHBOURHOOD and stray.in_ram == last.in_ram
+
+
+def _occupancy(placements: Sequence[Placement], region: Region, regions: Sequence[Region]) -> Occupancy:
+    """Padding between sections counts, as it does for the linker.
+
+    A wider gap does not: with one section pinned to the region's end, the figure would otherwise never move.
     """
     used, reach = 0, region.origin
-    names: set[str] = set()
-    for start, section in sorted(_placements(binary), key=lambda placement: placement[0]):
-        gap = start - reach
-        follows_on = gap < section.alignment
-        inside = region.origin <= start < region.origin + region.length
-        overflows = names and follows_on and not any(0 <= start - each.origin < each.length for each in regions)
-        if inside or overflows:
-            end = max(start + section.size, reach)
-            used += end - (reach if follows_on else start)
+    held: list[Placement] = []
+    for each in placements:
+        follows_on = each.start - reach < each.section.alignment
+        overflows = held and follows_on and not any(_holds(other, each) for other in regions)
+        if _holds(region, each) or overflows:
+            end = max(each.end, reach)
+            used += end - (reach if follows_on else each.start)
             reach = end
-            names.add(section.name)
-    return used, names
+            held.append(each)
+    if reach > region.origin + region.length:  # no gap makes up for running past the end
+        used = reach - region.origin
+    return Occupancy(region, used, held)
 
 
-def _placements(binary: Binary) -> list[tuple[int, Section]]:
+def _holds(region: Region, placement: Placement) -> bool:
+    return region.origin <= placement.start < region.origin + region.length
+
+
+def _placements(binary: Binary) -> list[Placement]:
     placements = []
     for section in binary.sections:
         if section.total and section.size:
-            placements.append((section.address, section))
-            if section.load_address not in (None, section.address) and not section.zero_filled:
-                placements.append((section.load_address or 0, section))
-    return placements
+            placements.append(Placement(section.address, section, is_copy=False))
+            stored_at = section.load_address
+            if stored_at is not None and stored_at != section.address and not section.zero_filled:
+                placements.append(Placement(stored_at, section, is_copy=True))
+    return sorted(placements, key=lambda each: each.start)

@@ -1,53 +1,13 @@
-"""Pairs the binaries of two folders, and sums up their comparisons."""
+"""Sums up the comparisons of two folders' binaries."""
 
 import math
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 
 from sizediff.model.binary import CATEGORIES, TOTALS, Notice
 from sizediff.model.diff import Change, Diff, Group, RegionUse, Sizes, Totals
 from sizediff.model.suite import ROW_LISTS, BinaryResult, Folder, Ranking, Suite, SuiteFamily, SuiteRow
-
-_HASH = re.compile(r"[-_.](?=[a-f]*\d)[0-9a-f]{7,}(?=[-_.]|$)")
-_VERSION = re.compile(r"[-_.]v?\d+(?=[-_.]|$)")
-_LIBRARY = re.compile(r"\.(?:so|dylib|dll|pyd|a|lib|rlib)(?:[-.]|$)", re.IGNORECASE)
-
-
-def pair_names(
-    olds: Mapping[str, Sequence[str]], news: Mapping[str, Sequence[str]]
-) -> list[tuple[str | None, str | None]]:
-    """Each side gives its paths, with the links to each.
-
-    They pair by path; then by a link's path; then by path without hashes and a library's version. The last two
-    passes pair only what leaves one on each side.
-    """
-    left = dict(olds), dict(news)
-    pairs: list[tuple[str | None, str | None]] = []
-    passes: list[Callable[[str, Sequence[str]], Iterable[str]]] = [
-        lambda name, _: [name],
-        lambda name, links: [name, *links],
-        lambda name, _: [_unversioned(name)],
-    ]
-    for keys_of in passes:
-        candidates: defaultdict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-        for number, side in enumerate(left):
-            for name, links in side.items():
-                for key in keys_of(name, links):
-                    candidates[key][number].append(name)
-        for removed, added in candidates.values():
-            if len(removed) == len(added) == 1 and removed[0] in left[0] and added[0] in left[1]:
-                pairs.append((removed[0], added[0]))
-                del left[0][removed[0]], left[1][added[0]]
-    pairs += [(name, None) for name in left[0]] + [(None, name) for name in left[1]]
-    return sorted(pairs, key=lambda pair: pair[1] or pair[0] or "")
-
-
-def _unversioned(path: str) -> str:
-    folder, _, name = path.rpartition("/")
-    name = _HASH.sub("", name)
-    return f"{folder}/{_VERSION.sub('', name) if _LIBRARY.search(name) else name}"
 
 
 @dataclass
@@ -65,32 +25,14 @@ class Summary:
 
 def summarise(diff: Diff, old_name: str | None, new_name: str | None, keep: int) -> Summary:
     name = new_name or old_name or ""
-    growth = diff.totals["image"].delta
-    if old_name is None or new_name is None:
-        status = "added" if new_name else "removed"
-    elif growth:
-        status = "grown" if growth > 0 else "shrunk"
-    else:
-        differs = any(row.status != "unchanged" for row in diff.unfiltered) or any(
-            t.delta for t in diff.totals.values()
-        )
-        status = "changed" if differs else "unchanged"
+    status = "added" if old_name is None else "removed" if new_name is None else _status(diff)
     binary = BinaryResult(name, status, diff.totals, old_name if old_name != name else None)
     summary = Summary(
         binary, diff.warnings, diff.accounting, regions=[replace(use, binary=name) for use in diff.regions]
     )
     if status in ("added", "removed"):  # its every function would top the list
         return summary
-    listed = defaultdict(list)
-    for row in diff.symbols:
-        direction = "grew" if row.new > row.old else "shrank"
-        listed[
-            "same-size" if row.new == row.old else direction if row.kind == "function" else f"data-{direction}"
-        ].append(row)
-    for key, rows in listed.items():
-        ranking: Ranking[Change] = Ranking(keep)
-        ranking.add(rows)
-        summary.rows[key] = Ranking(keep, [_detached(row, name) for row in ranking.items], ranking.rest)
+    summary.rows = _rankings(diff.symbols, name, keep)
     summary.families = Ranking(keep)
     summary.families.add(
         SuiteFamily(each.name, each.old, each.new, each.count, each.largest, name)
@@ -99,6 +41,32 @@ def summarise(diff: Diff, old_name: str | None, new_name: str | None, keep: int)
     )
     summary.groups = diff.groups or []
     return summary
+
+
+def _status(diff: Diff) -> str:
+    if growth := diff.totals["image"].delta:
+        return "grown" if growth > 0 else "shrunk"
+    rows_differ = any(row.status != "unchanged" for row in diff.unfiltered)
+    return "changed" if rows_differ or any(total.delta for total in diff.totals.values()) else "unchanged"
+
+
+def _rankings(rows: Iterable[Change], binary: str, keep: int) -> dict[str, Ranking[SuiteRow]]:
+    listed = defaultdict(list)
+    for row in rows:
+        listed[_list_of(row)].append(row)
+    rankings = {}
+    for key, members in listed.items():
+        ranking: Ranking[Change] = Ranking(keep)
+        ranking.add(members)
+        rankings[key] = Ranking(keep, [_detached(row, binary) for row in ranking.items], ranking.rest)
+    return rankings
+
+
+def _list_of(row: Change) -> str:
+    if row.new == row.old:
+        return "same-size"
+    direction = "grew" if row.new > row.old else "shrank"
+    return direction if row.kind == "function" else f"data-{direction}"
 
 
 def _detached(row: Change, binary: str) -> SuiteRow:
@@ -128,17 +96,15 @@ def build_suite(old: Folder, new: Folder, summaries: Iterable[Summary], keep: in
     for ranking in rows.values():
         ranking.sort()
     binaries.sort(key=lambda binary: -binary.totals["image"].delta if binary.totals else 0)
-
-    known = {name: [binary.totals[name] for binary in binaries if binary.totals] for name in TOTALS}
-    logs = {name: [math.log(each.new / each.old) for each in known[name] if each.old and each.new] for name in TOTALS}
+    totals, geomeans, counts = _overall(binaries)
     return Suite(
         old=old,
         new=new,
         binaries=binaries,
-        totals=Totals({n: Sizes(n, sum(t.old for t in known[n]), sum(t.new for t in known[n])) for n in TOTALS}),
+        totals=totals,
         accounting=list(accounting.values()),
-        geomean_percent={n: 100 * math.expm1(math.fsum(logs[n]) / len(logs[n])) if logs[n] else None for n in TOTALS},
-        geomean_count={name: len(logs[name]) for name in TOTALS},
+        geomean_percent=geomeans,
+        geomean_count=counts,
         rows=rows,
         grown_families=families,
         regions=regions,
@@ -146,6 +112,18 @@ def build_suite(old: Folder, new: Folder, summaries: Iterable[Summary], keep: in
         groups=sorted(groups.values(), key=lambda group: (-group.delta, group.name)) if by else None,
         by=by,
     )
+
+
+def _overall(binaries: Sequence[BinaryResult]) -> tuple[Totals, dict[str, float | None], dict[str, int]]:
+    """Each total's sum, its geomean change in percent, and how many pairs that is taken over."""
+    sums, geomeans, counts = Totals(), {}, {}
+    for name in TOTALS:
+        known = [binary.totals[name] for binary in binaries if binary.totals]
+        logs = [math.log(each.new / each.old) for each in known if each.old and each.new]
+        sums[name] = Sizes(name, sum(each.old for each in known), sum(each.new for each in known))
+        geomeans[name] = 100 * math.expm1(math.fsum(logs) / len(logs)) if logs else None
+        counts[name] = len(logs)
+    return sums, geomeans, counts
 
 
 def _add(total: Sizes, part: Sizes, *attributes: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sizediff.analysis.compare import Refiner, View, compare, nothing_like
-from sizediff.analysis.regions import region_uses
+from sizediff.analysis.regions import region_uses, stray_warnings
 from sizediff.errors import SizediffError
 from sizediff.loading.coverage import coverage_warnings
 from sizediff.loading.inputs import is_folder, load_any
@@ -96,6 +96,7 @@ def compare_binaries(old: Input, new: Input, request: Request, progress: Progres
         refine = contents_refiner(before, after, warnings, progress)
     diff = compare(before, after, request.view, warnings, refine)
     diff.regions = region_uses(before, after, request.regions)
+    diff.warnings += stray_warnings(before, after, request.regions)
     return diff
 
 

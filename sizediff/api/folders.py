@@ -1,26 +1,24 @@
 """`diff` and `check`, for folders."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from sizediff.analysis.budgets import Judge, Judgement, identical_result
 from sizediff.analysis.compare import nothing_like
-from sizediff.analysis.suite import Summary, build_suite, pair_names, summarise
+from sizediff.analysis.suite import Summary, build_suite, summarise
 from sizediff.analysis.verdict import reach_verdict
 from sizediff.api.binaries import Request, compare_binaries, open_binary
-from sizediff.api.gate import Gate, differences, require_baseline
+from sizediff.api.entries import Pair, name_of, select
+from sizediff.api.gate import Gate, differences, require_baseline, same_file_notice
 from sizediff.api.workers import run_all
 from sizediff.errors import InputError, SizediffError
-from sizediff.loading.folders import Entry, list_folder
 from sizediff.model.binary import Notice
 from sizediff.model.budgets import Budget, Config, Verdict
 from sizediff.model.diff import Diff
 from sizediff.model.progress import Progress, no_progress
-from sizediff.model.suite import BinaryResult, Folder, Suite
+from sizediff.model.suite import BinaryResult, Suite
 from sizediff.names.patterns import Glob
-
-_Pair = tuple[Entry | None, Entry | None]
 
 
 def compare_folders(old: str, new: str, request: Request, progress: Progress = no_progress) -> Suite:
@@ -36,58 +34,32 @@ def check_folders(old: str | None, new: str, request: Request, gate: Gate, progr
                 f"{budget.source}: binary {budget.binary!r} matches nothing in either folder; "
                 f"write the path from the folder, like {suite.binaries[0].name!r}"
             )
+    judgement.unjudged += [*gate.unjudged, *same_file_notice(old, new)]
     verdict = reach_verdict(suite, gate.config, judgement, old is not None, gate.waiver)
     verdict.responsible = suite
     return verdict
 
 
-def choose_entries(listings: Sequence[tuple[Folder, list[Entry]]], request: Request) -> list[dict[str, Entry]]:
-    """Each folder's binaries by name."""
-    if request.old_debug or request.new_debug:
-        raise SizediffError("a debug file belongs to one binary, not to a folder; put each beside its binary")
-    any_linked = any(entry.kind == "linked" for _, entries in listings for entry in entries)
-    kinds = ("linked", "object") if request.objects or not any_linked else ("linked",)
-    names = {entry.name for _, entries in listings for entry in entries if entry.kind in kinds}
-    # An empty or garbled file where the other folder has a binary is a failed build, not a removal.
-    chosen = [{entry.name: entry for entry in entries if entry.name in names} for _, entries in listings]
-    for (folder, entries), binaries in zip(listings, chosen, strict=True):
-        if not binaries:
-            advice = (
-                "pass --objects to compare its objects"
-                if any(e.kind == "object" for e in entries)
-                else "check the path"
-            )
-            raise InputError(
-                folder.path, f"holds no binaries{' that --include matches' * bool(request.include)}; {advice}"
-            )
-    return chosen
-
-
 def _walk(
     old: str | None, new: str, request: Request, config: Config | None, progress: Progress
 ) -> tuple[Suite, Judgement]:
-    listings = [list_folder(path, request.include) for path in (old, new) if path is not None]
-    olds, news = [{}, *choose_entries(listings, request)][-2:]
-    links = ({name: entry.links for name, entry in side.items()} for side in (olds, news))
-    pairs = [(olds.get(before or ""), news.get(after or "")) for before, after in pair_names(*links)]
-    size = sum(entry.size for entry in (*olds.values(), *news.values()))
-    total = Judgement()
+    folders, pairs, passed_over = select(old, new, request)
+    size = sum(entry.size for pair in pairs for entry in pair if entry)
+    total = Judgement(unjudged=passed_over)
 
     def summaries() -> Iterator[Summary]:
         for summary, judgement in run_all(partial(_compare_pair, request, config), pairs, size, request.jobs, progress):
-            total.results += judgement.results
-            total.found |= judgement.found
-            total.warnings += judgement.warnings
+            total.absorb(judgement)
             yield summary
 
-    suite = build_suite(listings[0][0], listings[-1][0], summaries(), request.keep, request.view.by)
+    suite = build_suite(folders[0], folders[-1], summaries(), request.keep, request.view.by)
     suite.shows_all, suite.request = request.view.all, request
     return suite, total
 
 
-def _compare_pair(request: Request, config: Config | None, pair: _Pair) -> tuple[Summary, Judgement]:
+def _compare_pair(request: Request, config: Config | None, pair: Pair) -> tuple[Summary, Judgement]:
     old_name, new_name = (entry.name if entry else None for entry in pair)
-    name = new_name or old_name or ""
+    name = name_of(pair)
     try:
         loaded = [open_binary(entry.load(), request.arch) for entry in pair if entry]
         old = loaded[0] if old_name else nothing_like(loaded[0])
@@ -109,9 +81,12 @@ def _judge(diff: Diff, config: Config, old_name: str | None, new_name: str | Non
     if old_name and new_name:
         return judge.judge(lambda: differences(diff))
     judgement = judge.judge(list) if new_name else Judgement()
-    judgement.found |= judge.search() | {budget for budget in budgets if budget.target == "identical"}
+    judgement.found |= judge.search()
     change = [(new_name, "was added")] if new_name else [(old_name or "", "was removed")]
-    judgement.results += [identical_result(budget, change) for budget in budgets if budget.target == "identical"]
+    for budget in budgets:
+        if budget.target == "identical":
+            judgement.judged.add(budget)
+            judgement.results.append(identical_result(budget, change))
     return judgement
 
 

@@ -1,5 +1,7 @@
 """`check`, for one binary."""
 
+import contextlib
+import os
 from dataclasses import dataclass, replace
 
 from sizediff.analysis.budgets import Judge
@@ -9,6 +11,7 @@ from sizediff.api.binaries import DEFAULT_CONFIG, config_path
 from sizediff.errors import SizediffError
 from sizediff.loading.config import default_name, load_config
 from sizediff.loading.quantities import parse_limit
+from sizediff.model.binary import Notice
 from sizediff.model.budgets import Budget, Config, Verdict
 from sizediff.model.diff import Diff
 from sizediff.model.progress import Progress, no_progress
@@ -19,6 +22,7 @@ class Gate:
     config: Config
     waiver: str | None
     needs_baseline: str | None  # the option that was given and does
+    unjudged: tuple[Notice, ...] = ()  # options that were given and then overridden
 
 
 def make_gate(
@@ -38,7 +42,8 @@ def make_gate(
         )
         if limit is not None
     ]
-    budgets += [Budget("identical", "identical", "", "--identical")] * identical
+    if identical:
+        budgets.append(Budget("identical", "identical", "", "--identical"))
     if not budgets and not config.budgets:
         raise SizediffError(f"no budget to check; pass --max-growth, or add a [[budget]] to {path or DEFAULT_CONFIG}")
     if waive is not None and not waive.strip():
@@ -57,9 +62,18 @@ def check_binary(diff: Diff, gate: Gate, has_baseline: bool, progress: Progress 
     # `binary` chooses among a folder's binaries. One that is named on its own is held to every budget.
     config = replace(gate.config, budgets=tuple(replace(budget, binary=None) for budget in gate.config.budgets))
     judge = Judge(diff, config, has_baseline)
-    verdict = reach_verdict(diff, config, judge.judge(lambda: differences(diff, progress)), has_baseline, gate.waiver)
+    judgement = judge.judge(lambda: differences(diff, progress))
+    judgement.unjudged += [*gate.unjudged, *same_file_notice(diff.old.path if has_baseline else None, diff.new.path)]
+    verdict = reach_verdict(diff, config, judgement, has_baseline, gate.waiver)
     verdict.responsible = judge.responsible()
     return verdict
+
+
+def same_file_notice(old: str | None, new: str) -> list[Notice]:
+    with contextlib.suppress(OSError):
+        if old is not None and os.path.samefile(old, new):
+            return [Notice("same-file", f"both sides are {new}, so no growth can show")]
+    return []
 
 
 def differences(diff: Diff, progress: Progress = no_progress) -> list[tuple[str, str]]:

@@ -1,12 +1,14 @@
 """`snapshot`."""
 
+import os
+from collections.abc import Iterator
 from functools import partial
 
 from sizediff.api.binaries import Request, open_binary
-from sizediff.api.folders import choose_entries
+from sizediff.api.entries import select
 from sizediff.api.workers import run_all
 from sizediff.loading.coverage import coverage_warnings
-from sizediff.loading.folders import Entry, list_folder
+from sizediff.loading.folders import Entry
 from sizediff.loading.inputs import is_folder
 from sizediff.loading.snapshot import Packed, pack, write_snapshot
 from sizediff.model.binary import Binary, Notice
@@ -20,12 +22,17 @@ def make_snapshot(path: str, label: str | None, request: Request, progress: Prog
         binary = open_binary(path, request.arch, request.new_debug, units=True)
         packed, warnings = _pack(binary)
         return write_snapshot([packed], label or binary.label, is_folder=False), warnings
-    folder, found = list_folder(path, request.include)
-    entries = sorted(choose_entries([(folder, found)], request)[0].values(), key=lambda entry: entry.name)
+    (folder,), pairs, _ = select(None, path, request)
+    entries = [entry for _, entry in pairs if entry]
     size = sum(entry.size for entry in entries)
     results = list(run_all(partial(_pack_entry, request.arch), entries, size, request.jobs, progress))
     data = write_snapshot([packed for packed, _ in results], label or folder.label, is_folder=True)
     return data, [warning for _, warnings in results for warning in warnings]
+
+
+def folder_inputs(path: str, request: Request) -> Iterator[str]:
+    if os.path.isdir(path):
+        yield from (entry.path for _, entry in select(None, path, request).pairs if entry)
 
 
 def _pack_entry(arch: str | None, entry: Entry) -> tuple[Packed, list[Notice]]:

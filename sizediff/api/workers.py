@@ -1,13 +1,16 @@
-"""Runs one task a binary on every core."""
+"""Runs one task a binary on every core. No worker outlives the call, or the process that made it."""
 
+import contextlib
 import gc
 import multiprocessing
 import os
 import signal
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from threading import current_thread, main_thread
-from typing import TypeVar
+from multiprocessing import connection, resource_tracker
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
 
 from sizediff.errors import SizediffError
 from sizediff.model.progress import Progress
@@ -29,33 +32,91 @@ def run_all(
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         jobs = 1 if len(tasks) < _FEW_TASKS and size < _FEW_BYTES else cores
     jobs = min(jobs, len(tasks), _MAX_WORKERS)
-    results = map(work, tasks) if jobs <= 1 else _in_processes(work, tasks, jobs)
-    for done, result in enumerate(results, 1):
-        progress("binaries", done, len(tasks))
+    with contextlib.ExitStack() as stack:
+        results = map(work, tasks) if jobs <= 1 else _deal(tasks, stack.enter_context(_workers(work, jobs)))
+        for done, result in enumerate(results, 1):
+            progress("binaries", done, len(tasks))
+            yield result
+
+
+@contextlib.contextmanager
+def _workers(work: Callable[[Any], Any], count: int) -> Iterator[list[Any]]:
+    """A pipe to each worker. The standard pools hang or print tracebacks when they are stopped in mid-task."""
+    context = multiprocessing.get_context("spawn")
+    processes: list[BaseProcess] = []
+    pipes = []
+    try:
+        for _ in range(count):
+            ours, theirs = context.Pipe()
+            pipes.append(ours)
+            process = context.Process(target=_serve, args=(work, theirs), daemon=True)
+            with theirs, _signals_held():
+                process.start()
+                processes.append(process)
+        yield pipes
+    finally:
+        for each in processes:
+            each.kill()
+        for each in processes:
+            each.join()
+        for pipe in pipes:
+            pipe.close()
+
+
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    """A worker inherits this, so that Ctrl-C can't catch one while it is starting. This process gets them after."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it would undo the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _deal(tasks: Sequence[Any], pipes: Sequence[Any]) -> Iterator[Any]:
+    idle: list[Any] = list(pipes)
+    dealt = 0
+    running: dict[Any, int] = {}
+    finished: dict[int, tuple[Any, Exception | None]] = {}
+    for number in range(len(tasks)):
+        try:
+            while number not in finished:
+                while idle and dealt < len(tasks):
+                    pipe = idle.pop()
+                    pipe.send(tasks[dealt])
+                    running[pipe], dealt = dealt, dealt + 1
+                idle += connection.wait(running)
+                finished |= {running.pop(pipe): pipe.recv() for pipe in idle if pipe in running}
+        except (EOFError, OSError) as lost:
+            raise SizediffError("a worker was killed, perhaps for want of memory; try --jobs 1") from lost
+        result, error = finished.pop(number)
+        if error:
+            raise error
         yield result
 
 
-def _in_processes(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> Iterator[Result]:
-    before = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
-        try:
-            # A worker inherits this, so that Ctrl-C can't catch one while it is still starting.
-            handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if current_thread() is main_thread() else None
-            try:
-                results = pool.map(work, tasks, chunksize=min(max(len(tasks) // (8 * jobs), 1), 16))
-            finally:
-                if handler:
-                    signal.signal(signal.SIGINT, handler)
-            yield from results
-        except BaseException as error:
-            pool.shutdown(wait=False, cancel_futures=True)
-            for worker in set(multiprocessing.active_children()) - before:
-                worker.terminate()
-            if isinstance(error, BrokenExecutor):
-                raise SizediffError("a worker was killed, perhaps for want of memory; try --jobs 1") from error
-            raise
-
-
-def _start_worker() -> None:
+def _serve(work: Callable[[Any], Any], pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.set_threshold(100_000)
+    with contextlib.suppress(EOFError, OSError):  # the parent is gone
+        while True:
+            pipe.send(_attempt(work, pipe.recv()))
+
+
+def _attempt(work: Callable[[Task], Result], task: Task) -> tuple[Result | None, Exception | None]:
+    try:
+        return work(task), None
+    except Exception as error:
+        error.add_note("This arose in a worker; --jobs 1 shows where.")
+        return None, error
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
@@ -16,7 +17,15 @@ if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
 _COMMANDS = ("diff", "check", "explain", "show", "snapshot", "stats")
-_INTERRUPTED = 130
+_KILLED = 128  # plus the signal's number, as shells report it
+
+
+class _Terminated(BaseException):
+    """Unwinds as Ctrl-C does, so that workers, builds and temporary files go too."""
+
+
+def _terminate(number: int, _: object) -> NoReturn:
+    raise _Terminated(number)
 
 
 class _Commands(click.Group):
@@ -68,6 +77,9 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A run makes many objects and next to no cycles.
     gc.set_threshold(500_000, 20, 20)
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _terminate)
     status = run()
     gc.freeze()  # spares a last collection on the way out
     sys.exit(status)
@@ -77,7 +89,9 @@ def run() -> int:
     try:
         return int(commands.main(prog_name="sizediff", standalone_mode=False, windows_expand_args=False) or 0)
     except (click.Abort, KeyboardInterrupt):
-        return _INTERRUPTED
+        return _KILLED + signal.SIGINT
+    except _Terminated as error:
+        return _KILLED + int(error.args[0])
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.UsageError as error:

@@ -1,16 +1,50 @@
+import contextlib
 from typing import Any
 
 import click
 
 from sizediff.cli import options
-from sizediff.cli.output import emit, progress_line, refuse_overwriting
+from sizediff.cli.files import is_plain_file, refuse_overwriting, write_file
+from sizediff.cli.output import chosen_format, emit, progress_line
+from sizediff.errors import SizediffError
 
 
-@click.command("check", short_help="Judge a build against budgets.")
+class _Check(click.Command):
+    """CI systems read a JUnit file whatever the exit status, so no earlier pass may outlive a run with no verdict."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            lenient = self.make_context(ctx.info_name, given, resilient_parsing=True, ignore_unknown_options=True)
+            with lenient, contextlib.suppress(SizediffError):
+                refuse_overwriting(lenient.params.get("output"))
+                _record_no_verdict(lenient, error.format_message())
+            raise
+
+    def invoke(self, ctx: click.Context) -> Any:
+        refuse_overwriting(ctx.params["output"])
+        _record_no_verdict(ctx, "sizediff was stopped before it reached a verdict")
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            with contextlib.suppress(SizediffError):
+                _record_no_verdict(ctx, str(error) or repr(error))
+            raise
+
+
+def _record_no_verdict(ctx: click.Context, reason: str) -> None:
+    output = ctx.params.get("output")
+    if output and chosen_format(ctx.params.get("format"), output) == "junit" and is_plain_file(output):
+        from sizediff.report.junit import render_no_verdict
+
+        write_file(output, render_no_verdict(reason).encode())
+
+
+@click.command("check", cls=_Check, short_help="Judge a build against budgets.")
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[OLD] NEW")
-@click.option("--max-growth", metavar="LIMIT", help="Budget on the image total: 512, 4K, 0.1%.")
-@click.option("--max-function-growth", metavar="LIMIT", help="Budget on each function. An added one grew by its size.")
-@click.option("--identical", is_flag=True, help="Fail on any change in code or data.")
+@options.budgets
 @click.option("--waive", metavar="REASON", help="Turn exit 1 into 0, and print the reason.")
 @options.config
 @options.report(*options.FORMATS, "junit")
@@ -27,14 +61,11 @@ def command(files: tuple[str, ...], format: str | None, output: str | None, top:
     Exit status: 0 passed, 1 a budget is exceeded, 2 a budget could not be judged.
     """
     from sizediff.api.binaries import are_folders, compare_binaries, list_binary
-    from sizediff.api.gate import check_binary, make_gate
+    from sizediff.api.gate import check_binary
 
     if len(files) not in (1, 2):
         raise click.UsageError("Give OLD and NEW, or NEW alone.")
-    refuse_overwriting(output, [*files, shared["config"]])
-    gate = make_gate(
-        *(shared.pop(name) for name in ("config", "max_growth", "max_function_growth", "identical", "waive"))
-    )
+    gate = options.gate(shared)
     request = options.request(shared, format, output, top)
     old, new = files[0] if len(files) == 2 else None, files[-1]
     with progress_line() as progress:

@@ -23,7 +23,7 @@ def command(old: str, new: str, format: str | None, output: str | None, top: int
     """
     from sizediff.api.binaries import are_folders, compare_binaries
 
-    refuse_overwriting(output, [old, new])
+    refuse_overwriting(output)
     request = options.request(shared, format, output, top)
     if not are_folders(old, new):
         with progress_line() as progress:

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,10 +10,12 @@ from sizediff.cli.output import chosen_format, remember_name_width
 
 if TYPE_CHECKING:
     from sizediff.api.binaries import Request
+    from sizediff.api.gate import Gate
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FORMATS = ("text", "json", "markdown", "csv", "html")
 PATH = click.Path(readable=False)  # for completion; the readers say what is wrong with a file
+_DROPPED = "sizediff.dropped"
 
 
 def choice(*words: str) -> click.Choice[str]:
@@ -50,6 +53,17 @@ def report(*formats: str, default_rows: str = "20 for text and Markdown, else al
     )
 
 
+def last_counts(name: str, **attributes: Any) -> Decorator:
+    """An option that takes one value, and remembers any that it dropped, so that a verdict can name them."""
+
+    def take_last(context: click.Context, _: click.Parameter, values: tuple[str, ...]) -> str | None:
+        dropped = [f"{name} {value}, as a later {name} replaces it" for value in values if value != values[-1]]
+        context.meta.setdefault(_DROPPED, []).extend(dropped)
+        return values[-1] if values else None
+
+    return click.option(name, multiple=True, callback=take_last, **attributes)
+
+
 include_all = click.option("--all", is_flag=True, help="Include unchanged rows.")
 filters = together(
     click.option(
@@ -58,7 +72,7 @@ filters = together(
     click.option("--ignore", multiple=True, metavar="PATTERN", help="Hide these rows. Repeatable."),
 )
 by = click.option("--by", type=choice("namespace", "template", "file", "member", "section"), help="Group the rows.")
-arch = click.option("--arch", metavar="NAME", help="Read only this slice of a universal file.")
+arch = last_counts("--arch", metavar="NAME", help="Read only this slice of a universal file.")
 demangler = click.option(
     "--demangler", type=choice("llvm", "gnu", "none"), default="llvm", help="How names are printed. Default: llvm."
 )
@@ -68,12 +82,28 @@ debug_pair = together(
     click.option("--old-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of OLD."),
     click.option("--new-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of NEW."),
 )
-config = click.option("--config", type=PATH, metavar="FILE", help="Budgets and regions. Default: ./sizediff.toml.")
+config = last_counts("--config", type=PATH, metavar="FILE", help="Budgets and regions. Default: ./sizediff.toml.")
+budgets = together(
+    last_counts("--max-growth", metavar="LIMIT", help="Budget on the image total: 512, 4K, 0.1%."),
+    last_counts(
+        "--max-function-growth", metavar="LIMIT", help="Budget on each function. An added one grew by its size."
+    ),
+    click.option("--identical", is_flag=True, help="Fail on any change in code or data."),
+)
 folders = together(
     click.option("--include", multiple=True, metavar="PATTERN", help="Folders: take only these paths. Repeatable."),
     click.option("--objects", is_flag=True, help="Folders: take object files and archives as well."),
     click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Folders: processes. Default: every core."),
 )
+
+
+def gate(options: dict[str, Any]) -> "Gate":
+    from sizediff.api.gate import make_gate
+    from sizediff.model.binary import Notice
+
+    made = make_gate(*(options[name] for name in ("config", "max_growth", "max_function_growth", "identical", "waive")))
+    dropped = click.get_current_context().meta.get(_DROPPED, ())
+    return replace(made, unjudged=tuple(Notice("overridden", message) for message in dropped))
 
 
 def request(

@@ -20,6 +20,6 @@ def command(file: str, format: str | None, output: str | None, top: int | None, 
     """
     from sizediff.api.binaries import list_binary
 
-    refuse_overwriting(output, [file])
+    refuse_overwriting(output)
     emit(list_binary(file, options.request(shared)), format, output, top)
     return 0

@@ -1,9 +1,11 @@
+import sys
 from typing import Any
 
 import click
 
 from sizediff.cli import options
-from sizediff.cli.output import progress_line, refuse_overwriting, warn, write_file
+from sizediff.cli.files import refuse_overwriting, write_file
+from sizediff.cli.output import is_terminal, progress_line, warn
 
 
 @click.command("snapshot", short_help="Store a baseline, which stands in for its binary.")
@@ -18,11 +20,14 @@ def command(file: str, output: str, label: str | None, **shared: Any) -> int:
     Example:
       sizediff snapshot build/app -o main.sizediff --label "$(git rev-parse --short HEAD)"
     """
-    from sizediff.api.snapshots import make_snapshot
+    from sizediff.api.snapshots import folder_inputs, make_snapshot
 
-    refuse_overwriting(output, [file, shared["new_debug"]])
+    if output == "-" and is_terminal(sys.stdout):
+        raise click.UsageError("A snapshot is no text. Redirect it, or give -o a file.")
+    request = options.request(shared)
+    refuse_overwriting(output, folder_inputs(file, request), is_snapshot=True)
     with progress_line() as progress:
-        data, warnings = make_snapshot(file, label, options.request(shared), progress)
+        data, warnings = make_snapshot(file, label, request, progress)
     write_file(output, data)
     warn(warnings)
     return 0

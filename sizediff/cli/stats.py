@@ -1,3 +1,4 @@
+from itertools import chain
 from typing import Any
 
 import click
@@ -21,9 +22,10 @@ def command(old: str, new: str, format: str | None, output: str | None, top: int
       sizediff stats old.stats new.stats --match 'instcombine.*' --sort change
     """
     from sizediff.analysis.statistics import compare_counters
-    from sizediff.loading.statistics import load_counters
+    from sizediff.loading.statistics import load_counters, statistics_files
 
-    refuse_overwriting(output, [old, new])
+    counters = load_counters(old), load_counters(new)
+    refuse_overwriting(output, chain(statistics_files(old), statistics_files(new)))
     choices = (shared[name] for name in ("all", "match", "ignore", "sort"))
-    emit(compare_counters(load_counters(old), load_counters(new), *choices), format, output, top or 0)
+    emit(compare_counters(*counters, *choices), format, output, top or 0)
     return 0

@@ -4,11 +4,11 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sizediff.errors import InputError
 from sizediff.formats.detect import classify, is_snapshot
-from sizediff.formats.source import open_source
+from sizediff.formats.source import Source, open_source
 from sizediff.loading import snapshot
 from sizediff.loading.inputs import load_any
 from sizediff.model.binary import Binary
@@ -17,16 +17,23 @@ from sizediff.names.patterns import Glob
 
 # Version control's own files, and the programs with which CMake and Meson try out the compiler.
 _PASSED_OVER = re.compile(r"(?:.*/)?(?:\.git|meson-private|CMakeFiles/(?:\d+\.\d[^/]*|CMakeTmp|CMakeScratch))")
+SNAPSHOT_SUFFIX = ".sizediff"
 
 
 @dataclass(frozen=True)
 class Entry:
-    name: str  # relative to the folder, with forward slashes
-    kind: str  # "linked", "object", "snapshot", or "other"
+    name: str  # relative to the folder, with forward slashes. A snapshot goes by its binary's name
+    kind: str  # "linked", "object" or "other"
     path: str
     size: int
     links: tuple[str, ...] = ()  # its other names
     record: snapshot.Record | None = None
+    suffix: str | None = None  # for a file that is a snapshot, what its name has beyond `name`
+    is_spare: bool = False  # a snapshot among binaries, which may be a baseline that was left in a build tree
+
+    @property
+    def file_name(self) -> str:
+        return self.name + (self.suffix or "")
 
     def load(self) -> Binary:
         if self.record:
@@ -35,11 +42,15 @@ class Entry:
         return load_any(self.path)
 
 
+def include_globs(include: Sequence[str]) -> list[Glob]:
+    return [Glob(pattern.strip().replace(os.sep, "/").removeprefix("./")) for pattern in include]
+
+
 def list_folder(path: str, include: Sequence[str]) -> tuple[Folder, list[Entry]]:
-    globs = [Glob(pattern.strip().replace(os.sep, "/").removeprefix("./")) for pattern in include or ["*"]]
+    globs = include_globs(include or ["*"])
 
     def wanted(name: str) -> bool:
-        return any(glob.matches(name) for glob in globs)
+        return any(glob.matches(name) or glob.matches(_binary_name(name)) for glob in globs)
 
     if not os.path.isdir(path):
         with open_source(path) as source:
@@ -47,18 +58,17 @@ def list_folder(path: str, include: Sequence[str]) -> tuple[Folder, list[Entry]]
         entries = [
             Entry(each.name, each.kind, path, each.inflated, each.links, each)
             for each in index.records
-            if wanted(each.name)
+            if any(map(wanted, (each.name, *each.links)))
         ]
         return Folder(path, index.label), entries
     found = [entry for file, names in _files(path, wanted).items() if (entry := _entry(file, names))]
-    # A baseline left in a build tree is no program, but a folder of nothing else stands for its binaries.
-    if any(entry.kind in ("linked", "object") for entry in found):
-        return Folder(path), [entry for entry in found if entry.kind != "snapshot"]
-    return Folder(path), [
-        Entry(each.name.removesuffix(".sizediff"), "linked", each.path, each.size)
-        for each in found
-        if each.kind == "snapshot"
-    ]
+    if any(entry.suffix is None and entry.kind != "other" for entry in found):
+        found = [replace(entry, is_spare=entry.suffix is not None) for entry in found]
+    return Folder(path), found
+
+
+def _binary_name(name: str) -> str:
+    return name[: -len(SNAPSHOT_SUFFIX)] if name.lower().endswith(SNAPSHOT_SUFFIX) else name
 
 
 def _files(root: str, wanted: Callable[[str], bool]) -> dict[str, list[str]]:
@@ -91,12 +101,30 @@ def _files(root: str, wanted: Callable[[str], bool]) -> dict[str, list[str]]:
 
 def _entry(path: str, names: list[str]) -> Entry | None:
     """None for a script or a debug companion, either of which may rightly stand where a binary stood."""
-    if not os.path.isfile(path):  # a dangling link, or a pipe or device that must not be opened
-        return None if os.path.exists(path) else Entry(names[0], "other", path, 0)
-    try:
-        with open_source(path) as source:
-            size, is_script = source.size, source.head(2) == b"#!"
-            kind = "snapshot" if is_snapshot(source) else classify(source) or "other"
-    except InputError:
-        kind, size, is_script = "linked", 0, False  # what can't be opened may be a binary; loading it will say why
-    return None if kind == "debug" or is_script else Entry(names[0], kind, path, size, tuple(names[1:]))
+    name = _binary_name(names[0])
+    stands_in = name != names[0]  # by its name, so that a damaged snapshot is not taken for any other file
+    kind: str | None = "other"
+    size = 0
+    if os.path.isfile(path):
+        try:
+            with open_source(path) as source:
+                size, stands_in = source.size, stands_in or is_snapshot(source)
+                kind = _snapshot_kind(source) if stands_in else _kind(source)
+        except InputError:
+            kind = "linked"  # what can't be opened may be a binary; loading it will say why
+    elif os.path.exists(path):
+        return None  # a pipe or a device, which must not be opened
+    elif stands_in:
+        kind = "linked"  # a dangling link
+    suffix = names[0][len(name) :] if stands_in else None
+    return Entry(name, kind, path, size, tuple(map(_binary_name, names[1:])), suffix=suffix) if kind else None
+
+
+def _kind(source: Source) -> str | None:
+    kind = classify(source)
+    return None if kind == "debug" or source.head(2) == b"#!" else kind or "other"
+
+
+def _snapshot_kind(source: Source) -> str:
+    index = snapshot.read_index(source)
+    return "other" if index.is_folder else index.records[0].kind

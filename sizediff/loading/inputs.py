@@ -1,9 +1,10 @@
 """Tells a binary from a snapshot and a folder."""
 
+import contextlib
 import os
 
 from sizediff.errors import InputError
-from sizediff.formats.detect import is_snapshot
+from sizediff.formats.detect import classify, is_snapshot
 from sizediff.formats.source import open_source
 from sizediff.loading.load import load_source
 from sizediff.model.binary import Binary
@@ -20,6 +21,16 @@ def load_any(path: str, debug: str | None = None) -> Binary:
         from sizediff.loading.snapshot import read_snapshot
 
         return read_snapshot(source)
+
+
+def kind_of_file(path: str) -> str | None:
+    """What a plain file is called, if it is of a kind that sizediff measures."""
+    with contextlib.suppress(InputError), open_source(path) as source:
+        if is_snapshot(source):
+            return "snapshot"
+        if kind := classify(source):
+            return "debug file" if kind == "debug" else "binary"
+    return None
 
 
 def is_folder(path: str) -> bool:

@@ -15,6 +15,7 @@ from sizediff.model.statistics import Counters
 MAX_BYTES = 256 << 20
 _MAX_VALUE = 1 << 64
 
+_HEADING = "Statistics Collected"
 _SPACE = re.compile(r"\s*")
 _TEXT_LINE = re.compile(r"([-+]?\d[\d,.']*) ([A-Za-z][\w.+/:-]*(?: [\w.+/:]+){0,3}) -(?: (.*))?")
 _JSON_LINE = re.compile(r'^[ \t]*"[\w-]+\.[^"\n]+": \d', re.MULTILINE)
@@ -32,10 +33,11 @@ class _Object(list[tuple[str, object]]):
 def load_counters(path: str) -> Counters:
     values: Counter[str] = Counter()
     forms: dict[str, str] = {}
+    warnings: list[Notice] = []
     empty = []
     files = 0
     for file, text in _texts(path):
-        form, counters = parse_counters(file, text)
+        form, counters = parse_counters(file, text, warnings)
         values.update(counters)
         files += 1
         if counters:
@@ -50,12 +52,16 @@ def load_counters(path: str) -> Counters:
         raise InputError(
             path, f"mixes JSON ({forms['JSON']}) and text ({forms['text']}), which name counters differently; keep one"
         )
-    warnings = (
-        [Notice("empty-statistics", f"{len(empty)} of the files hold no counters, such as {empty[0]}")] if empty else []
-    )
+    if empty:
+        warnings.append(Notice("empty-statistics", f"{len(empty)} of the files hold no counters, such as {empty[0]}"))
     if all(name.startswith("file-search") for name in values):  # clang counts these in every build
         warnings.append(Notice("release-build", f"{path} holds no statistics of the optimiser. {_RELEASE_BUILD}"))
     return Counters(path, next(iter(forms)), files, dict(values), warnings)
+
+
+def statistics_files(path: str) -> Iterator[str]:
+    if os.path.isdir(path):
+        yield from (file for file, _ in _texts(path))
 
 
 def _texts(path: str) -> Iterator[tuple[str, str]]:
@@ -78,10 +84,11 @@ def _texts(path: str) -> Iterator[tuple[str, str]]:
                 yield file, text
 
 
-def parse_counters(path: str, text: str) -> tuple[str, Counter[str]]:
-    is_json = text.lstrip().startswith(("{", "[")) and "Statistics Collected" not in text
+def parse_counters(path: str, text: str, warnings: list[Notice] | None = None) -> tuple[str, Counter[str]]:
+    is_json = text.lstrip().startswith(("{", "[")) and _HEADING not in text
     counters: Counter[str] = Counter()
-    for name, value in _json_counters(path, text) if is_json else _text_counters(path, text):
+    warnings = [] if warnings is None else warnings
+    for name, value in _json_counters(path, text) if is_json else _text_counters(path, text, warnings):
         counters[name] += value
     return "JSON" if is_json else "text", counters
 
@@ -110,24 +117,38 @@ def _json_counters(path: str, text: str) -> Iterator[tuple[str, int]]:
             yield name, int(value)
 
 
-def _text_counters(path: str, text: str) -> Iterator[tuple[str, int]]:
+def _text_counters(path: str, text: str, warnings: list[Notice]) -> Iterator[tuple[str, int]]:
+    """A table runs from its heading to the first blank line after a counter. Text with no heading is all table."""
     if _JSON_LINE.search(text):
         raise InputError(
             path, "has JSON counters among other output; write them alone, with -save-stats or -info-output-file"
         )
-    found = in_table = after_counter = False
-    for number, line in enumerate(text.splitlines(), 1):
-        if match := _TEXT_LINE.fullmatch(" ".join(line.split())):
-            if not match[1].isdecimal() or len(match[1]) > 20:
-                raise InputError(path, f"line {number}: {match[1][:40]!r} is not a count; write it in plain digits")
-            found = True
-            yield f"{match[2]} - {match[3] or ''}", int(match[1])
-        elif "Statistics Collected" in line:
+    lines = [" ".join(line.split()) for line in re.split(r"\r*\n|\r", text)]
+    has_heading = _HEADING in text
+    if not has_heading and not any(map(_TEXT_LINE.fullmatch, lines)):
+        if text.strip() and "Statistics" not in text:
+            raise InputError(path, "is neither LLVM's JSON statistics nor the text of -stats; check the path")
+        return
+    in_table, after_counter, outside = not has_heading, False, []
+    for number, line in enumerate(lines, 1):
+        match = _TEXT_LINE.fullmatch(line)
+        if _HEADING in line:
             in_table = True
-        elif not line.strip():
-            in_table &= not after_counter
+        elif not line and after_counter and has_heading:
+            in_table = False
         elif in_table and line.strip("=- "):
-            raise InputError(path, f"line {number} is no counter, though it is among them; collect the text again")
+            yield _counter(path, number, match)
+        elif match:
+            outside.append(number)
         after_counter = match is not None
-    if not found and text.strip() and "Statistics" not in text:
-        raise InputError(path, "is neither LLVM's JSON statistics nor the text of -stats; check the path")
+    if outside:
+        message = f"{path}: line {outside[0]} looks like a counter, but only lines within a table are counted"
+        warnings.append(Notice("outside-table", message))
+
+
+def _counter(path: str, number: int, match: re.Match[str] | None) -> tuple[str, int]:
+    if not match:
+        raise InputError(path, f"line {number} is no counter, though it is among them; collect the text again")
+    if not match[1].isdecimal() or len(match[1]) > 20:
+        raise InputError(path, f"line {number}: {match[1][:40]!r} is not a count; write it in plain digits")
+    return f"{match[2]} - {match[3] or ''}", int(match[1])

@@ -42,6 +42,6 @@ def align_slices(old: Binary, new: Binary) -> tuple[Binary, Binary, list[Notice]
     if bool(old.slices) == bool(new.slices):
         return old, new, []
     thin, universal = (new, old) if old.slices else (old, new)
-    part = select_arch(universal, thin.arch)
+    part = replace(select_arch(universal, thin.arch), stands_for_universal=True)
     notice = Notice("one-slice", f"{universal.path} is universal; only its {part.arch} slice is compared")
     return (part, new, [notice]) if old.slices else (old, part, [notice])

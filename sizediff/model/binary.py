@@ -91,6 +91,7 @@ class Binary:
     dwarf_path: str | None = None  # the same, unless its debug info is of another kind, as in a PDB
     has_bytes: bool = True  # false for a snapshot or a pipe, which can't be opened for the code
     slices: list["Binary"] = field(default_factory=list)  # a universal file holds its symbols in these
+    stands_for_universal: bool = False  # a slice that nobody chose, taken because the other side is thin
 
     def __repr__(self) -> str:
         return f"<Binary {self.path!r} {self.format} {self.arch}>"

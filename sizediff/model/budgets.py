@@ -81,6 +81,8 @@ class Verdict:
     has_baseline: bool
     waiver: str | None = None
     responsible: Diff | Suite | None = None  # the comparison, narrowed to what the broken budgets cover
+    unjudged: list[Notice] = field(default_factory=list)  # the warnings that tell what the verdict doesn't cover
+    skipped_growth: bool = False  # for want of a baseline
 
     @property
     def complete(self) -> bool:

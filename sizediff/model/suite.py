@@ -102,6 +102,10 @@ class Suite:
         return all(binary.status != "damaged" for binary in self.binaries)
 
     @property
+    def errors(self) -> set[str]:
+        return {binary.error for binary in self.binaries if binary.error}
+
+    @property
     def symbols(self) -> list[SuiteRow]:
         return sorted((row for ranking in self.rows.values() for row in ranking.items), key=lambda row: -row.delta)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
+from sizediff.model.binary import Notice
 from sizediff.model.diff import Remainder, Sizes
 
 Tone = Literal["", "good", "bad", "warning", "quiet", "strong"]
@@ -110,6 +111,12 @@ def unfolded(blocks: Sequence[Block]) -> Iterator[Paragraph | Table | Listing]:
             yield from unfolded(block.blocks)
         else:
             yield block
+
+
+def unsaid(warnings: Sequence[Notice], blocks: Sequence[Block]) -> list[Notice]:
+    """The warnings that the report's own sentences don't already carry."""
+    said = {span for block in blocks if isinstance(block, Paragraph) for line in block.lines for span in line.spans}
+    return [warning for warning in warnings if warning.message not in said]
 
 
 def figure(value: Figure, column: Heading) -> str:

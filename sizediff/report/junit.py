@@ -1,4 +1,4 @@
-"""JUnit XML: one test case for each limit."""
+"""JUnit XML: one test case for each limit, and a skipped one for each thing that was not judged."""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -7,19 +7,38 @@ from sizediff.model.suite import Suite
 from sizediff.names.printable import printable
 from sizediff.report.document import Document
 from sizediff.report.text import Terminal, render_text
-from sizediff.report.views.check import budget_spans, document, offenders_table
+from sizediff.report.views.check import budget_spans, document, offenders_table, unjudged_lines
+
+
+class _Report:
+    def __init__(self) -> None:
+        self._root = Element("testsuites", name="sizediff")
+        self.suite = SubElement(self._root, "testsuite", name="sizediff")
+        self._cases: set[tuple[str, str]] = set()
+
+    def case(self, name: str, binary: str | None = None) -> Element:
+        """CI systems keep only one case of a name, so a repeated name is numbered."""
+        classname, unique, number = printable(binary or "sizediff"), printable(name), 1
+        while (classname, unique) in self._cases:
+            number += 1
+            unique = f"{printable(name)} #{number}"
+        self._cases.add((classname, unique))
+        return SubElement(self.suite, "testcase", name=unique, classname=classname, time="0")
+
+    def text(self) -> str:
+        for attribute, path in (("tests", "testcase"), ("failures", "*/failure"), ("errors", "*/error")):
+            for element in (self._root, self.suite):
+                element.set(attribute, str(len(self.suite.findall(path))))
+        self.suite.set("skipped", str(len(self.suite.findall("*/skipped"))))
+        indent(self._root)
+        return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(self._root, encoding="unicode") + "\n"
 
 
 def render_junit(verdict: Verdict, top: int) -> str:
-    root = Element("testsuites", name="sizediff")
-    suite = SubElement(root, "testsuite", name="sizediff")
+    report = _Report()
     whole_report = render_text(document(verdict, top), Terminal())
-
-    def case(name: str, binary: str | None) -> Element:
-        return SubElement(suite, "testcase", name=printable(name), classname=printable(binary or "sizediff"), time="0")
-
     for result in verdict.budgets:
-        element = case(f"{result.name} ({result.measure})", result.binary)
+        element = report.case(f"{result.name} ({result.measure})", result.binary)
         message = printable("".join(budget_spans(result)))
         if result.status == "failed":
             details = Document()
@@ -32,13 +51,16 @@ def render_junit(verdict: Verdict, top: int) -> str:
             SubElement(element, "skipped", message=f"{message}. Reason: {printable(verdict.waiver or '')}")
         else:
             SubElement(element, "system-out").text = message
+    for line in unjudged_lines(verdict, top):
+        SubElement(report.case("not judged"), "skipped", message=printable("".join(line.spans)))
     for binary in verdict.comparison.binaries if isinstance(verdict.comparison, Suite) else ():
         if binary.error:
-            SubElement(case("readable", binary.name), "error", message=printable(binary.error), type="input")
-    SubElement(suite, "system-out").text = whole_report
-    for attribute, path in (("tests", "testcase"), ("failures", "*/failure"), ("errors", "*/error")):
-        for element in (root, suite):
-            element.set(attribute, str(len(suite.findall(path))))
-    suite.set("skipped", str(len(suite.findall("*/skipped"))))
-    indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="unicode") + "\n"
+            SubElement(report.case("readable", binary.name), "error", message=printable(binary.error), type="input")
+    SubElement(report.suite, "system-out").text = whole_report
+    return report.text()
+
+
+def render_no_verdict(reason: str) -> str:
+    report = _Report()
+    SubElement(report.case("verdict"), "error", message=printable(reason), type="no-verdict")
+    return report.text()

@@ -21,6 +21,7 @@ from sizediff.report.document import (
     figure,
     plural,
     unfolded,
+    unsaid,
 )
 from sizediff.report.shorten import shorten
 
@@ -42,7 +43,7 @@ def render_markdown(
         report = document(rows)
         if _count_rows(report.blocks) * _LEAST_ROW_BYTES > MAX_BYTES and rows != 1:
             continue
-        blocks = [*report.blocks[:1], *_warnings(warnings, report.paths), *report.blocks[1:]]
+        blocks = [*report.blocks[:1], *_warnings(unsaid(warnings, report.blocks), report.paths), *report.blocks[1:]]
         writer = _Writer(name_width, longest_name)
         parts = [writer.block(block) for block in blocks]
         if _length(parts) <= MAX_BYTES - _FOOTNOTE_BYTES or step == len(_STEPS) - 1:

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import sizediff
-from sizediff.analysis.suite import pair_names
+from sizediff.analysis.pairing import pair_names
 from tests.assemble import elf
 from tests.support import by_name, refused, report, run
 
@@ -93,6 +93,14 @@ def test_links_count_once_and_cannot_loop(trees):
         ("libz.1.dylib", "libz.2.0.dylib", True),
         ("libstd-0123456789abcdef.so", "libstd-fedcba9876543210.so", True),
         ("tests-0123456789abcdef", "tests-fedcba9876543210", True),
+        ("fw-1.2.0.elf", "fw-1.3.0.elf", True),
+        ("fw_v1.2.0-rc1.elf", "fw_v1.2.0.elf", True),
+        ("fw-v1.2-14-g1a2b3c4-dirty.elf", "fw-v1.3.elf", True),
+        ("boot_v2.elf", "boot_v3.elf", True),
+        ("python3.11", "python3.12", True),
+        ("app-1.2/bin/app", "app-1.3/bin/app", True),
+        ("fw-1.2.0-f4.elf", "fw-1.3.0-f7.elf", False),
+        ("armv6.elf", "armv7.elf", False),
         ("case-1", "case-2", False),
         ("libpcre2.so", "libpcre3.so", False),
         ("a/libz.so.1", "b/libz.so.2", False),

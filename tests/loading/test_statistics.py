@@ -77,6 +77,19 @@ def test_the_text_form(write, encoding):
     assert "descriptions where JSON has names" in refused("stats", paths[0], write("new.json", '{"a.B": 1}'))
 
 
+def test_a_log_line_outside_the_table_is_no_counter(write):
+    log = "42 tests passed - ok\n1,024 files - built\n"
+    paths = write("old.log", f"{log}{BANNER}12 licm - Hoisted\n\n{log}"), write("new.txt", "15 licm - Hoisted\n")
+    assert figures(*paths) == {"licm - Hoisted": (12, 15)}
+    assert "line 1 looks like a counter" in run("stats", *paths).err
+
+
+def test_the_report_replaces_no_file_of_a_folder(write):
+    path = write("old/a.stats", '{"p.A": 1}')
+    assert "also an input" in refused("stats", path.parent, write("new.stats", '{"p.A": 2}'), "-o", path)
+    assert path.read_text() == '{"p.A": 1}'
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -94,6 +107,7 @@ def test_the_text_form(write, encoding):
         (BANNER + "1,234 licm - Hoisted", "line 5"),
         (BANNER + "1 licm - Hoisted\n2 gvn \u2013 Loads", "line 6"),
         ("hello", "neither"),
+        ("running tests\n42 tests passed - ok\n", "line 1"),
         (b"\x7fELF\xff\xfe\xfd", "not UTF-8"),
     ],
     ids=lambda value: repr(value)[:30],

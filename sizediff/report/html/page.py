@@ -21,6 +21,7 @@ from sizediff.report.document import (
     figure,
     percent_of,
     sizes_table,
+    unsaid,
 )
 from sizediff.report.html.charts import Waterfall, waterfall
 from sizediff.report.html.payload import Payload, diff_payload, suite_payload
@@ -87,7 +88,7 @@ def build_page(result: Result, top: int) -> Page:
         page = _comparison_page(result.diff, top, listed, has_baseline=False)
     else:
         page = _comparison_page(result, top, listed)
-    page.warnings = result.warnings
+    page.warnings = unsaid(result.warnings, page.lead)
     return page
 
 

@@ -13,6 +13,7 @@ from sizediff.report.document import (
     Document,
     Heading,
     Line,
+    Message,
     Name,
     Paragraph,
     Row,
@@ -41,7 +42,7 @@ def document(verdict: Verdict, top: int) -> Document:
         lines.append(
             Line(["... and " + ", ".join(f"{count:,} {status}" for status, count in unlisted.items())], indent=1)
         )
-    report = Document([Paragraph(lines + list(_unjudged(verdict, top)))])
+    report = Document([Paragraph(lines + list(unjudged_lines(verdict, top)))])
     if isinstance(comparison, Suite):
         report.add(suite_view.damaged_paragraph(comparison, top))
     report.add(diff_view.sides_paragraph(comparison.old if verdict.has_baseline else None, comparison.new))
@@ -107,20 +108,21 @@ def offenders_table(result: BudgetResult, top: int) -> Table:
     return Table("Functions over the limit", columns, rows, remainder if rest else None)
 
 
-def _unjudged(verdict: Verdict, top: int) -> Iterator[Line]:
-    if not verdict.has_baseline:
-        if any(warning.code == "no-baseline" for warning in verdict.warnings):
-            yield Line(["No baseline, so growth was not judged."], "warning")
-    elif isinstance(verdict.comparison, Suite):
-        for status, text in (
-            ("added", "Added, so judged by max-size alone: "),
-            ("removed", "Removed, so not judged: "),
-        ):
-            names = [binary.name for binary in verdict.comparison.binaries if binary.status == status]
-            shown = names[: top or None]
-            spans = [span for name in shown for span in (", ", Name(name))][1:]
-            if names:
-                yield Line([text, *spans, f" and {len(names) - len(shown):,} more" * (shown != names)], "warning")
+def unjudged_lines(verdict: Verdict, top: int) -> Iterator[Line]:
+    if verdict.skipped_growth:
+        yield Line(["No baseline, so growth was not judged."], "warning")
+    shown = verdict.unjudged[: max(top, _FEW_PASSES) if top else None]
+    for notice in shown:
+        yield Line(["Not judged: ", Message(notice.message)], "warning")
+    if len(shown) < len(verdict.unjudged):
+        yield Line([f"Not judged: {len(verdict.unjudged) - len(shown):,} more, which the JSON report lists"], "warning")
+    if not (verdict.has_baseline and isinstance(verdict.comparison, Suite)):
+        return
+    for status, text in (("added", "Added, so judged by max-size alone: "), ("removed", "Removed, so not judged: ")):
+        if names := [binary.name for binary in verdict.comparison.binaries if binary.status == status]:
+            spans = [span for name in names[: top or None] for span in (", ", Name(name))][1:]
+            rest = [f" and {len(names) - top:,} more"] if 0 < top < len(names) else []
+            yield Line([text, *spans, *rest], "warning")
 
 
 def _responsible(verdict: Verdict, top: int) -> Iterator[Block]:
