@@ -27,6 +27,7 @@ class Relocation(NamedTuple):
     addend: int
     width: int = 0  # bytes at `offset` that held the addend, and so say nothing more
     relative: bool = False  # counted from `offset`, in x86 code or in data
+    call: bool = False  # said only for machines whose instructions we can't read
 
 
 class Fill(IntEnum):

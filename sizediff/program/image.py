@@ -21,7 +21,7 @@ from sizediff.names.aliases import best_first
 from sizediff.names.unstable import POOL_NAMES, stem_rule
 
 _OPEN_MEMBERS = 32
-_LABELS = (".L", "L", "l_", "ltmp", "lCPI", "lJTI", "$")
+LABELS = (".L", "L", "l_", "ltmp", "lCPI", "lJTI", "$")
 
 
 class Target(NamedTuple):
@@ -187,7 +187,7 @@ class Image:
             return Target(addend, name or "[absolute]")
         address = self.addresses[sections[relocation.section]] + relocation.value
         # An addend may lead outside its symbol, so a name that means the same in the next build is the better guide.
-        if name and addend and not name.startswith(_LABELS) and self.stem(name) not in POOL_NAMES:
+        if name and addend and not name.startswith(LABELS) and self.stem(name) not in POOL_NAMES:
             return Target(addend, name)
         return Target(address + addend, None, width)
 
@@ -197,7 +197,7 @@ class Image:
         for each in self.relocations_in(span):
             at = each.offset - span.offset
             # An entry of a jump table counts from the table's start, and its addend makes up for that.
-            in_table = each.relative and (each.symbol is None or each.symbol.startswith(_LABELS))
+            in_table = each.relative and (each.symbol is None or each.symbol.startswith(LABELS))
             found.setdefault(at, []).append(self.target_of(span.section, each, -at * in_table))
         fixups, start = self.fixups, signed(self.address(span))
         if len(fixups.address):

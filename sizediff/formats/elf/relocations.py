@@ -11,7 +11,7 @@ from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.elf.relocation_tables import linked_symbols, read_entries
 from sizediff.formats.elf.symbol_table import STT_FUNC, STT_SECTION, symbol_names, symbol_table
-from sizediff.formats.relocations import Relocation, words_at_every_byte
+from sizediff.formats.relocations import Relocation, signed, words_at_every_byte
 from sizediff.formats.source import byte_order
 from sizediff.model.symbols import Column
 
@@ -36,7 +36,20 @@ _RELATIVE = {
 # Types of REL entries whose addend is a whole word. The others keep theirs inside an instruction.
 _WORD_ADDENDS = {
     elf.EM_386: {1, 2, 3, 4, 9, 10, 15, 16, 17, 18, 19, 32, 43},
-    elf.EM_ARM: {2, 3, 24, 25, 26, 38, 41, 96},
+    elf.EM_ARM: {2, 3, 24, 25, 26, 38, 41, 42, 96},
+}
+_R_ARM_PREL31 = 42  # its top bit is no part of it
+# Types that a call has, on machines whose instructions can't be read.
+_CALLS = {
+    elf.EM_MIPS: {4, 11, 100, 133, 142},
+    elf.EM_PPC: {10, 18},
+    elf.EM_PPC64: {10, 116},
+    elf.EM_S390: {20},
+    elf.EM_HEXAGON: {1},
+    2: {7, 18},  # SPARC
+    43: {7, 18},  # SPARC V9
+    83: {3, 18},  # AVR
+    258: {66, 110},  # LoongArch
 }
 # Hints to the linker, which name no target.
 _HINTS = {elf.EM_RISCV: (43, 51), elf.EM_ARM: (40,)}
@@ -58,7 +71,7 @@ class ElfRelocations:
     def of(self, section: int) -> list[Relocation]:
         """An object's relocations for one section."""
         machine, found = self.file.e_machine, []
-        relative, hints = _RELATIVE.get(machine, ()), _HINTS.get(machine, ())
+        relative, hints, calls = (table.get(machine, ()) for table in (_RELATIVE, _HINTS, _CALLS))
         for table in self._tables_of.get(section, ()):
             offsets, kinds, symbols, addends = read_entries(self.file, table)
             entries, sections = self._symbols(table, symbols)
@@ -80,8 +93,10 @@ class ElfRelocations:
                     width = 4 if kind in in_place else 0
                     if width:
                         addend = int.from_bytes(data[offset : offset + 4], byte_order(self.file.order), signed=True)
+                        addend = signed(addend, 31) if (machine, kind) == (elf.EM_ARM, _R_ARM_PREL31) else addend
                     name = self._names[symbol] if symbol < len(self._names) else None
-                    found.append(Relocation(offset, kind, name, home or None, value, addend, width, kind in relative))
+                    traits = width, kind in relative, kind in calls
+                    found.append(Relocation(offset, kind, name, home or None, value, addend, *traits))
         return found
 
     def apply(self, section: int, data: bytes, addresses: Sequence[int]) -> bytes:

@@ -1,0 +1,15 @@
+"""One record an architecture."""
+
+from sizediff.machines.aarch64 import AARCH64
+from sizediff.machines.arm import ARM
+from sizediff.machines.machine import Machine
+from sizediff.machines.riscv import RISCV
+from sizediff.machines.x86 import X86
+from sizediff.model.binary import Binary
+
+_BY_NAME = {name: machine for machine in (X86, AARCH64, ARM, RISCV) for name in machine.names}
+
+
+def machine_of(binary: Binary) -> Machine | None:
+    """None if its instructions can't be read."""
+    return None if any(each.code == "mixed-members" for each in binary.warnings) else _BY_NAME.get(binary.arch)

@@ -1,0 +1,153 @@
+"""The references in AArch64 code, which makes an address from a page (`adrp`) and an offset in a later instruction.
+
+The encodings follow the index in section C4 of the Arm Architecture Reference Manual.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cache
+
+import numpy as np
+
+from sizediff.machines.code import Code, Kind, bits, sign_extend
+from sizediff.machines.flow import ALL_REGISTERS, NO_REGISTER, Flow, near_first_use
+from sizediff.machines.rows import PART, Field, Rows
+from sizediff.model.columns import Column
+from sizediff.model.facts import How
+
+
+class Class(IntEnum):
+    """What the top ten bits of an instruction tell."""
+
+    OTHER = 0
+    COMPUTE = 1  # writes a general register
+    LOAD_PAIR = 2
+    ADD = 3  # of 12 bits
+    LOAD = 4  # into a general register, from an unsigned offset
+    ACCESS = 5  # any other load or store at an unsigned offset
+    ADR = 6
+    ADRP = 7
+    LITERAL = 8
+    CALL = 9
+    CALL_REGISTER = 10
+    CONDITIONAL = 11  # b.cond, cbz, cbnz
+    TEST_BIT = 12
+    JUMP = 13
+    LEAVE = 14  # br, ret, or data
+
+
+# A later pattern overrides an earlier one.
+_PATTERNS = (
+    ("xxx100xxxx", Class.COMPUTE),
+    ("xxxx101xxx", Class.COMPUTE),
+    ("xxxx1x0xx1", Class.COMPUTE),
+    ("xx1110xx1x", Class.COMPUTE),
+    ("xx1110xx01", Class.COMPUTE),
+    ("xxxx111xxx", Class.OTHER),
+    ("xxxx110xxx", Class.OTHER),
+    ("1101010100", Class.COMPUTE),
+    ("xx111000x1", Class.COMPUTE),
+    ("xx1110001x", Class.COMPUTE),
+    ("xx10100xx1", Class.LOAD_PAIR),
+    ("x001000100", Class.ADD),
+    ("xx111x01xx", Class.ACCESS),
+    ("xx111001x1", Class.LOAD),
+    ("xx1110011x", Class.LOAD),
+    ("1111100110", Class.ACCESS),
+    ("0xx10000xx", Class.ADR),
+    ("1xx10000xx", Class.ADRP),
+    ("xx011x00xx", Class.LITERAL),
+    ("100101xxxx", Class.CALL),
+    ("000101xxxx", Class.JUMP),
+    ("01010100xx", Class.CONDITIONAL),
+    ("x011010xxx", Class.CONDITIONAL),
+    ("x011011xxx", Class.TEST_BIT),
+    ("1101011xxx", Class.LEAVE),
+)
+_BRANCHES = (
+    (Class.JUMP, 0, 26, Field.A64_IMM26),
+    (Class.CONDITIONAL, 5, 19, Field.A64_IMM19),
+    (Class.TEST_BIT, 5, 14, Field.A64_IMM14),
+)
+_CALLER_SAVED, _FIRST_CALLEE_SAVED = 0x4007FFFF, 19
+_BR, _BLR, _LINKS = 0xD61F0000, 0xD63F0000, 1 << 21
+_MOVE, _MOVE_MASK = 0xAA0003E0, 0xFFE0FFE0
+_NOP, _BRK, _BRK_MASK = 0xD503201F, 0xD4200000, 0xFFE0001F
+_VECTOR_128, _VECTOR_128_MASK = 0x04800000, 0xC4800000
+_SAME_SYMBOL = 64
+
+
+@cache
+def _classes() -> Column:
+    table, tops = np.zeros(1024, np.uint8), np.arange(1024)
+    for pattern, kind in _PATTERNS:
+        mask = int(pattern.replace("0", "1").replace("x", "0"), 2)
+        table[tops & mask == int(pattern.replace("x", "0"), 2)] = kind
+    return table
+
+
+def instruction_starts(code: Code) -> Column:
+    return 4 * np.flatnonzero(code.is_kind(Kind.CODE, 4))
+
+
+def references(code: Code) -> Iterator[Rows]:
+    words = code.units(4)
+    classes = _classes()[words >> 22]
+    leaving = np.flatnonzero(classes == Class.LEAVE)
+    classes[leaving[words[leaving] & _LINKS != 0]] = Class.CALL_REGISTER
+    classes[~code.is_kind(Kind.CODE, 4)] = Class.LEAVE
+    flow = _flow(code, words, classes)
+
+    def relative(kind: Class, low: int, count: int) -> tuple[Column, Column]:
+        index = np.flatnonzero(classes == kind)
+        return 4 * index, 4 * (index + sign_extend(bits(words[index], low, count), count))
+
+    yield code.relative_rows(*relative(Class.CALL, 0, 26), How.CALL, Field.A64_IMM26)
+    yield code.relative_rows(*relative(Class.LITERAL, 5, 19), How.ADDRESS, Field.A64_IMM19)
+    for kind, low, count, field in _BRANCHES:
+        at, to = relative(kind, low, count)
+        flow.add_branches(code, at // 4, to)
+        yield code.relative_rows(at, to, How.JUMP, field)
+    near = np.flatnonzero(classes == Class.ADR)
+    yield code.relative_rows(4 * near, 4 * near + _adr_distance(words[near]), How.ADDRESS, Field.A64_ADR)
+    yield from _from_pages(code, words, classes, flow)
+
+    seams = code.seams[code.seams >= 4]
+    last = words[seams // 4 - 1]
+    stops = np.isin(classes[seams // 4 - 1], (Class.CALL, Class.CALL_REGISTER, Class.JUMP, Class.LEAVE))
+    yield code.running_on(seams[~stops & (last != _NOP) & (last & _BRK_MASK != _BRK) & (last >> 16 != 0)])
+
+
+def _adr_distance(words: Column) -> Column:
+    return sign_extend(bits(words, 5, 19) << 2 | bits(words, 29, 2), 21)
+
+
+def _flow(code: Code, words: Column, classes: Column) -> Flow:
+    writing = (Class.COMPUTE, Class.LOAD_PAIR, Class.ADD, Class.LOAD, Class.ADR, Class.ADRP)
+    writes = np.isin(np.arange(len(Class)), writing).astype(np.uint32)[classes] << (words & 31)
+    pairs = np.flatnonzero(classes == Class.LOAD_PAIR)
+    writes[pairs] |= np.uint32(1) << bits(words[pairs], 10, 5)
+    writes[(classes == Class.CALL) | (classes == Class.CALL_REGISTER)] = _CALLER_SAVED
+    writes[(classes >= Class.JUMP) | (words & _BRK_MASK == _BRK)] = ALL_REGISTERS
+    base = bits(words, 5, 5).astype(np.uint8)
+    base[(classes < Class.ADD) | (classes > Class.ACCESS)] = NO_REGISTER
+    flow = Flow.of(code, np.arange(0, 4 * len(words), 4), writes, base)
+    moves = np.flatnonzero(words & _MOVE_MASK == _MOVE)
+    flow.base[moves], flow.copies[moves] = bits(words[moves], 16, 5), words[moves] & 31
+    return flow
+
+
+def _from_pages(code: Code, words: Column, classes: Column, flow: Flow) -> Iterator[Rows]:
+    pages = np.flatnonzero(classes == Class.ADRP)
+    yield code.rows(4 * pages, pages, PART, Field.A64_ADR)
+    uses = flow.follow(pages, words[pages] & 31)
+    word, kind = words[uses.user], classes[uses.user]
+    scale = np.where(kind == Class.ADD, 0, np.where(word & _VECTOR_128_MASK == _VECTOR_128, 4, word >> 30))
+    page = ((code.address + 4 * uses.maker) >> 12) + _adr_distance(words[uses.maker])
+    to = (page << 12) + (bits(word, 10, 12) << scale)
+    # Apple's linker drops an `adrp` that repeats the one before, so a register that no call keeps may serve several.
+    trusted = (flow.base[uses.user] < _FIRST_CALLEE_SAVED) | near_first_use(uses, to, _SAME_SYMBOL)
+    # An address that is loaded only to be branched to.
+    following = words[np.minimum(uses.user + 1, len(words) - 1)] ^ (word & 31) << 5
+    how = np.where(following == _BLR, How.CALL, np.where(following == _BR, How.JUMP, How.ADDRESS))
+    yield code.rows(4 * uses.user, to, how, Field.A64_IMM12).take(trusted)

@@ -1,0 +1,103 @@
+"""Follows values in registers along the branches of their functions, all values in step."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.machines.code import Code
+from sizediff.model.columns import Column
+
+ALL_REGISTERS = 0xFFFFFFFF
+NO_REGISTER = 255
+_CELLS_A_ROUND = 1 << 14  # with few values left, each looks further ahead
+_LEAST_AHEAD, _MOST_AHEAD = 4, 256
+_MAX_ROUNDS = 400
+
+
+class Uses(NamedTuple):
+    """Indexes of instructions. The uses that a value reaches sooner come first."""
+
+    maker: Column
+    user: Column
+
+
+@dataclass(eq=False)
+class Flow:
+    """Columns with an entry for each instruction."""
+
+    at: Column  # its offset
+    writes: Column  # a bit for each register that it overwrites. All are set if it doesn't go on to the next
+    base: Column  # the register whose value it would complete, or NO_REGISTER
+    copies: Column  # the register that it passes the value of `base` on to, in place of using it, or NO_REGISTER
+    leads: Column  # the instruction that it branches to, or -1
+
+    @classmethod
+    def of(cls, code: Code, at: Column, writes: Column, base: Column) -> "Flow":
+        flow = cls(at, writes.astype(np.uint32), base, np.full(len(at), NO_REGISTER, np.uint8), np.full(len(at), -1))
+        if len(at):
+            flow.writes[at.searchsorted(code.bounds) - 1] = ALL_REGISTERS
+            flow.writes[-1] = ALL_REGISTERS
+        return flow
+
+    def add_branches(self, code: Code, branches: Column, to: Column) -> None:
+        """`to` has offsets."""
+        inside = ~code.leaves(self.at[branches], to)
+        self.leads[branches[inside]] = np.minimum(self.at.searchsorted(to[inside]), len(self.at) - 1)
+
+    def follow(self, makers: Column, registers: Column) -> Uses:
+        """Each instruction that uses what one of `makers` leaves in its register."""
+        goes_on = self.writes[makers] != ALL_REGISTERS
+        maker, register = makers[goes_on], registers[goes_on].astype(np.uint8)
+        at = maker + 1
+        entered = np.zeros(len(self.at), np.uint32)  # a bit for each register that is followed from here already
+        found = [(maker[:0], maker[:0])]
+        for _ in range(_MAX_ROUNDS):
+            if not len(at):
+                break
+            lane, index, unfinished, ahead = self._reach(at, register, entered)
+            holds = self.base[index] == register[lane]
+            copied = holds & (self.copies[index] != NO_REGISTER)
+            found.append((maker[lane[holds & ~copied]], index[holds & ~copied]))
+            copied &= self.writes[index] != ALL_REGISTERS
+            forks = self.leads[index] >= 0
+            next_at = np.concatenate((at[unfinished] + ahead, self.leads[index[forks]], index[copied] + 1))
+            register = np.concatenate((register[unfinished], register[lane[forks]], self.copies[index[copied]]))
+            maker = np.concatenate((maker[unfinished], maker[lane[forks]], maker[lane[copied]]))
+            fresh = _enter(entered, next_at, register)
+            at, register, maker = next_at[fresh], register[fresh], maker[fresh]
+        maker, user = map(np.concatenate, zip(*found, strict=True))
+        first = np.sort(np.unique(user, return_index=True)[1])
+        return Uses(maker[first], user[first])
+
+    def _reach(self, at: Column, register: Column, entered: Column) -> tuple[Column, Column, Column, int]:
+        """The next few instructions that each value is still held at, as pairs of a lane and an index."""
+        ahead = min(max(_CELLS_A_ROUND // len(at), _LEAST_AHEAD), _MOST_AHEAD)
+        window = np.minimum(at[:, None] + np.arange(ahead), len(self.at) - 1)
+        bit = (np.uint32(1) << register)[:, None]
+        ends = self.writes[window] & bit != 0
+        ends[:, :-1] |= entered[window[:, 1:]] & bit != 0
+        unfinished = ~ends.any(axis=1)
+        counts = np.where(unfinished, ahead, ends.argmax(axis=1) + 1)
+        lane, step = np.nonzero(np.arange(ahead) < counts[:, None])
+        return lane, at[lane] + step, unfinished, ahead
+
+
+def _enter(entered: Column, at: Column, register: Column) -> Column:
+    """Marks these places, and gives the indexes of those that were not marked yet, each once."""
+    bit = np.uint32(1) << register
+    fresh = np.flatnonzero(entered[at] & bit == 0)
+    fresh = fresh[np.unique(at[fresh] << 5 | register[fresh], return_index=True)[1]]
+    np.bitwise_or.at(entered, at[fresh], bit[fresh])
+    return fresh
+
+
+def near_first_use(uses: Uses, to: Column, reach: int) -> Column:
+    """A mask of the uses that lead within `reach` of where their maker's first use does.
+
+    A compiler makes the upper part of an address for one symbol. A use that leads elsewhere was reached along a path
+    that never runs, as after a call that doesn't return.
+    """
+    _, first, maker = np.unique(uses.maker, return_index=True, return_inverse=True)
+    near: Column = np.abs(to - to[first][maker]) <= reach
+    return near

@@ -1,0 +1,213 @@
+"""What each byte of x86 code is, found by a state machine that runs over many stretches of the code in step.
+
+A state says what the next byte will be. The opcode maps follow volume 2, appendix A, of Intel's manual.
+"""
+
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.machines.code import Code
+from sizediff.model.columns import Column
+
+_LANES = 6000
+_SHORTEST_LANE, _LONGEST_LANE = 40, 360
+_RUN_UP = 24  # bytes that a lane starts early by. Decoding from a wrong place soon falls into step
+_MAX_REPAIRS = 16  # only runs of one byte, which are not code, stay out of step for longer
+
+
+class Role(IntEnum):
+    """What a byte is. From REL8 on, it is the first of a number that may be a reference."""
+
+    START = 0  # of an instruction: a prefix or an opcode
+    OPCODE = 1  # or a further prefix
+    OPCODE_0F = 2
+    OPCODE_0F38 = 3  # or of a later map
+    OPCODE_0F3A = 4
+    VEX = 5  # a further byte of a VEX or an EVEX prefix
+    MODRM = 6
+    SIB = 7
+    OTHER = 8
+    IMM8 = 9
+    IMM16 = 10
+    REL8 = 11
+    CALL = 12
+    JUMP = 13
+    RIP = 14  # a displacement with no register: from the next instruction, or in 32-bit code from 0
+    ABSOLUTE = 15  # a displacement with an index but no base
+    BASED = 16  # a 32-bit displacement from the register in ModRM
+    INDEXED = 17  # the same from the registers in SIB
+    IMM32 = 18
+    IMM64 = 19
+
+
+class _State(NamedTuple):
+    role: Role
+    size: int = 0  # the operand's before the ModRM; the bytes left, of a number or a prefix
+    immediate: int = 0  # bytes of one that is still to come
+    detail: int = 0  # a ModRM's: whether only `test` has the immediate. A SIB's: `mod`. A VEX's: the map
+
+
+class Automaton(NamedTuple):
+    steps: Column  # indexed by 256 times a state plus a byte, it gives 256 times the next state
+    roles: Column  # by state. States are ordered by role
+    immediates: Column  # by state: the bytes of the immediate that follows a displacement
+
+    def first_state(self, role: Role) -> int:
+        return int(self.roles.searchsorted(role))
+
+
+_START = _State(Role.START, 4)
+_IMMEDIATES = {1: Role.IMM8, 2: Role.IMM16, 3: Role.IMM16, 4: Role.IMM32, 8: Role.IMM64}
+
+# A letter for each opcode. `.` nothing follows; `m` ModRM; `b`, `w`, `z` an immediate of 8, 16, or 16 or 32 bits;
+# `B`, `Z` ModRM and such an immediate; `t`, `T` the same, for `test` only; `v` an immediate of up to 64 bits;
+# `a` an address; `e` `enter`; `f` a far pointer; `r`, `j`, `c` short branch, jump and call; `p` a prefix; `*` special.
+_ONE_BYTE = (
+    "mmmmbz..mmmmbz.*" "mmmmbz..mmmmbz.." "mmmmbzp.mmmmbzp." "mmmmbzp.mmmmbzp."
+    "................" "................" "..*mpp*pzZbB...." "rrrrrrrrrrrrrrrr"
+    "BZBBmmmmmmmmmmmm" "..........f....." "aaaa....bz......" "bbbbbbbbvvvvvvvv"
+    "BBw.**BZe.w..b.." "mmmmbb..mmmmmmmm" "rrrrbbbbcjfr...." "p.pp..tT......mm"
+)  # fmt: skip
+_TWO_BYTES = (
+    "mmmm.........m.B" "mmmmmmmmmmmmmmmm" "mmmm....mmmmmmmm" "........*.*....."
+    "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "BBBBmmm.mm..mmmm"
+    "jjjjjjjjjjjjjjjj" "mmmmmmmmmmmmmmmm" "...mBmmm...mBmmm" "mmmmmmmmmmBmmmmm"
+    "mmBmBBBm........" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm"
+)  # fmt: skip
+_MAPS = {1: Role.OPCODE_0F, 3: Role.OPCODE_0F3A}
+_ESCAPE, _OPERAND_SIZE, _VEX2, _VEX3, _EVEX, _REX, _REX_W = 0x0F, 0x66, 0xC5, 0xC4, 0x62, 0x40, 0x08
+
+
+def _immediate(size: int) -> _State:
+    return _State(_IMMEDIATES[size], size) if size else _START
+
+
+@cache
+def _operands(size: int, wide: bool) -> dict[str, _State]:
+    """The state after an opcode, by its letter."""
+    most = min(size, 4)
+    return {
+        ".": _START,
+        "m": _State(Role.MODRM),
+        "b": _immediate(1),
+        "w": _immediate(2),
+        "z": _immediate(most),
+        "v": _immediate(size),
+        "B": _State(Role.MODRM, 0, 1),
+        "Z": _State(Role.MODRM, 0, most),
+        "t": _State(Role.MODRM, 0, 1, True),
+        "T": _State(Role.MODRM, 0, most, True),
+        "a": _immediate(8) if wide else _State(Role.ABSOLUTE, 4),
+        "e": _immediate(3),
+        "f": _START if wide else _State(Role.OTHER, 6),
+        "r": _State(Role.REL8, 1),
+        "j": _State(Role.JUMP, 4),
+        "c": _State(Role.CALL, 4),
+        "p": _State(Role.OPCODE, size),
+        "*": _START,
+    }
+
+
+def _after_opcode(size: int, wide: bool) -> list[_State]:
+    operands = _operands(size, wide)
+    row = [operands[letter] for letter in _ONE_BYTE]
+    row[_ESCAPE], row[_OPERAND_SIZE] = _State(Role.OPCODE_0F), _State(Role.OPCODE, 2)
+    row[_VEX2], row[_VEX3], row[_EVEX] = _State(Role.VEX, 1, 0, 1), _State(Role.VEX, 2), _State(Role.VEX, 3)
+    if wide:
+        row[_REX : _REX + 16] = [_State(Role.OPCODE, 8 if bits & _REX_W else size) for bits in range(16)]
+    return row
+
+
+def _displacement(mod: int, role: Role, immediate: int) -> _State:
+    return [_immediate(immediate), _State(Role.OTHER, 1, immediate), _State(role, 4, immediate)][mod]
+
+
+def _after_modrm(immediate: int) -> list[list[_State]]:
+    """By `mod` and `r/m`."""
+    rows = [[_displacement(mod, Role.BASED, immediate)] * 8 for mod in range(3)] + [[_immediate(immediate)] * 8]
+    for mod in range(3):
+        rows[mod][4] = _State(Role.SIB, 0, immediate, mod)
+    rows[0][5] = _State(Role.RIP, 4, immediate)
+    return rows
+
+
+def _successors(state: _State, wide: bool) -> list[_State]:
+    """The next state for each value of the byte."""
+    role, size, immediate, detail = state
+    if role in (Role.START, Role.OPCODE):
+        return _after_opcode(size, wide)
+    if role == Role.OPCODE_0F:
+        operands = _operands(4, wide)
+        row = [operands[letter] for letter in _TWO_BYTES]
+        row[0x38], row[0x3A] = _State(Role.OPCODE_0F38), _State(Role.OPCODE_0F3A)
+        return row
+    if role in (Role.OPCODE_0F38, Role.OPCODE_0F3A):
+        return [_State(Role.MODRM, 0, int(role == Role.OPCODE_0F3A))] * 256
+    if role == Role.VEX:
+        if size == 1:
+            return [_State(_MAPS.get(detail, Role.OPCODE_0F38))] * 256
+        return [_State(Role.VEX, size - 1, 0, detail or (map if map in _MAPS else 2)) for map in range(8)] * 32
+    if role == Role.MODRM:
+        test, others = _after_modrm(immediate), _after_modrm(0 if detail else immediate)
+        return [each for mod in range(4) for each in test[mod] * 2 + others[mod] * 6]
+    if role == Role.SIB:
+        row = [_displacement(detail, Role.INDEXED, immediate)] * 8
+        if not detail:
+            row[5] = _State(Role.ABSOLUTE, 4, immediate)
+        return row * 32
+    return [_State(Role.OTHER, size - 1, immediate) if size > 1 else _immediate(immediate)] * 256
+
+
+@cache
+def automaton(wide: bool) -> Automaton:
+    rows: dict[_State, list[_State]] = {}
+    pending = {_START}
+    while pending:
+        state = pending.pop()
+        rows[state] = _successors(state, wide)
+        pending |= set(rows[state]).difference(rows)
+    states = sorted(rows)
+    numbers = {state: number for number, state in enumerate(states)}
+    steps = np.frombuffer(b"".join(bytes(map(numbers.__getitem__, rows[state])) for state in states), np.uint8)
+    roles = np.array([state.role for state in states], np.uint8)
+    return Automaton(steps.astype(np.uint16) << 8, roles, np.array([state.immediate for state in states], np.uint8))
+
+
+def states_of(code: Code) -> Column:
+    """The state before each byte."""
+    steps = automaton(code.wide).steps
+    length = min(max(code.size // _LANES // 8 * 8, _SHORTEST_LANE), _LONGEST_LANE)
+    count = code.size // length + 1
+    data = np.zeros(count * length, np.uint8)
+    data[: code.size] = code.data[: code.size]
+    lanes = np.ascontiguousarray(data.reshape(count, length).T)
+    cut_lane, cut_step = np.divmod(code.cuts, length)
+
+    first = np.zeros(count, np.uint16)
+    late = cut_step >= length - _RUN_UP
+    first[1:] = _run(steps, lanes[-_RUN_UP:], first, cut_lane[late], cut_step[late] - (length - _RUN_UP))[-1, :-1]
+    states = _run(steps, lanes, first, cut_lane, cut_step)
+    for _ in range(_MAX_REPAIRS):
+        wrong = np.flatnonzero(first[1:] != states[-1, :-1]) + 1
+        if not len(wrong):
+            break
+        first[wrong] = states[-1, wrong - 1]
+        cut = np.isin(cut_lane, wrong, kind="table")
+        states[:, wrong] = _run(steps, lanes[:, wrong], first[wrong], wrong.searchsorted(cut_lane[cut]), cut_step[cut])
+    return (states[:-1] >> 8).astype(np.uint8).T.ravel()[: code.size]
+
+
+def _run(steps: Column, lanes: Column, first: Column, cut_lane: Column, cut_step: Column) -> Column:
+    """`lanes` has a row for each step. The answer has one more, and starts afresh at each cut."""
+    states = np.empty((len(lanes) + 1, len(first)), np.uint16)
+    states[0] = first
+    order = np.argsort(cut_step.astype(np.uint16), kind="stable")
+    cut_lane, limits = cut_lane[order], cut_step[order].searchsorted(np.arange(len(lanes) + 1)).tolist()
+    for step, row in enumerate(lanes):
+        if limits[step] < limits[step + 1]:
+            states[step, cut_lane[limits[step] : limits[step + 1]]] = 0
+        steps.take(states[step] | row, out=states[step + 1], mode="wrap")
+    return states

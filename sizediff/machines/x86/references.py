@@ -1,0 +1,94 @@
+"""The references in x86 and x86-64 code."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sizediff.machines.code import Code, Kind, bits
+from sizediff.machines.rows import PART, Doubt, Field, Rows
+from sizediff.machines.x86.automaton import Role, automaton, states_of
+from sizediff.model.columns import Column
+from sizediff.model.facts import How
+
+_GROUP_5, _CALL_THROUGH, _JUMP_THROUGH = 0xFF, 2, 4  # the opcode, and two values of ModRM's `reg`
+_ESP, _EBP, _EBX = 4, 5, 3
+_LONGEST = 15
+_PREFIXES = [0x2E, 0x3E, 0x66, 0x67, 0xF2, 0xF3, *range(0x40, 0x50)]
+# The opcodes that a function may end in without running on: ret, jmp, call, traps, and what pads it.
+_ENDINGS = [0x00, 0x0F, 0x8D, 0x90, 0xC2, 0xC3, 0xCB, 0xCC, 0xCF, 0xE8, 0xE9, 0xEB, 0xF4, 0xFF]
+_CONDITIONAL_JUMPS = range(0x80, 0x90)  # after 0x0F
+
+
+def instruction_starts(code: Code) -> Column:
+    return np.flatnonzero((states_of(code) == 0) & code.is_kind(Kind.CODE, 1))
+
+
+def references(code: Code) -> Iterator[Rows]:
+    machine, states = automaton(code.wide), states_of(code)
+    at = np.flatnonzero(states >= machine.first_state(Role.REL8))
+    if (code.kinds == Kind.DATA).any():
+        at = at[code.kind_at(at) == Kind.CODE]
+    roles = machine.roles[states[at]]
+
+    def places(*wanted: Role) -> Column:
+        return np.concatenate([at[roles == role] for role in wanted])
+
+    short, jumps, calls, plain = places(Role.REL8), places(Role.JUMP), places(Role.CALL), places(Role.RIP)
+    yield code.relative_rows(short, short + 1 + code.numbers("i1", short), How.JUMP, Field.BYTE)
+    yield code.relative_rows(jumps, jumps + 4 + code.numbers("i4", jumps), How.JUMP, Field.WORD)
+    yield code.relative_rows(calls, calls + 4 + code.numbers("i4", calls), How.CALL, Field.WORD)
+    if code.wide:
+        ends = plain + 4 + machine.immediates[states[plain]]
+        yield code.rows(plain, ends + code.address + code.numbers("i4", plain), _how(code, plain), Field.WORD)
+    elif code.absolute:
+        yield code.rows(plain, code.numbers("i4", plain), _how(code, plain), Field.WORD, Doubt.NUMBER)
+    if code.absolute:
+        words, doubles = places(Role.ABSOLUTE, Role.BASED, Role.INDEXED, Role.IMM32), places(Role.IMM64)
+        yield code.rows(words, code.numbers("i4", words), How.ADDRESS, Field.WORD, Doubt.NUMBER)
+        yield code.rows(doubles, code.numbers("i8", doubles), How.ADDRESS, Field.DOUBLE_WORD, Doubt.NUMBER)
+    if code.anchor and not code.wide:
+        yield from _from_got(code, places(Role.IMM32), places(Role.BASED, Role.INDEXED))
+    yield code.running_on(_unfinished(code, states))
+
+
+def _how(code: Code, at: Column) -> Column:
+    """For a displacement that follows its ModRM."""
+    operation = np.where(code.data[at - 2] == _GROUP_5, bits(code.data[at - 1], 3, 3), 0)
+    return np.where(operation == _CALL_THROUGH, How.CALL, np.where(operation == _JUMP_THROUGH, How.JUMP, How.ADDRESS))
+
+
+def _from_got(code: Code, immediates: Column, displacements: Column) -> Iterator[Rows]:
+    """32-bit position-independent code adds a distance to its own address to find the GOT, and counts from there."""
+    # What it adds to is the address of the `add`, or of the `pop` before it.
+    beyond = (immediates + code.address + code.numbers("i4", immediates) - code.anchor) & 0xFFFFFFFF
+    setters = immediates[(beyond >= 1) & (beyond <= 3)]
+    yield code.rows(setters, setters, PART, Field.WORD)
+    holder = np.full(len(code.bounds), -1)
+    add_to_eax = code.data[setters - 1] == 0x05
+    holder[code.function_at(setters)] = np.where(add_to_eax, 0, code.data[setters - 1] & 7)
+
+    distance, base = code.numbers("i4", displacements), code.data[displacements - 1] & 7
+    held, how = holder[code.function_at(displacements)], _how(code, displacements)
+    # Only a distance that the assembler did not know is given 32 bits where 8 would do.
+    unknown = (distance >= -0x80) & (distance < 0x80) & (distance != 0)
+    in_stub = (how == How.JUMP) & (base == _EBX)
+    on_stack = (base == _ESP) | ((base == _EBP) & (held != _EBP) & (distance < 0) & (distance > -0x2000))
+    likely = (base == held) & (distance < 0) | unknown | (distance < -0x1000)
+    chosen = ((held >= 0) | in_stub | (distance < -0x10000)) & ~on_stack
+    doubt = np.where(likely, Doubt.NUMBER, Doubt.OFFSET)
+    yield code.rows(displacements, code.anchor + distance, how, Field.WORD, doubt).take(chosen)
+
+
+def _unfinished(code: Code, states: Column) -> Column:
+    """The seams that the code runs on across."""
+    seams = code.seams
+    before = np.maximum(seams[:, None] - np.arange(1, _LONGEST + 1), 0)
+    last = before[np.arange(len(seams)), (states[before] == 0).argmax(axis=1)]
+    for _ in range(_LONGEST):
+        prefixed = np.isin(code.data[last], _PREFIXES, kind="table") & (last < seams - 1)
+        if not prefixed.any():
+            break
+        last = last + prefixed
+    conditional = (code.data[last] == 0x0F) & np.isin(code.data[last + 1], _CONDITIONAL_JUMPS)
+    unfinished: Column = seams[conditional | ~np.isin(code.data[last], _ENDINGS)]
+    return unfinished

@@ -1,0 +1,237 @@
+"""Which section, symbol and kind of code lies at each of many addresses."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from sizediff.formats import protocol
+from sizediff.formats.relocations import signed
+from sizediff.machines import machine_of
+from sizediff.machines.code import PADDING, Code, Kind
+from sizediff.model.columns import Column, order_of
+from sizediff.model.symbols import FUNCTION
+from sizediff.program.image import Image, Span
+
+NOWHERE = -1
+RUN_BYTES = 2 << 20  # worked on at a time
+_MAX_GAP = 4096  # between sections that are scanned together
+_LIMIT = (1 << 63) - (1 << 32)  # leaves room for a distance to be added
+_SAMPLE = 1 << 16
+_MARKS = {protocol.ARM: Kind.CODE, protocol.CODE: Kind.CODE, protocol.THUMB: Kind.THUMB, protocol.DATA: Kind.DATA}
+
+
+class Ranges:
+    """Address ranges, ordered by their starts."""
+
+    def __init__(self, start: Column, end: Column) -> None:
+        self.start, self.end = start, end
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def at(self, addresses: Column, with_end: bool = False) -> Column:
+        """For each address, the range that starts last at or before it, if it holds it. Otherwise NOWHERE."""
+        if not len(self):
+            return np.full(len(addresses), NOWHERE)
+        index = last_before(self.start, addresses)
+        return np.where(addresses - with_end < self.end[index], index, NOWHERE)
+
+
+def last_before(ordered: Column, values: Column) -> Column:
+    """The index of the last of `ordered` that is at most each value, or -1."""
+    if min(len(ordered), len(values)) < 1 << 14 or np.count_nonzero(values[1:] < values[:-1]) * 8 <= len(values):
+        return ordered.searchsorted(values, "right") - 1
+    # A search in order is several times faster than one at random.
+    order = order_of(np.clip(values, ordered[0], ordered[-1]) - ordered[0] >> 8)
+    found = np.empty(len(values), np.int64)
+    found[order] = ordered.searchsorted(values[order], "right") - 1
+    return found
+
+
+def among(values: Column, ordered: Column) -> Column:
+    found: Column = ordered[last_before(ordered, values)] == values if len(ordered) else np.zeros(len(values), bool)
+    return found
+
+
+def distinct(*parts: Column) -> Column:
+    """Ascending. It is quickest if each part is."""
+    values = np.sort(np.concatenate(parts), kind="stable")
+    found: Column = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+    return found
+
+
+class Layout:
+    """Addresses are signed. A column by section or by symbol has a last entry for NOWHERE."""
+
+    def __init__(self, image: Image, function_bounds: Column | None = None) -> None:
+        self.image, self.machine = image, machine_of(image.binary)
+        self._given_bounds = np.zeros(0, np.int64) if function_bounds is None else function_bounds
+        # .tbss takes no addresses of its own.
+        placed = sorted(
+            (signed(address), index)
+            for index, (address, each) in enumerate(zip(image.addresses, image.sections, strict=True))
+            if each.loaded and each.size and each.name != ".tbss" and -_LIMIT < signed(address) < _LIMIT - each.size
+        )
+        self.indexes = [index for _, index in placed]
+        sections = [image.sections[index] for index in self.indexes]
+        start = np.array([address for address, _ in placed], np.int64)
+        end = start + np.array([each.size for each in sections], np.int64)
+        end[:-1] = np.minimum(end[:-1], start[1:])
+        self.sections = Ranges(start, end)
+        self.stored_end = np.minimum(end, start + np.array([each.file_size for each in sections], np.int64))
+        self.executable = np.array([*(each.executable and each.category != "other-data" for each in sections), False])
+        self.writable = np.array([*(each.writable for each in sections), False])
+        self.linking = np.array([*(each.category == "linking" for each in sections), False])
+        self.unwind = np.array([*(each.category == "unwind" for each in sections), False])
+        self._place_symbols()
+
+    def _place_symbols(self) -> None:
+        symbols = self.image.symbols
+        place = np.full(len(self.image.sections), NOWHERE)
+        place[self.indexes] = np.arange(len(self.indexes))
+        one_of_block = np.full(len(symbols), NOWHERE)
+        one_of_block[symbols.block] = np.arange(len(symbols))
+        chosen = one_of_block[one_of_block != NOWHERE]
+        chosen = chosen[place[symbols.section[chosen]] != NOWHERE]
+        start = self.sections.start[place[symbols.section[chosen]]] + symbols.offset[chosen]
+        order = np.argsort(start, kind="stable")
+        self.symbol_indexes, start = chosen[order], start[order]
+        self.symbol_ends = start + symbols.extent[self.symbol_indexes]
+        # After a symbol within another, the outer one goes on.
+        self.symbols = Ranges(start, np.maximum.accumulate(self.symbol_ends))
+        self.is_function = np.append(symbols.flags[self.symbol_indexes] & FUNCTION != 0, False)
+
+    def read(self, start: int, size: int, only_code: bool = False) -> Column:
+        """Zeros where nothing is stored, and in place of an object's addends."""
+        data = np.zeros(size, np.uint8)
+        first, last = self.sections.end.searchsorted(start, "right"), self.sections.start.searchsorted(start + size)
+        for place in range(first, last):
+            base = int(self.sections.start[place])
+            low, high = max(start, base), min(start + size, int(self.stored_end[place]))
+            if low < high and (self.executable[place] or not only_code):
+                stored = self.image.read_without_addends(Span(self.indexes[place], low - base, high - low))
+                data[low - start : high - start] = np.frombuffer(stored, np.uint8)
+        return data
+
+    def numbers_at(self, addresses: Column, kind: str) -> Column:
+        """The numbers of a NumPy type that are stored at many places."""
+        dtype = np.dtype(kind).newbyteorder("<" if self.image.order == "little" else ">")
+        numbers = np.zeros(len(addresses), np.int64)
+        order = np.flatnonzero(self.sections.at(addresses) != NOWHERE)
+        order = order[np.argsort(addresses[order], kind="stable")]
+        ordered, done = addresses[order], 0
+        while done < len(order):
+            start = int(ordered[done])
+            until = int(ordered.searchsorted(start + RUN_BYTES))
+            offsets = ordered[done:until] - start
+            size = int(offsets[-1]) + 1
+            view = np.ndarray(size, dtype, self.read(start, size + dtype.itemsize), strides=(1,))
+            numbers[order[done:until]], done = view[offsets], until
+        return numbers
+
+    @cached_property
+    def bounds(self) -> Column:
+        """Where functions, and whatever else lies among code, start or end."""
+        code = self.executable[:-1]
+        inside = self.executable[self.sections.at(self.symbols.start)]
+        given = self._given_bounds[self.executable[self.sections.at(self._given_bounds)]]
+        edges = self.sections.start[code], self.sections.end[code], self.stored_end[code]
+        return distinct(self.symbols.start[inside], self.symbol_ends[inside], given, *edges)
+
+    @cached_property
+    def pieces(self) -> tuple[Column, Column]:
+        """Ascending cuts through the executable sections, and the kind of what follows each."""
+        marks, marked_kinds = self._marks()
+        cuts = distinct(self.bounds, marks)
+        section, symbol = self.sections.at(cuts), self.symbols.at(cuts)
+        kinds = np.append(self._unmarked_kinds(marks), Kind.DATA).astype(np.uint8)[section]
+        if len(marks):
+            mark = last_before(marks, cuts)
+            marked = (mark >= 0) & (self.sections.at(marks[mark]) == section)
+            outdated = marks[mark] < self.bounds[last_before(self.bounds, cuts)]
+            follows_data = outdated & self.is_function[symbol] & (marked_kinds[mark] == Kind.DATA)
+            kinds = np.where(marked & ~follows_data, marked_kinds[mark], kinds)
+            # Firmware keeps nameless constants after its code, and not every assembler marks them.
+            if self.image.has_absolute_code and self.image.binary.coverage == "full":
+                kinds[marked & outdated & (symbol == NOWHERE) & ~self.linking[section]] = Kind.DATA
+        unstored = cuts >= np.append(self.stored_end, 0)[section]
+        kinds[((symbol != NOWHERE) & ~self.is_function[symbol]) | ~self.executable[section] | unstored] = Kind.DATA
+        return cuts, kinds
+
+    def _marks(self) -> tuple[Column, Column]:
+        image, found = self.image, []
+        places = {index: place for place, index in enumerate(self.indexes) if self.executable[place]}
+        for member, sections in image.members.items() if self.machine else ():
+            for number, marks in image.reader(member).code_marks().items():
+                if number < len(sections) and (place := places.get(sections[number])) is not None:
+                    start, end = int(self.sections.start[place]), int(self.sections.end[place])
+                    found += [(start + offset, _MARKS[letter]) for offset, letter in marks if 0 <= offset < end - start]
+        table = np.array(sorted(found), np.int64).reshape(-1, 2)
+        return table[:, 0], table[:, 1].astype(np.uint8)
+
+    def _unmarked_kinds(self, marks: Column) -> Column:
+        kinds = np.full(len(self.sections), Kind.CODE)
+        if self.machine and self.machine.guess_kind:
+            kinds[:] = _MARKS[self.image.conventions.unmarked_code]
+            for place in np.flatnonzero(self.executable[:-1] & ~among(self.sections.start, marks)).tolist():
+                start = int(self.sections.start[place])
+                if kinds[place] == Kind.CODE:
+                    sample = self.read(start, min(int(self.stored_end[place]) - start, _SAMPLE))
+                    kinds[place] = self.machine.guess_kind(sample)
+        return kinds
+
+    def kind_at(self, addresses: Column) -> Column:
+        cuts, kinds = self.pieces
+        found: Column = np.append(kinds, np.uint8(Kind.DATA))[last_before(cuts, addresses)]
+        return found
+
+    def code_runs(self) -> Iterator[Code]:
+        """All the code, a few megabytes at a time."""
+        code = self.executable[:-1] & (self.stored_end > self.sections.start)
+        starts, ends = self.sections.start[code], self.stored_end[code]
+        apart = starts[1:] > ends[:-1] + _MAX_GAP
+        starts, ends = starts[np.append(True, apart)[: len(starts)]], ends[np.append(apart, True)[: len(ends)]]
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+            while start < end:
+                stop = end
+                if end - start > RUN_BYTES:
+                    bound = int(self.bounds[self.bounds.searchsorted(start + RUN_BYTES)])
+                    stop = bound if bound - start <= 2 * RUN_BYTES else start + RUN_BYTES & ~3
+                yield self.code(start, stop)
+                start = stop
+
+    @cached_property
+    def _seams(self) -> Column:
+        functions = self.is_function[:-1]
+        starts = self.symbols.start[functions]
+        seams = starts[among(starts, distinct(self.symbol_ends[functions]))]
+        return distinct(seams[~among(seams, self.sections.start)])
+
+    def code(self, start: int, end: int) -> Code:
+        image, address = self.image, start & ~3
+        cuts, _ = self.pieces
+        cuts = distinct(np.array([address, start, end]), cuts[slice(*cuts.searchsorted((start, end)))])
+        kinds = np.where(cuts[:-1] < start, Kind.DATA, self.kind_at(cuts[:-1]))
+        bounds = self.bounds[self.bounds.searchsorted(start, "right") - 1 : self.bounds.searchsorted(end) + 1]
+        seams = self._seams[slice(*self._seams.searchsorted((start, end), "right"))]
+        data = self.read(address, end - address + PADDING, only_code=True)
+        bounds = distinct(np.array([min(address, bounds[0])]), bounds) - address
+        return Code(
+            data=data,
+            address=address,
+            cuts=cuts - address,
+            kinds=kinds,
+            bounds=bounds,
+            seams=seams - address,
+            wide=image.pointer_size == 8,
+            linked=not image.binary.relocatable,
+            absolute=image.has_absolute_code,
+            anchor=self.anchor,
+        )
+
+    @cached_property
+    def anchor(self) -> int:
+        if self.image.binary.relocatable or not self.machine:
+            return 0
+        return signed((self.image.reader(0).global_pointer or 0) if self.machine.has_gp else self.image.anchor)

@@ -1,0 +1,114 @@
+"""The references of an object or an archive: its relocations, and what its code needs none for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.formats.relocations import signed
+from sizediff.machines.rows import FIELD_OF_WIDTH, PART, Field, Rows
+from sizediff.model.columns import Column
+from sizediff.model.facts import How
+from sizediff.model.symbols import LOCAL, WEAK
+from sizediff.program.image import LABELS
+from sizediff.program.references.guesses import without_thumb_bit
+from sizediff.program.references.layout import Layout, among, distinct, last_before
+
+# These complete an address, so what the scan makes of their placeholders means nothing.
+_COMPLETING = (Field.A64_IMM12, Field.RISCV_I, Field.RISCV_S, Field.ARM_MOVW, Field.THUMB_MOVW)
+_ARM_BRANCHES = (Field.THREE_BYTES, Field.THUMB_BRANCH, Field.THUMB_CONDITIONAL, Field.THUMB_IMM11, Field.BYTE)
+
+
+class _Entry(NamedTuple):
+    where: int
+    symbol: int  # its address, or 0 for an import
+    addend: int
+    name: int
+    field: int
+    is_call: bool
+    is_relative: bool
+    is_named: bool  # so that its addend is no guide to which symbol is meant
+
+
+def object_references(layout: Layout) -> tuple[Rows, list[str]]:
+    names = {"": 0}
+    table = np.array(list(_entries(layout, names)), np.int64).reshape(-1, len(_Entry._fields))
+    where, symbol, addend, name, field, is_call, is_relative, is_named = table.T
+    section = layout.sections.at(where)
+    in_code = layout.executable[section] & ~(among_variables := _in_variable(layout, where))
+    how = np.select([layout.unwind[section], is_call != 0, in_code], [How.UNWIND, How.CALL, How.ADDRESS], How.POINTER)
+    rows = Rows.of(where, symbol + addend, how, field, name=name)
+    rest = _add_what_code_shows(layout, rows, is_relative != 0) if layout.machine else Rows.join(())
+
+    # An entry of a table counts from the table's start, and its addend makes up for that.
+    entries = np.flatnonzero((is_relative != 0) & (~layout.executable[section] | among_variables) & (how != How.UNWIND))
+    starts = distinct(layout.sections.start, layout.symbols.start, rows.to[in_code & (name == 0)])
+    into_table = where[entries] - starts[last_before(starts, where[entries])]
+    rows.to[entries] -= np.where(is_named[entries], addend[entries], into_table)
+
+    rows = Rows.join((rows, rest))
+    rows.to = np.where(rows.name, rows.to, without_thumb_bit(layout, rows.to))
+    inner = (last_before(layout.bounds, rows.to) == last_before(layout.bounds, rows.where)) & (rows.name == 0)
+    return rows.take(~inner | (rows.how != How.JUMP)).ordered(), list(names)
+
+
+def _in_variable(layout: Layout, addresses: Column) -> Column:
+    inside: Column = ~np.append(layout.is_function[:-1], True)[layout.symbols.at(addresses)]
+    return inside
+
+
+def _entries(layout: Layout, names: dict[str, int]) -> Iterator[_Entry]:
+    image, definitions = layout.image, _definitions(layout)
+    for index in layout.indexes:
+        sections = image.members[image.sections[index].member]
+        for each in image.relocations(index):
+            name, number = each.symbol or "", 0
+            if each.section is not None and each.section < len(sections):
+                if not image.sections[sections[each.section]].loaded:
+                    continue
+                address = image.addresses[sections[each.section]] + each.value
+            elif not name:
+                continue
+            else:
+                name = name if name.startswith("?") else name.removeprefix("__imp_")
+                address = definitions.get(name, 0)
+                number = 0 if address else names.setdefault(name, len(names))
+            if 0 <= each.offset < image.sections[index].size:
+                where, field = image.addresses[index] + each.offset, FIELD_OF_WIDTH.get(each.width, Field.NONE)
+                is_named = bool(name) and not name.startswith(LABELS)
+                yield _Entry(where, signed(address), each.addend, number, field, each.call, each.relative, is_named)
+
+
+def _definitions(layout: Layout) -> dict[str, int]:
+    """What a name means in another member. As for a linker, the first that is not weak comes first."""
+    symbols = layout.image.symbols
+    chosen = np.flatnonzero(symbols.flags & LOCAL == 0)
+    chosen = chosen[np.argsort(symbols.flags[chosen] & WEAK, kind="stable")][::-1]
+    places = zip(symbols.section[chosen].tolist(), symbols.offset[chosen].tolist(), strict=True)
+    addresses = (layout.image.addresses[section] + offset for section, offset in places)
+    return dict(zip(symbols.names.take(chosen), addresses, strict=True))
+
+
+def _add_what_code_shows(layout: Layout, rows: Rows, is_relative: Column) -> Rows:
+    """Says how each relocated instruction refers, and gives the references that have no relocation."""
+    assert layout.machine
+    scanned = Rows.join(each for code in layout.code_runs() for each in layout.machine.references(code)).ordered()
+    completes = np.isin(scanned.field, _COMPLETING) & (scanned.how != PART)
+    relocated = np.flatnonzero(among(rows.where, scanned.where))
+    index = last_before(scanned.where, rows.where[relocated])
+    found = scanned.take(index)
+    # RISC-V relocates a call at its first instruction.
+    following = np.minimum(index + 1, len(scanned) - 1)
+    is_pair = (found.how == PART) & completes[following] & (scanned.where[following] == found.where + 4)
+    paired_how = np.where(is_pair & (found.field == Field.RISCV_U), scanned.how[following], How.ADDRESS)
+    rows.how[relocated] = np.where(found.how == PART, paired_how, found.how)
+    # What the placeholder leads to shows where the instruction counts from.
+    in_branch = np.isin(found.field, _ARM_BRANCHES) & layout.image.conventions.addends_in_branches
+    counts = is_relative[relocated] | in_branch | (found.field == Field.WORD) & bool(layout.machine.guess_kind)
+    rows.to[relocated] += np.where(counts & (found.how != PART), found.to - found.where, 0)
+    rows.field[relocated] = np.where(rows.field[relocated], rows.field[relocated], found.field)
+
+    rest = scanned.take(~among(scanned.where, np.sort(rows.where)) & (scanned.how != PART) & ~completes)
+    same_section = layout.sections.at(rest.to) == layout.sections.at(rest.where)
+    inner = last_before(layout.bounds, rest.to) == last_before(layout.bounds, rest.where)
+    return rest.take(same_section & (~inner | (rest.how == How.CALL)))

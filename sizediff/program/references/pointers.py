@@ -1,0 +1,45 @@
+"""The pointers in a linked file's data: those that the loader fills in, or else the words that look like addresses."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sizediff.formats.relocations import Fill
+from sizediff.machines.code import Kind
+from sizediff.machines.rows import FIELD_OF_WIDTH, Doubt, Rows
+from sizediff.model.facts import How
+from sizediff.program.references.layout import NOWHERE, RUN_BYTES, Layout
+
+
+def fixed_pointers(layout: Layout) -> Rows:
+    """Their names are those of the fixups."""
+    fixups = layout.image.fixups
+    definition = fixups.defined_at[fixups.name]
+    is_import = (fixups.name != 0) & (definition == -1)
+    to = fixups.target + np.where((fixups.name == 0) | is_import, 0, definition)
+    if layout.image.pointer_size == 4:
+        to = np.where(is_import, to.astype(np.int32), to & 0xFFFFFFFF)
+    rows = Rows.of(fixups.address, to, How.POINTER, FIELD_OF_WIDTH[layout.image.pointer_size])
+    rows.name[is_import] = fixups.name[is_import]
+    leads_somewhere = (fixups.fill != Fill.COPY) & (is_import | (fixups.fill != Fill.TLS))
+    section = layout.sections.at(fixups.address)
+    return rows.take(leads_somewhere & (section != NOWHERE) & ~layout.unwind[section])
+
+
+def guessed_pointers(layout: Layout) -> Iterator[Rows]:
+    """Aligned words that lie within the image. Without fixups, nothing tells them from numbers."""
+    image, sections = layout.image, layout.sections
+    width = image.pointer_size
+    word = np.dtype("i8" if width == 8 else "u4").newbyteorder("<" if image.order == "little" else ">")
+    for place, index in enumerate(layout.indexes):
+        name = image.sections[index].name
+        is_got = layout.linking[place] and "got" in name
+        if layout.unwind[place] or (layout.linking[place] and not is_got) or name.startswith(".note"):
+            continue
+        first, end = -(-int(sections.start[place]) // width) * width, int(layout.stored_end[place])
+        for start in range(first, end, RUN_BYTES):
+            words = layout.read(start, min(RUN_BYTES, end - start) // width * width).view(word).astype(np.int64)
+            inside = np.flatnonzero((words >= sections.start[0]) & (words <= sections.end[-1]) & (words != 0))
+            where, doubt = start + width * inside, Doubt.NONE if is_got else Doubt.WORD
+            rows = Rows.of(where, words[inside], How.POINTER, FIELD_OF_WIDTH[width], doubt)
+            yield rows.take(layout.kind_at(where) == Kind.DATA) if layout.executable[place] else rows
