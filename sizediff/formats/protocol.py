@@ -9,6 +9,7 @@ from sizediff.formats.declared import Declared
 from sizediff.formats.linking import Headers, Linkage
 from sizediff.formats.relocations import Fixups, Relocation
 from sizediff.formats.source import ByteOrder, Source
+from sizediff.formats.tables import Tables
 from sizediff.model.binary import Section
 
 Kind = Literal["linked", "object", "debug"]
@@ -27,6 +28,8 @@ class Conventions(NamedTuple):
     stubs_among_code: bool = False  # a linker's stubs have no section of their own, and no names
     addends_in_branches: bool = False  # an ARM branch holds its relocation's addend as its distance
     numbered_targets: bool = False  # code names its targets by their places in a list, even in an object
+    names_segments: bool = False  # a data symbol that starts with a dot stands for a whole segment
+    section_anchors: bool = False  # code may reach several variables from the address of one
 
 
 class DebugSections(NamedTuple):
@@ -92,6 +95,10 @@ class Reader(Protocol):
     def fixups(self) -> Fixups:
         """What a loader is to fill into a linked file."""
         return Fixups(complete=True)
+
+    def read_tables(self, tables: Tables, addresses: Sequence[int]) -> None:
+        """Hands over its unwind and linking entries and its roots, with its sections taken to lie at `addresses`."""
+        return
 
     def code_marks(self) -> Marks:
         """Where code changes between ARM, Thumb and data."""

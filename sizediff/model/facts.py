@@ -28,6 +28,7 @@ class How(IntEnum):
     ADDRESS = 2  # code takes the address, or loads or stores there
     POINTER = 3  # data holds the address
     UNWIND = 4  # from an unwind entry or an exception table
+    ONWARD = 5  # no reference, but reached through the source: a string's tail, the rest of a block, a linker's thunk
 
 
 class Upkeep(IntEnum):

@@ -12,6 +12,7 @@ from sizediff.formats.linking import Headers, Linkage
 from sizediff.formats.protocol import ARM, Conventions, DebugSections, Kind, Marks, Reader
 from sizediff.formats.relocations import Fixups, Relocation, lay_out
 from sizediff.formats.source import Source, byte_order
+from sizediff.formats.tables import Tables
 from sizediff.model.binary import Section
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 class ElfReader(Reader):
     """What a plain diff doesn't need is imported on use."""
 
-    conventions = Conventions(unmarked_code=ARM, versioned_names=True, addends_in_branches=True)
+    conventions = Conventions(unmarked_code=ARM, versioned_names=True, addends_in_branches=True, section_anchors=True)
 
     def __init__(self, source: Source) -> None:
         self.source, self.file = source, ElfFile(source)
@@ -80,6 +81,15 @@ class ElfReader(Reader):
         from sizediff.formats.elf.fixups import read_fixups
 
         return read_fixups(self.file)
+
+    def read_tables(self, tables: Tables, addresses: Sequence[int]) -> None:
+        from sizediff.formats.addressed import Addressed
+        from sizediff.formats.elf import dynamic, roots, unwind
+
+        memory = Addressed(self, self.file.sections, addresses, tables)
+        unwind.read_unwinding(self.file, memory)
+        dynamic.read_dynamic_tables(self.file, memory)
+        roots.read_roots(self.file, memory)
 
     def code_marks(self) -> Marks:
         from sizediff.formats.elf.code_marks import mapping_symbols

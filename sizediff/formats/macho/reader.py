@@ -14,6 +14,7 @@ from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.protocol import DATA, DebugSections, Kind, Marks, Reader
 from sizediff.formats.relocations import Fixups, Relocation
 from sizediff.formats.source import Source, byte_order
+from sizediff.formats.tables import Tables
 from sizediff.model.binary import Section
 
 if TYPE_CHECKING:
@@ -60,6 +61,15 @@ class MachOReader(Reader):
         from sizediff.formats.macho.fixups import read_fixups
 
         return read_fixups(self.file)
+
+    def read_tables(self, tables: Tables, addresses: Sequence[int]) -> None:
+        from sizediff.formats.addressed import Addressed
+        from sizediff.formats.macho import roots, unwind
+
+        memory = Addressed(self, self.file.sections, addresses, tables)
+        unwind.read_unwinding(self.file, memory)
+        roots.read_stub_helpers(self.file, memory)
+        roots.read_roots(self.file, memory)
 
     def code_marks(self) -> Marks:
         file = self.file

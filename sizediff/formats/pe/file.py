@@ -74,7 +74,7 @@ class CoffFile:
         self.source = source
         head = source.head(4)
         self.is_image, self.big = head.startswith(magic.DOS), head == magic.ANONYMOUS_COFF
-        self.image_base, self._directories = 0, b""
+        self.image_base, self.entry_point, self._directories = 0, 0, b""
         if self.big:
             fields, table_at = source.unpack("<6xH36x3I", 0, "the COFF header"), 56
         else:
@@ -178,10 +178,10 @@ class CoffFile:
         return at + 4
 
     def _read_optional_header(self, header: Source) -> None:
-        layout = {0x10B: "<28xI60xI", 0x20B: "<24xQ76xI"}.get(header.unpack("<H", 0, "the optional header")[0])
+        layout = {0x10B: "<16xI8xI60xI", 0x20B: "<16xI4xQ76xI"}.get(header.unpack("<H", 0, "the optional header")[0])
         if not layout:
             raise header.damaged("its optional header is neither PE32 nor PE32+")
-        self.image_base, count = header.unpack(layout, 0, "the optional header")
+        self.entry_point, self.image_base, count = header.unpack(layout, 0, "the optional header")
         self._directories = header.read(struct.calcsize(layout), 8 * min(count, 16), "the data directories")
         # The certificates come last and are in no section, so nothing else would show that they were cut off.
         self.source.require(*self.directory(CERTIFICATE_TABLE), "the signature")

@@ -11,6 +11,7 @@ from sizediff.formats.pe.relocations import CoffRelocations
 from sizediff.formats.protocol import Conventions, DebugSections, Kind, Reader
 from sizediff.formats.relocations import Fixups, Relocation, lay_out
 from sizediff.formats.source import Source
+from sizediff.formats.tables import Tables
 from sizediff.model.binary import Section
 
 
@@ -48,6 +49,14 @@ class CoffReader(Reader):
         from sizediff.formats.pe.fixups import read_fixups
 
         return read_fixups(self.file)
+
+    def read_tables(self, tables: Tables, addresses: Sequence[int]) -> None:
+        from sizediff.formats.addressed import Addressed
+        from sizediff.formats.pe import directories, unwind
+
+        memory = Addressed(self, self.file.sections, addresses, tables)
+        unwind.read_unwinding(self.file, memory)
+        directories.read_directories(self.file, memory)
 
     def headers(self) -> Headers:
         return read_headers(self.file)

@@ -1,19 +1,21 @@
 """WebAssembly behind the Reader protocol."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from sizediff.formats.declared import Declared
 from sizediff.formats.linking import Headers
 from sizediff.formats.protocol import Conventions, Kind, Reader
 from sizediff.formats.source import Source
-from sizediff.formats.wasm import symbols
+from sizediff.formats.tables import Tables
+from sizediff.formats.wasm import roots, symbols
 from sizediff.formats.wasm.file import WasmFile
 
 _REMARKS = ("name", "producers", "build_id", "sourceMappingURL", "external_debug_info")
 
 
 class WasmReader(Reader):
-    conventions = Conventions(numbered_targets=True)
+    conventions = Conventions(numbered_targets=True, names_segments=True)
 
     def __init__(self, source: Source) -> None:
         self.source, self.file = source, WasmFile(source)
@@ -29,6 +31,9 @@ class WasmReader(Reader):
     @property
     def has_addresses(self) -> bool:
         return False  # code and data have address spaces of their own
+
+    def read_tables(self, tables: Tables, addresses: Sequence[int]) -> None:
+        roots.read_tables(self.file, tables, addresses)
 
     def headers(self) -> Headers:
         facts = defaultdict(list)

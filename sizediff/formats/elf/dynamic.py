@@ -1,0 +1,97 @@
+"""Whom each entry of an ELF file's dynamic tables serves: relocations, symbols, names, versions and hashes."""
+
+import numpy as np
+
+from sizediff.formats.addressed import Addressed
+from sizediff.formats.elf import file as elf
+from sizediff.formats.elf.file import ElfFile
+from sizediff.formats.elf.symbol_table import STB_LOCAL, STB_WEAK, STT_TLS, symbol_entries, symbol_names
+from sizediff.formats.relocations import signed
+from sizediff.formats.tables import NOWHERE
+from sizediff.model.columns import Column
+from sizediff.model.facts import RootKind, Upkeep
+
+SHT_HASH, SHT_DYNAMIC, SHT_GNU_HASH, SHT_GNU_VERSYM = 5, 6, 0x6FFFFFF6, 0x6FFFFFFF
+_LAZY_STUB_SIZE = 16
+
+
+def read_dynamic_tables(file: ElfFile, memory: Addressed) -> None:
+    patched = [np.zeros(0, np.int64)]
+    for index, header in enumerate(file.headers):
+        if not file.sections[index].loaded or not file.sections[index].file_size:
+            continue
+        if header.sh_type in (elf.SHT_REL, elf.SHT_RELA):
+            patched.append(_read_relocations(file, memory, index))
+        elif header.sh_type in (elf.SHT_RELR, elf.SHT_ANDROID_RELR):
+            _read_relr(memory, index)
+        elif header.sh_type in (elf.SHT_NOTE, SHT_DYNAMIC) or file.names[index] == ".interp":
+            memory.tables.charge(memory.addresses[index], header.sh_size, NOWHERE, Upkeep.OTHER)
+    if index := file.find(elf.SHT_DYNSYM) or 0:
+        _read_symbols(file, memory, index, np.concatenate(patched))
+
+
+def _words(memory: Addressed, index: int) -> Column:
+    data, kind = memory.contents(index), "i8" if memory.pointer_size == 8 else "u4"
+    return np.frombuffer(data, memory.order + kind, len(data) // memory.pointer_size)
+
+
+def _read_relocations(file: ElfFile, memory: Addressed, index: int) -> Column:
+    """Each serves what it patches, which is returned."""
+    fields = 3 if file.headers[index].sh_type == elf.SHT_RELA else 2
+    words = _words(memory, index)
+    patched = words[: len(words) // fields * fields : fields].astype(np.int64)
+    memory.tables.charge_array(memory.addresses[index], fields * memory.pointer_size, patched, Upkeep.LINKING)
+    if file.names[index].endswith(".plt") and ".plt.sec" in file.names:
+        # With indirect branch tracking a function has a second stub, which only its slot points to.
+        stubs = memory.numbers(patched, "i8" if file.wide else "u4")
+        memory.tables.charge(stubs, _LAZY_STUB_SIZE, patched, Upkeep.LINKING)
+    return patched
+
+
+def _read_relr(memory: Addressed, index: int) -> None:
+    """A word is an address, or a bitmap of the pointers that follow, which goes to the first of those."""
+    words, width = _words(memory, index).astype(np.int64), memory.pointer_size
+    number, is_bitmap = np.arange(len(words)), words & 1 != 0
+    last_address = np.maximum.accumulate(np.where(is_bitmap, 0, number))
+    bits = words >> 1
+    lowest = np.bitwise_count((bits & -bits) - 1).astype(np.int64)
+    covered = words[last_address] + width * (1 + (number - last_address - 1) * (8 * width - 1) + lowest)
+    memory.tables.charge_array(memory.addresses[index], width, np.where(is_bitmap, covered, words), Upkeep.LINKING)
+
+
+def _read_symbols(file: ElfFile, memory: Addressed, index: int, patched: Column) -> None:
+    entries, tables = symbol_entries(file, index), memory.tables
+    strings = file.headers[index].sh_link
+    names = symbol_names(file, index, entries)
+    defined = (entries["st_shndx"] != 0) & (entries["st_shndx"] < elf.SHN_LORESERVE)
+    # A thread-local variable has no address of its own, so it goes by name, as an import does.
+    by_name = (entries["st_shndx"] == 0) | (entries["st_info"] & 0xF == STT_TLS)
+    by_name &= names.ends > names.starts
+    serves = np.where(defined, entries["st_value"].astype(np.int64), NOWHERE)
+    serves[by_name] = tables.imported(names.take(by_name))
+
+    tables.charge_array(memory.addresses[index], entries.itemsize, serves, Upkeep.LINKING)
+    if file.sections[strings].loaded:
+        tables.charge(memory.addresses[strings] + names.starts, names.ends - names.starts + 1, serves, Upkeep.LINKING)
+    for table, header in enumerate(file.headers):
+        if header.sh_link == index and file.sections[table].loaded:
+            _read_parallel_table(memory, table, header.sh_type, serves)
+
+    binding = entries["st_info"] >> 4
+    exported = defined & (binding != STB_LOCAL)
+    is_program = file.e_type != elf.ET_DYN or ".interp" in file.names
+    if is_program and "main" not in names.take(exported):
+        # A program also lists its copies of libraries' variables and templates, which are no interface.
+        exported &= (binding != STB_WEAK) & ~np.isin(serves, patched)
+    tables.root(serves[exported], RootKind.EXPORT)
+
+
+def _read_parallel_table(memory: Addressed, index: int, sh_type: int, serves: Column) -> None:
+    """A table with an entry for each dynamic symbol, after parts that all of them share."""
+    start, end = memory.addresses[index], signed(memory.addresses[index] + memory.sections[index].size)
+    if sh_type == SHT_GNU_VERSYM:
+        memory.tables.charge_array(start, 2, serves[: (end - start) // 2], Upkeep.LINKING)
+    elif sh_type in (SHT_HASH, SHT_GNU_HASH):
+        chained = serves[memory.number(start + 4) if sh_type == SHT_GNU_HASH else 0 :]
+        if 4 * len(chained) < end - start:
+            memory.tables.charge_array(end - 4 * len(chained), 4, chained, Upkeep.LINKING)

@@ -1,0 +1,127 @@
+"""Whom the entries of a PE image's data directories serve, and where the image is entered."""
+
+import struct
+
+import numpy as np
+
+from sizediff.formats.addressed import Addressed
+from sizediff.formats.pe import file as coff
+from sizediff.formats.pe.file import CoffFile
+from sizediff.formats.relocations import signed
+from sizediff.formats.tables import NOWHERE
+from sizediff.model.columns import Column, next_of, positions_of
+from sizediff.model.facts import RootKind, Upkeep
+
+_IMPORT_TABLE, _RESOURCE_TABLE, _BASE_RELOCATION_TABLE, _TLS_TABLE, _LOAD_CONFIG_TABLE, _IAT = 1, 2, 5, 9, 10, 12
+_IMPORT_DESCRIPTOR_SIZE, _EXPORT_DIRECTORY_SIZE, _DEBUG_ENTRY_SIZE = 20, 40, 28
+_MAX_DEBUG_ENTRIES = 64
+
+
+def read_directories(file: CoffFile, memory: Addressed) -> None:
+    for section, address in zip(file.sections, memory.addresses, strict=True):
+        if section.loaded and section.name.startswith((".CRT", ".ctors", ".dtors")):
+            memory.tables.list_initialisers(address, section.file_size)
+    if not file.is_image:
+        return
+    directories = _Directories(file, memory)
+    directories.read_roots()
+    directories.read_exports()
+    directories.read_imports()
+    directories.read_base_relocations()
+    directories.read_others()
+
+
+class _Directories:
+    def __init__(self, file: CoffFile, memory: Addressed) -> None:
+        self.file, self.memory, self.tables = file, memory, memory.tables
+        self.base = signed(file.image_base)
+
+    def find(self, directory: int) -> tuple[int, int]:
+        rva, size = self.file.directory(directory)
+        return signed(self.base + rva), min(size, self.file.source.size) if rva else 0
+
+    def array(self, rva: int, count: int, stride: int) -> Column:
+        """The addresses of its entries."""
+        return self.base + (rva + stride * np.arange(min(count, self.file.source.size // stride)))
+
+    def charge_texts(self, starts: Column, serves: Column, skipped: int = 0, alignment: int = 1) -> None:
+        for index, chosen, offsets in self.memory.by_section(starts):
+            data = self.memory.contents(index)
+            ends = next_of(np.append(positions_of(data, 0), len(data) + skipped), offsets + skipped) + 1
+            self.tables.charge(starts[chosen], ends + -ends % alignment - offsets, serves[chosen], Upkeep.LINKING)
+
+    def read_roots(self) -> None:
+        if self.file.entry_point:
+            self.tables.root(signed(self.base + self.file.entry_point), RootKind.ENTRY)
+        for directory in (_TLS_TABLE, _LOAD_CONFIG_TABLE):
+            start, size = self.find(directory)
+            if size:
+                self.tables.root(start, RootKind.INITIALISER)
+
+    def read_exports(self) -> None:
+        start, size = self.find(coff.EXPORT_TABLE)
+        if size < _EXPORT_DIRECTORY_SIZE:
+            return
+        memory, tables = self.memory, self.tables
+        count, name_count, addresses_at, names_at, ordinals_at = memory.numbers(start + np.arange(20, 40, 4)).tolist()
+        slots, pointers = self.array(addresses_at, count, 4), self.array(names_at, name_count, 4)
+        ordinals = self.array(ordinals_at, len(pointers), 2)
+        exported = memory.pointers(slots, "u4", self.base)
+        named = np.append(exported, NOWHERE)[np.minimum(memory.numbers(ordinals, "u2"), len(exported))]
+        tables.root(exported, RootKind.EXPORT)
+        tables.charge(start, size, NOWHERE, Upkeep.LINKING)
+        tables.charge(slots, 4, exported, Upkeep.LINKING)
+        tables.charge(pointers, 4, named, Upkeep.LINKING)
+        tables.charge(ordinals, 2, named, Upkeep.LINKING)
+        self.charge_texts(memory.pointers(pointers, "u4", self.base), named)
+
+    def read_imports(self) -> None:
+        """An import's entry in the lookup table, and its hint and name, serve its slot in the address table."""
+        memory, tables, width = self.memory, self.tables, self.memory.pointer_size
+        start, size = self.find(_IMPORT_TABLE)
+        tables.charge(start, size, NOWHERE, Upkeep.LINKING)
+        tables.charge(*self.find(_IAT), NOWHERE, Upkeep.LINKING)
+        descriptors = start + _IMPORT_DESCRIPTOR_SIZE * np.arange(size // _IMPORT_DESCRIPTOR_SIZE)
+        descriptors = descriptors[: np.append(memory.numbers(descriptors + 16), 0).argmin()]
+        self.charge_texts(memory.pointers(descriptors + 12, "u4", self.base), np.full(len(descriptors), NOWHERE), 0, 2)
+        slots, lookups = (memory.pointers(descriptors + field, "u4", self.base) for field in (16, 0))
+        lookups = np.where(lookups == NOWHERE, slots, lookups)
+        counts = self._list_lengths(lookups)
+        library = np.repeat(np.arange(len(counts)), counts)
+        distance = width * (np.arange(len(library)) - (np.cumsum(counts) - counts)[library])
+        tables.charge(lookups + width * counts, width, NOWHERE, Upkeep.LINKING)
+        slots, lookups = slots[library] + distance, lookups[library] + distance
+        tables.charge(lookups[lookups != slots], width, slots[lookups != slots], Upkeep.LINKING)
+        values = memory.numbers(lookups, f"i{width}")
+        self.charge_texts(self.base + values[values > 0], slots[values > 0], 2, 2)  # the others go by ordinal
+
+    def _list_lengths(self, starts: Column) -> Column:
+        """Of lists of pointers that end with a null one. Lists that overlap can't be real, and count as empty."""
+        width, counts = self.memory.pointer_size, np.zeros(len(starts), np.int64)
+        for index, chosen, offsets in self.memory.by_section(starts):
+            data = self.memory.contents(index)
+            for phase in np.unique(offsets % width).tolist():
+                words = np.frombuffer(data, f"u{width}", (len(data) - phase) // width, phase)
+                first = offsets[offsets % width == phase] // width
+                ends = next_of(np.append(np.flatnonzero(words == 0), len(words)), np.minimum(first, len(words)))
+                counts[chosen[offsets % width == phase]] = np.maximum(ends - first, 0)
+        return counts if counts.sum() <= self.file.source.size // width else np.zeros_like(counts)
+
+    def read_base_relocations(self) -> None:
+        start, size = self.find(_BASE_RELOCATION_TABLE)
+        halves = self.memory.numbers(start + 2 * np.arange(size // 2), "u2")
+        table, pages, at = halves.astype("<u2").tobytes(), np.full(len(halves), NOWHERE), 0
+        while at + 8 <= len(table):
+            page, length = struct.unpack_from("<II", table, at)
+            pages[at // 2 + 4 : (at + length) // 2] = page
+            at += max(length, 8)
+        used = np.flatnonzero((pages != NOWHERE) & (halves >> 12 != 0))
+        self.tables.charge(start + 2 * used, 2, self.base + pages[used] + (halves[used] & 0xFFF), Upkeep.LINKING)
+
+    def read_others(self) -> None:
+        start, size = self.find(coff.DEBUG_DIRECTORY)
+        entries = start + _DEBUG_ENTRY_SIZE * np.arange(min(size // _DEBUG_ENTRY_SIZE, _MAX_DEBUG_ENTRIES))
+        records = self.memory.pointers(entries + 20, "u4", self.base)
+        self.tables.charge(records, self.memory.numbers(entries + 16), NOWHERE, Upkeep.OTHER)
+        self.tables.charge(start, size, NOWHERE, Upkeep.OTHER)
+        self.tables.charge(*self.find(_RESOURCE_TABLE), NOWHERE, Upkeep.OTHER)

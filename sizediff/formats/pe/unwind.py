@@ -1,0 +1,98 @@
+"""The unwind tables of PE images and COFF objects: `.pdata`, and the `.xdata` records that it points to."""
+
+import numpy as np
+
+from sizediff.formats.addressed import Addressed
+from sizediff.formats.eh.encodings import DW_EH_PE_OMIT
+from sizediff.formats.eh.frames import read_eh_frame
+from sizediff.formats.eh.lsda import read_lsdas
+from sizediff.formats.pe import file as coff
+from sizediff.formats.pe.file import CoffFile
+from sizediff.formats.relocations import signed
+from sizediff.formats.tables import NOWHERE
+from sizediff.model.columns import Column
+from sizediff.model.facts import Upkeep
+
+_ENTRY_SIZES = {coff.AMD64: 12, coff.ARM64: 8, coff.ARMNT: 8}
+_UNW_FLAG_HANDLERS, _UNW_FLAG_CHAININFO = 3, 4
+_PACKED = 3  # on ARM, the entry's own second word says it all
+# A record that is further than this from the next is taken for the last of its run, with other data after it.
+_MAX_HANDLER_DATA = 1 << 14
+
+
+def read_unwinding(file: CoffFile, memory: Addressed) -> None:
+    for index, section in enumerate(file.sections):
+        if section.name.startswith(".eh_fram") and section.loaded:
+            read_eh_frame(memory, index)
+    if file.machine not in _ENTRY_SIZES:
+        return
+    base, entry_size = signed(file.image_base), _ENTRY_SIZES[file.machine]
+    entries = _entries(file, memory, entry_size)
+    functions = memory.pointers(entries, "u4", base)
+    memory.tables.charge(entries, entry_size, functions, Upkeep.UNWIND)
+    fields = entries + entry_size - 4
+    has_record = (functions != NOWHERE) & (memory.numbers(fields) & _PACKED == 0)
+    records = memory.pointers(fields[has_record], "u4", base)
+    read_sizes = _x64_records if file.machine == coff.AMD64 else _arm_records
+    sizes, has_handler = read_sizes(file, memory, records)
+    memory.tables.charge(records, sizes, functions[has_record], Upkeep.UNWIND)
+
+    users, data = functions[has_record][has_handler], (records + sizes)[has_handler]
+    memory.tables.link(users, memory.pointers(data - 4, "u4", base))
+    is_lsda = (memory.numbers(data, "u1") == DW_EH_PE_OMIT) & (memory.pointers(data, "u4", base) & 3 != 0)
+    read_lsdas(memory, users[is_lsda], data[is_lsda])
+    _read_handler_data(memory, base, users[~is_lsda], data[~is_lsda], np.unique(records), functions)
+
+
+def _entries(file: CoffFile, memory: Addressed, entry_size: int) -> Column:
+    if file.is_image:
+        rva, size = file.directory(coff.EXCEPTION_TABLE)
+        ranges = [(signed(file.image_base + rva), min(size, file.source.size))] if rva else []
+    else:
+        sections = zip(memory.addresses, file.sections, strict=True)
+        ranges = [(address, each.file_size) for address, each in sections if each.name.startswith(".pdata")]
+    runs = (start + entry_size * np.arange(size // entry_size) for start, size in ranges)
+    return np.concatenate([np.zeros(0, np.int64), *runs])
+
+
+def _x64_records(file: CoffFile, memory: Addressed, records: Column) -> tuple[Column, Column]:
+    """Their sizes up to any handler's data, and which have a handler."""
+    header = memory.numbers(records)
+    flags, codes = header >> 3 & 0x1F, header >> 16 & 0xFF
+    chained = flags & _UNW_FLAG_CHAININFO != 0
+    has_handler = (flags & _UNW_FLAG_HANDLERS != 0) & ~chained
+    return 4 + 2 * (codes + codes % 2) + _ENTRY_SIZES[file.machine] * chained + 4 * has_handler, has_handler
+
+
+def _arm_records(file: CoffFile, memory: Addressed, records: Column) -> tuple[Column, Column]:
+    header, extension = memory.numbers(records), memory.numbers(records + 4)
+    has_handler, has_scopes = header >> 20 & 1 != 0, header >> 21 & 1 == 0
+    counts = header >> (22 if file.machine == coff.ARM64 else 23)
+    epilogs = np.where(counts, counts & 0x1F, extension & 0xFFFF)
+    code_words = np.where(counts, counts >> 5, extension >> 16 & 0xFF)
+    return 4 * (1 + (counts == 0) + epilogs * has_scopes + code_words + has_handler), has_handler
+
+
+def _read_handler_data(
+    memory: Addressed, base: int, users: Column, data: Column, records: Column, functions: Column
+) -> None:
+    """Each handler has a layout of its own, so its data is taken to reach to the next record."""
+    data, first = np.unique(data, return_index=True)
+    users = users[first]
+    following = np.append(records, NOWHERE)[np.searchsorted(records, data)]
+    sizes = np.where((following >= data) & (following - data <= _MAX_HANDLER_DATA), following - data, 4)
+    for index, chosen, offsets in memory.by_section(data):
+        if memory.sections[index].category == "unwind":
+            room = memory.sections[index].size - offsets
+            to_next = following[chosen] - data[chosen]
+            sizes[chosen] = np.where((to_next >= 0) & (to_next < room), to_next, room)
+    sizes[:-1] = np.minimum(sizes[:-1], np.diff(data))
+    memory.tables.charge(data, sizes, users, Upkeep.UNWIND)
+
+    # Among its words are the RVAs of the function's cleanups and catch blocks.
+    counts = sizes // 4
+    user = np.repeat(np.arange(len(data)), counts)
+    words = data[user] + 4 * (np.arange(len(user)) - (np.cumsum(counts) - counts)[user])
+    targets = memory.pointers(words, "u4", base)
+    is_reference = np.isin(targets, functions) if memory.is_linked else targets != NOWHERE
+    memory.tables.link(users[user][is_reference], targets[is_reference])

@@ -1,0 +1,33 @@
+"""Where a WebAssembly module is entered, and which of its bytes only frame its data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sizediff.formats.tables import NOWHERE, Tables
+from sizediff.formats.wasm.file import KIND_FUNCTION, Extent, WasmFile
+from sizediff.model.facts import RootKind, Upkeep
+
+
+def read_tables(file: WasmFile, tables: Tables, addresses: Sequence[int]) -> None:
+    _charge_framing(file, tables, addresses, "CODE", file.bodies)
+    _charge_framing(file, tables, addresses, "DATA", file.segments)
+    cursor = file.cursor("EXPORT")
+    exports = [(cursor.name(), cursor.byte(), cursor.number()) for _ in cursor.entries()]
+    functions = [(name, index) for name, kind, index in exports if kind == KIND_FUNCTION]
+    roots = [(index, RootKind.ENTRY if name == "_start" else RootKind.EXPORT) for name, index in functions]
+    if file.find("START") is not None:
+        roots.append((file.cursor("START").number(), RootKind.INITIALISER))
+    code, first = file.find("CODE") or 0, file.imports[0]
+    for kind in RootKind:
+        bodies = [index - first for index, each in roots if each == kind and 0 <= index - first < len(file.bodies)]
+        if bodies:
+            tables.root(np.array([addresses[code] + file.bodies[body].offset for body in bodies]), kind)
+
+
+def _charge_framing(file: WasmFile, tables: Tables, addresses: Sequence[int], name: str, parts: list[Extent]) -> None:
+    """A section's count of parts, and the header before each data segment."""
+    if (index := file.find(name)) is not None:
+        starts = np.array([0, *(part.offset + part.size for part in parts)])
+        ends = np.array([*(part.offset for part in parts), file.headers[index].size])
+        tables.charge(addresses[index] + starts, ends - starts, NOWHERE, Upkeep.OTHER)
