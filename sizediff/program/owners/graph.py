@@ -1,0 +1,110 @@
+"""Who needs whom: the references between nodes, and the roots that they start from."""
+
+import re
+
+import numpy as np
+
+from sizediff.formats.tables import NOWHERE, Links, RootRanges
+from sizediff.model.columns import Column
+from sizediff.model.facts import NOBODY, Edges, How, NodeKind, RootKind, Roots
+from sizediff.model.symbols import LOCAL
+from sizediff.program.owners.entries import joined
+from sizediff.program.owners.ownership import Ownership
+from sizediff.program.owners.ranges import pick, spread, starts_run
+from sizediff.program.references.layout import distinct, last_before
+
+Pairs = tuple[Column, Column]
+
+_DATA = (NodeKind.VARIABLE, NodeKind.STRING, NodeKind.CONSTANT)
+# On these, GCC loads the address of one anchor for a unit's statics, and reaches each by its distance from there.
+_ANCHORING = ("arm", "aarch64", "riscv", "ppc", "mips", "loongarch", "s390")
+_ANCHOR_REACH = 8192
+# A section that is named like a C variable is a list, which code walks from one mark to the other.
+_LIST_SECTION = re.compile(r"(?!.*(?:data|bss|text|noinit|common))\w+", re.IGNORECASE)
+
+
+def find_edges(owned: Ownership) -> Edges:
+    uses, links = owned.uses, joined(owned.tables.links, Links)
+    source, target = owned.cover.owners(uses.where), owned.cover.owners(uses.to)
+    named = np.flatnonzero(uses.name)
+    target[named] = owned.nodes_at(owned.imported[named])
+    groups: list[tuple[Column, Column, Column | int]] = [(source, target, uses.how)]
+    groups.append((owned.nodes_at(links.function), owned.nodes_at(links.target), How.UNWIND))
+    groups += [(*_routine_users(owned, *routine), How.UNWIND) for routine in _by_routine(owned)]
+
+    reached = np.zeros(len(owned.nodes) + 1, bool)
+    for sources, targets, _ in groups:
+        reached[targets[(sources != NOBODY) & (sources != targets)]] = True
+    groups += [(*pairs, How.ONWARD) for pairs in (_tails(owned), _followers(owned, reached), _thunks(owned))]
+
+    count = len(owned.nodes)
+    keys = [
+        ((sources * count + targets) * len(How) + how)[(sources != NOBODY) & (targets != NOBODY) & (sources != targets)]
+        for sources, targets, how in groups
+    ]
+    key = np.sort(np.concatenate(keys))
+    firsts = np.flatnonzero(starts_run(key))
+    pair, how = np.divmod(key[firsts], len(How))
+    source, target = (column.astype(np.int32) for column in np.divmod(pair, max(count, 1)))
+    return Edges(source, target, how.astype(np.uint8), np.diff(firsts, append=len(key)).astype(np.int32))
+
+
+def _by_routine(owned: Ownership) -> list[tuple[Column, str]]:
+    routines = owned.tables.routines
+    names = sorted({name for _, name in routines})
+    return [(np.concatenate([users for users, each in routines if each == name]), name) for name in names]
+
+
+def _routine_users(owned: Ownership, functions: Column, name: str) -> Pairs:
+    own = owned.node_of[owned.image.symbols.names.equal_to(name)]
+    imported = np.flatnonzero(owned.nodes.text.equal_to(name) & (owned.nodes.kind == NodeKind.IMPORT))
+    return owned.nodes_at(functions), np.full(len(functions), [*own, *imported, NOBODY][0], np.int64)
+
+
+def _tails(owned: Ownership) -> Pairs:
+    """A string whose text goes on past its own bytes."""
+    nodes = owned.nodes
+    heads = np.flatnonzero((nodes.kind == NodeKind.STRING) & (nodes.text.ends - nodes.text.starts >= nodes.size))
+    if owned.counted_strings:
+        heads = heads[:0]
+    return heads, owned.cover.owners(owned.end[heads])
+
+
+def _followers(owned: Ownership, reached: Column) -> Pairs:
+    """Data that nothing refers to, where there is reason to think that it is reached through what lies before it."""
+    image, count = owned.image, len(owned.start)
+    section, is_data = owned.nodes.section[:count], np.isin(owned.kind, _DATA)
+    is_nameless = owned.symbol == NOBODY
+    follows = is_data & np.roll(is_data, 1) & ~starts_run(section) & ~reached[:count]
+    is_list = np.array([_LIST_SECTION.fullmatch(each.name) is not None for each in image.sections], bool)[section]
+    is_rest = is_nameless & np.roll(is_nameless, 1)
+    if image.conventions.section_anchors and image.binary.arch.startswith(_ANCHORING):
+        # A compiler drops a static that nothing uses, so one that is left is used through an anchor.
+        is_static = pick(image.symbols.flags & LOCAL, owned.symbol) != 0
+        head = np.maximum.accumulate(np.where(follows, 0, np.arange(count)))
+        is_rest |= is_static & reached[head] & (owned.start - owned.start[head] < _ANCHOR_REACH)
+    followers = np.flatnonzero(follows & (is_rest | is_list))
+    return followers - 1, followers
+
+
+def _thunks(owned: Ownership) -> Pairs:
+    """References lead through a thunk with a symbol of its own, which is there for the sake of its target."""
+    stubs = owned.table.indirections
+    thunks = owned.cover.owners(owned.line.positions(stubs.start))
+    return owned.nodes_at(owned.through[thunks != NOBODY]), thunks[thunks != NOBODY]
+
+
+def find_roots(owned: Ownership) -> Roots:
+    line, ranges = owned.line, joined(owned.tables.roots, RootRanges)
+    start = line.positions(ranges.start)
+    wide = np.flatnonzero((ranges.size > 1) & (start != NOWHERE))
+    first = last_before(owned.start, start[wide]) + 1
+    counts = np.maximum(last_before(owned.start, start[wide] + ranges.size[wide] - 1) + 1 - first, 0)
+    node = np.concatenate((owned.nodes_at(ranges.start), spread(first, counts)))
+    kind = np.concatenate((ranges.kind, np.repeat(ranges.kind[wide], counts)))
+    if owned.image.binary.relocatable:
+        exported = owned.node_of[owned.image.symbols.flags & LOCAL == 0]
+        node, kind = np.append(node, exported), np.append(kind, np.full(len(exported), RootKind.EXPORT))
+    has_bytes = (node != NOBODY) & (node < len(owned.start))
+    node, kind = np.divmod(distinct((node * len(RootKind) + kind)[has_bytes]), len(RootKind))
+    return Roots(node.astype(np.int32), kind.astype(np.uint8))

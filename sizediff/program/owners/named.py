@@ -1,0 +1,41 @@
+"""The nodes that symbols make."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sizediff.model.columns import Column
+from sizediff.model.facts import NodeKind
+from sizediff.model.symbols import FUNCTION, UNNAMED
+from sizediff.names.aliases import best_symbols
+from sizediff.names.stems import find_stems
+from sizediff.program.owners.line import Line
+
+TABLE_CATEGORIES = ("unwind", "linking")
+
+
+@dataclass(eq=False)
+class Blocks:
+    symbol: Column
+    start: Column
+    end: Column
+    kind: Column  # a numbered datum is a CONSTANT until it is seen to be a string
+
+
+def find_blocks(line: Line) -> Blocks:
+    """Data in an unwind or a linking table is left out, whatever its name: it is charged to what it serves."""
+    image, symbols = line.image, line.image.symbols
+    best = best_symbols(symbols)
+    in_table = np.array([each.category in TABLE_CATEGORIES for each in image.sections], bool)
+    section, is_function = symbols.section[best], symbols.flags[best] & FUNCTION != 0
+    keep = (line.sizes[section] > 0) & (is_function | ~in_table[section])
+    if image.conventions.names_segments and not image.binary.relocatable:
+        keep &= is_function | ~symbols.names.take(best).starting_with(".")
+    best, section, is_function = best[keep], section[keep], is_function[keep]
+
+    kind = np.where(is_function, NodeKind.FUNCTION, NodeKind.VARIABLE).astype(np.uint8)
+    kind[symbols.names.take(best).equal_to(UNNAMED)] = NodeKind.CODE
+    data = np.flatnonzero(~is_function)
+    kind[data[find_stems(symbols.names.take(best[data]), image.stem).pool >= 0]] = NodeKind.CONSTANT
+    start = line.bases[section] + symbols.offset[best]
+    return Blocks(best, start, start + symbols.extent[best], kind)

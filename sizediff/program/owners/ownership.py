@@ -1,0 +1,171 @@
+"""Puts symbols, tables' entries and nameless pieces together, as nodes and charges."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sizediff.formats.tables import NOWHERE, Ranges, RootRanges, Tables
+from sizediff.model.columns import Column
+from sizediff.model.facts import NOBODY, Charges, NodeKind, Nodes, Upkeep
+from sizediff.model.names import Names
+from sizediff.model.symbols import LOCAL
+from sizediff.program.image import Image
+from sizediff.program.owners.entries import add_referring_entries, joined, outside_symbols, place_entries, targets
+from sizediff.program.owners.line import Line
+from sizediff.program.owners.named import TABLE_CATEGORIES, Blocks, find_blocks
+from sizediff.program.owners.nameless import PADDING, Pieces, cut_nameless
+from sizediff.program.owners.overreach import trim_variables
+from sizediff.program.owners.ranges import Cover, flatten, gaps, merged, pick, starts_run
+from sizediff.program.owners.strings import has_counted_strings, read_texts, text_ends
+from sizediff.program.owners.uses import place_references
+from sizediff.program.references import References
+from sizediff.program.references.layout import among
+
+# An entry may serve another: a relocation patches a slot, which a stub jumps through.
+_MAX_HOPS = 3
+
+
+class Ownership:
+    """`start` and `end` are the positions of the nodes that have bytes, and `cover` says which owns each position."""
+
+    def __init__(self, image: Image, tables: Tables, table: References) -> None:
+        self.image, self.tables, self.table = image, tables, table
+        self.line = line = Line(image)
+        add_referring_entries(image, tables, table)
+        self.uses = place_references(line, table)
+        # Where each use and each stub leads, with stand-ins. All imports are known from here on.
+        self.imported = targets(self.tables, table, self.uses.to, self.uses.name)
+        self.through = targets(self.tables, table, table.indirections.to, table.indirections.name)
+        self.counted_strings = has_counted_strings(image.symbols.names)
+
+        blocks, entries = find_blocks(line), place_entries(line, self.tables)
+        trim_variables(line, blocks, self.uses, entries.start)
+        named = flatten(blocks.start, blocks.end)
+        self._served = outside_symbols(entries, named)
+        rest = gaps(merged(named, self._served.cover), line.bases, line.ends)
+        in_table = np.array([each.category in TABLE_CATEGORIES for each in image.sections], bool)[rest.owner]
+        self._rest_of_tables = rest.where(in_table)
+        pieces = self._cut(rest.where(~in_table))
+        is_padding = pieces.kind == PADDING
+        self._padding = pieces.start[is_padding], pieces.end[is_padding]
+        self._number(blocks, named, Pieces(*(column[~is_padding] for column in vars(pieces).values())))
+
+    def _cut(self, nameless: Cover) -> Pieces:
+        line = self.line
+        bounds, roots = joined(self.tables.functions, Ranges), joined(self.tables.roots, RootRanges)
+        start = line.positions(bounds.start)
+        keep = nameless.find(start) != NOBODY
+        keep[keep] = line.executable[line.sections(start[keep])]
+        start = start[keep]
+        functions = flatten(start, start + np.minimum(bounds.size[keep], line.ends[line.sections(start)] - start))
+        entered = line.positions(roots.start)
+        return cut_nameless(line, self.table.layout, nameless, self.uses, functions, entered, self.counted_strings)
+
+    def _number(self, blocks: Blocks, named: Cover, pieces: Pieces) -> None:
+        order = np.argsort(np.concatenate((blocks.start, pieces.start)), kind="stable")
+        number = np.empty(len(order), np.int64)
+        number[order] = np.arange(len(order))
+        self.cover = merged(
+            named._replace(owner=number[named.owner]), Cover(pieces.start, pieces.end, number[len(blocks.start) :])
+        )
+        self.start, self.end, self.kind, self.symbol, self._text_end = (
+            np.concatenate(pair)[order]
+            for pair in (
+                (blocks.start, pieces.start),
+                (blocks.end, pieces.end),
+                (blocks.kind, pieces.kind),
+                (blocks.symbol, np.full(len(pieces.start), NOBODY)),
+                (blocks.start, pieces.text_end),
+            )
+        )
+        pooled = np.flatnonzero((self.kind == NodeKind.CONSTANT) & (self.symbol != NOBODY))
+        self._text_end[pooled] = text_ends(self.line, self.start[pooled], self.end[pooled], self.counted_strings)
+        self.kind[pooled[self._text_end[pooled] > self.start[pooled]]] = NodeKind.STRING
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        count, imports = len(self.start), self._imports[1]
+        strings = np.flatnonzero(self.kind == NodeKind.STRING)
+        texts = read_texts(self.line, self.start[strings], self._text_end[strings]) + imports
+        starts, ends = np.zeros((2, count + len(imports)), np.int64)
+        worded = np.append(strings, count + np.arange(len(imports)))
+        starts[worded], ends[worded] = texts.starts, texts.ends
+        sizes = np.zeros(len(starts), np.int64)
+        np.add.at(sizes, self.cover.owner, self.cover.end - self.cover.start)
+        nobody = np.full(len(imports), NOBODY)
+        return Nodes(
+            kind=np.append(self.kind, np.full(len(imports), NodeKind.IMPORT)).astype(np.uint8),
+            section=np.append(self.line.sections(self.start), nobody).astype(np.int32),
+            size=sizes,
+            symbol=np.append(self.symbol, nobody).astype(np.int32),
+            text=Names(texts.table, starts, ends),
+        )
+
+    @cached_property
+    def node_of(self) -> Column:
+        block, named = self.image.symbols.block, np.flatnonzero(self.symbol != NOBODY)
+        by_block = np.full(len(block), NOBODY, np.int32)
+        by_block[block[self.symbol[named]]] = named
+        nodes: Column = by_block[block]
+        return nodes
+
+    @cached_property
+    def _imports(self) -> tuple[Column, Names]:
+        """The node of each name that was referred to, and the names that no global symbol here has."""
+        names, symbols = Names.of(self.tables.imports), self.image.symbols
+        is_stub = among(self.start, self.line.positions(self.table.indirections.start))
+        defined = np.flatnonzero((symbols.flags & LOCAL == 0) & ~np.append(is_stub, True)[self.node_of])
+        own = symbols.names.take(defined)
+        if self.image.conventions.versioned_names:
+            own = Names(own.table, own.starts, own.find("@"))
+        hashes = own.hashes()
+        order = np.argsort(hashes, kind="stable")
+        wanted = names.hashes()
+        at = np.searchsorted(hashes[order], wanted)
+        is_own = np.append(hashes[order], np.uint64(0))[at] == wanted
+        is_own &= at < len(order)
+        nodes = len(self.start) + np.cumsum(~is_own) - 1
+        nodes[is_own] = self.node_of[defined[order[at[is_own]]]]
+        return nodes, names.take(~is_own)
+
+    def nodes_at(self, addresses: Column) -> Column:
+        """The node at each address, or of each stand-in, or that the entry there serves."""
+        nodes, pending = np.full(len(addresses), NOBODY), np.arange(len(addresses))
+        for _ in range(_MAX_HOPS):
+            positions = self.line.positions(addresses)
+            imports = self.tables.import_numbers(addresses)
+            nodes[pending] = np.where(imports < 0, self.cover.owners(positions), pick(self._imports[0], imports))
+            onward = (nodes[pending] == NOBODY) & (positions != NOWHERE)
+            pending, addresses = (
+                pending[onward],
+                pick(self._served.serves, self._served.cover.owners(positions[onward])),
+            )
+        return nodes
+
+    @cached_property
+    def charges(self) -> Charges:
+        entries, rest, (padding_start, padding_end) = self._served.cover, self._rest_of_tables, self._padding
+        is_unwind = np.array([each.category == "unwind" for each in self.image.sections], bool)[rest.owner]
+        start = np.concatenate((entries.start, rest.start, padding_start))
+        size = np.concatenate((entries.end, rest.end, padding_end)) - start
+        served = self.nodes_at(self._served.serves[entries.owner])
+        node = np.concatenate((served, np.full(len(rest.start), NOBODY), self.cover.owners(padding_start - 1)))
+        upkeep = np.concatenate(
+            (
+                self._served.upkeep[entries.owner],
+                np.where(is_unwind, Upkeep.UNWIND, Upkeep.LINKING),
+                np.full(len(padding_start), Upkeep.PADDING),
+            )
+        )
+        return _summed(Charges(node, self.line.sections(start), size, upkeep), len(self.image.sections))
+
+
+def _summed(charges: Charges, section_count: int) -> Charges:
+    """One row for each node, section and kind of upkeep, in that order."""
+    key = (charges.node * section_count + charges.section) * len(Upkeep) + charges.upkeep
+    order = np.argsort(key)
+    firsts = np.flatnonzero(starts_run(key[order]))
+    sizes = np.add.reduceat(charges.size[order], firsts) if len(firsts) else charges.size
+    rows = order[firsts]
+    node, section = (column[rows].astype(np.int32) for column in (charges.node, charges.section))
+    return Charges(node, section, sizes, charges.upkeep[rows].astype(np.uint8))
