@@ -1,5 +1,6 @@
 """AArch64. Its instructions are little-endian, whatever the order of its data."""
 
+from sizediff.machines.aarch64.operations import operations
 from sizediff.machines.aarch64.references import instruction_starts, references
 from sizediff.machines.machine import Machine
 
@@ -7,6 +8,7 @@ AARCH64 = Machine(
     names=("aarch64", "aarch64be", "aarch64_32", "arm64", "arm64e", "arm64_32"),
     instruction_starts=instruction_starts,
     references=references,
+    operations=operations,
     has_thunks=True,
     import_thunk=(4, 12),
 )

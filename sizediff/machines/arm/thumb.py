@@ -11,7 +11,7 @@ from sizediff.machines.rows import Field, Rows
 from sizediff.model.columns import Column
 from sizediff.model.facts import How
 
-_FIRST_LONG = 0xE800
+FIRST_LONG = 0xE800
 _NOPS = (0xBF00, 0x46C0, 0x0000, 0xD4D4, 0xF3AF)
 
 
@@ -41,16 +41,16 @@ def decode(code: Code) -> Instructions:
 
 
 def _decode(code: Code, halves: Column, is_code: Column) -> Instructions:
-    index = starts_of_halves(code, is_code, halves >= _FIRST_LONG)
+    index = starts_of_halves(code, is_code, halves >= FIRST_LONG)
     first = halves[index]
-    return Instructions(2 * index, first, halves[np.minimum(index + 1, len(halves) - 1)] * (first >= _FIRST_LONG))
+    return Instructions(2 * index, first, halves[np.minimum(index + 1, len(halves) - 1)] * (first >= FIRST_LONG))
 
 
 def _literals(found: Instructions) -> tuple[Column, Column]:
     """The loads from a pool, and the offsets of their words."""
     loads = np.flatnonzero(found.match(0xF800, 0x4800) | found.match(0xFF7F, 0xF85F))
     at, first, second = found.take(loads)
-    distance = np.where(first < _FIRST_LONG, 4 * (first & 0xFF), np.where(first & 0x80, 1, -1) * (second & 0xFFF))
+    distance = np.where(first < FIRST_LONG, 4 * (first & 0xFF), np.where(first & 0x80, 1, -1) * (second & 0xFFF))
     return loads, (at + 4 & ~3) + distance
 
 
@@ -116,7 +116,7 @@ def references(code: Code) -> Iterator[Rows]:
         yield code.relative_rows(at[index], targets[-1], How.JUMP, field)
 
     loads, literals = _literals(found)
-    is_long = first >= _FIRST_LONG
+    is_long = first >= FIRST_LONG
     for chosen, field in ((~is_long[loads], Field.BYTE), (is_long[loads], Field.THUMB_IMM12)):
         yield code.relative_rows(at[loads[chosen]], literals[chosen], How.ADDRESS, field)
     low_bits = bits(first, 10, 1) << 11 | bits(second, 12, 3) << 8 | second & 0xFF

@@ -1,11 +1,13 @@
 """x86 and x86-64."""
 
 from sizediff.machines.machine import Machine
+from sizediff.machines.x86.operations import operations
 from sizediff.machines.x86.references import instruction_starts, references
 
 X86 = Machine(
     names=("i386", "x86_64", "x86_64h", "x32"),
     instruction_starts=instruction_starts,
     references=references,
+    operations=operations,
     import_thunk=(2, 6),
 )

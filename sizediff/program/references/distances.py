@@ -10,7 +10,7 @@ from sizediff.model.columns import Column
 from sizediff.model.facts import How
 from sizediff.program.references.guesses import starts_text, without_thumb_bit
 from sizediff.program.references.indirections import Indirections
-from sizediff.program.references.layout import NOWHERE, Layout, among, distinct, last_before
+from sizediff.program.references.layout import NOWHERE, Layout, among, distinct, last_before, spread
 
 _ENTRY = 4
 _FAR = 1 << 16  # a table of plain numbers seldom holds several this large that all lead into code
@@ -28,12 +28,6 @@ def table_entries(layout: Layout, code: Rows, pointers: Rows, indirections: Indi
     rows = Rows.join(parts)
     rows = rows.take(np.unique(rows.where, return_index=True)[1])
     return rows.take(~among(rows.where, pointers.where) & ~among(rows.where, code.where))
-
-
-def spread(starts: Column, counts: Column, step: int) -> tuple[Column, Column]:
-    """For runs of `counts` items from `starts` on: each item's run, and its place."""
-    run = np.repeat(np.arange(len(starts)), counts)
-    return run, starts[run] + step * (np.arange(len(run)) - (np.cumsum(counts) - counts)[run])
 
 
 class _Tables:

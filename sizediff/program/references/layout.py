@@ -61,6 +61,12 @@ def distinct(*parts: Column) -> Column:
     return found
 
 
+def spread(starts: Column, counts: Column, step: int) -> tuple[Column, Column]:
+    """For runs of `counts` items from `starts` on: each item's run, and its place."""
+    run = np.repeat(np.arange(len(starts)), counts)
+    return run, starts[run] + step * (np.arange(len(run)) - (np.cumsum(counts) - counts)[run])
+
+
 class Layout:
     """Addresses are signed. A column by section or by symbol has a last entry for NOWHERE."""
 

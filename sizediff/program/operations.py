@@ -1,0 +1,51 @@
+"""How often functions do each class of operation, which tells an inlined callee from other new statements."""
+
+import numpy as np
+
+from sizediff.machines.code import PADDING, Code, Kind
+from sizediff.machines.operations import BUCKETS
+from sizediff.model.columns import Column
+from sizediff.program.references import References
+from sizediff.program.references.layout import RUN_BYTES, distinct, last_before, spread
+
+
+def count_operations(references: References, starts: Column, sizes: Column) -> Column:
+    """A row of BUCKETS counts, modulo 256, for each function's addresses. All are 0 where its code can't be read."""
+    layout, counts = references.layout, np.zeros((len(starts), BUCKETS), np.uint8)
+    if not layout.machine:
+        return counts
+    section = layout.sections.at(starts)
+    ends = np.minimum(starts + sizes, np.append(layout.stored_end, 0)[section])
+    order = np.flatnonzero(layout.executable[section] & (ends > starts))
+    order = order[np.argsort(starts[order], kind="stable")]
+    ordered, done = starts[order], 0
+    while done < len(order):
+        chosen = order[done : ordered.searchsorted(ordered[done] + RUN_BYTES)]
+        code, offsets = _side_by_side(references, starts[chosen], ends[chosen])
+        at, bucket = layout.machine.operations(code)
+        cells = BUCKETS * last_before(offsets, at) + bucket
+        counts[chosen] = np.bincount(cells, minlength=BUCKETS * len(chosen)).reshape(-1, BUCKETS)
+        done += len(chosen)
+    return counts
+
+
+def _side_by_side(references: References, starts: Column, ends: Column) -> tuple[Code, Column]:
+    """The blanked code of some ranges, without what lies between them, and the offset of each there."""
+    layout, first = references.layout, int(starts[0]) & ~3
+    whole = references.blanked(first, int(ends.max()) - first + 3)
+    lows, highs = (starts & ~3) - first, (ends + 3 & ~3) - first
+    parts = [whole[low:high] for low, high in zip(lows.tolist(), highs.tolist(), strict=True)]
+    data = np.concatenate([*parts, np.zeros(PADDING, np.uint8)])
+    bases = np.cumsum(highs - lows) - (highs - lows)
+    shift = bases - lows - first  # from an address to its offset
+
+    marks, _ = layout.pieces
+    first_mark = marks.searchsorted(starts, "right")
+    function, mark = spread(first_mark, marks.searchsorted(ends) - first_mark, 1)
+    bounds = distinct(bases, starts + shift, ends + shift, np.array([len(data) - PADDING]))
+    cuts = distinct(bounds, marks[mark] + shift[function])
+    function = last_before(bases, cuts[:-1])
+    addresses = cuts[:-1] - shift[function]
+    inside = (addresses >= starts[function]) & (addresses < ends[function])
+    kinds = np.where(inside, layout.kind_at(addresses), Kind.DATA)
+    return Code(data, 0, cuts, kinds, bounds, bounds[:0], layout.image.pointer_size == 8), bases
