@@ -12,6 +12,7 @@ from sizediff.model.binary import Binary
 from sizediff.model.columns import Column, mix
 from sizediff.model.facts import Charges, DebugInfo, Edges, Facts, Nodes, Roots
 from sizediff.program.image import Image, require_bytes
+from sizediff.program.operations import count_operations
 from sizediff.program.owners.entries import joined, read_tables
 from sizediff.program.owners.graph import find_edges, find_roots
 from sizediff.program.owners.ownership import Ownership
@@ -99,4 +100,9 @@ class FileFacts:
         return [zlib.crc32(data[first:last]) for first, last in bounds]
 
     def operations(self, nodes: Column) -> Column:
-        return np.zeros((len(nodes), 64), np.uint8)
+        owned = self._owned
+        placed = nodes < len(owned.start)
+        starts, sizes = np.zeros((2, len(nodes)), np.int64)
+        starts[placed] = owned.line.addresses_of(owned.start[nodes[placed]])
+        sizes[placed] = (owned.end - owned.start)[nodes[placed]]
+        return count_operations(self.references, starts, sizes)

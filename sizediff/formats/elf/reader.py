@@ -53,7 +53,7 @@ class ElfReader(Reader):
 
     @property
     def anchor(self) -> int:
-        if self.file.e_machine != elf.EM_386:
+        if self.file.e_machine not in (elf.EM_386, elf.EM_ARM):
             return 0
         addresses = {section.name: section.address for section in self.file.sections}
         return addresses.get(".got.plt") or addresses.get(".got", 0)

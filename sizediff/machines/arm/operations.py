@@ -46,6 +46,7 @@ _LONG: tuple[Rule, ...] = (
     ("11110i100100iiii 0iiixxxxiiiiiiii", Operation.CONSTANT),
     ("11110i101100iiii 0iiixxxxiiiiiiii", Operation.CONSTANT),
     ("11110xxxxxxx1101 0xxxxxxxxxxxxxxx", Operation.NONE),  # from sp
+    ("11110xxxxxxxxxxx 0xxx1101xxxxxxxx", Operation.NONE),  # to sp
     ("11110i0001xx1111 0iiixxxxiiiiiiii", Operation.CONSTANT),
     ("11110i01xxx1xxxx 0iii1111iiiiiiii", Operation.COMPARE),
     ("11110i0000xxxxxx 0iiixxxxiiiiiiii", Operation.AND),
@@ -81,6 +82,7 @@ _ARM: tuple[Rule, ...] = (
     ("xxxx0011 0x00iiii xxxxiiii iiiiiiii", Operation.CONSTANT),
     ("xxxx00x1 0xx0xxxx xxxxxxxx xxxxxxxx", Operation.NONE),  # bx, hints and the like
     ("xxxx00xx xxxx11x1 xxxxxxxx xxxxxxxx", Operation.NONE),  # from sp or pc
+    ("xxxx00xx xxxxxxxx 1101xxxx xxxxxxxx", Operation.NONE),  # to sp
     ("xxxx0011 1x1xxxxx xxxxiiii iiiiiiii", Operation.CONSTANT),
     ("xxxx0011 01x1xxxx xxxxiiii iiiiiiii", Operation.COMPARE),
     ("xxxx0010 100xxxxx xxxxiiii iiiiiiii", Operation.ADD),
