@@ -1,6 +1,6 @@
 """From two loaded binaries to a Diff."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,8 +8,10 @@ import numpy as np
 
 from sizediff.analysis.families import find_families
 from sizediff.analysis.match import match
+from sizediff.analysis.match.renamed_scopes import rename_warnings
 from sizediff.analysis.match.side import Selector
 from sizediff.analysis.selection import filter_rows
+from sizediff.errors import SizediffError
 from sizediff.model.binary import CATEGORIES, TOTALS, Binary, Notice
 from sizediff.model.diff import Change, Diff, Matching, Rename, Sizes, Totals
 from sizediff.model.symbols import Column, Symbols
@@ -26,8 +28,13 @@ class View:
     ignore: Sequence[str] = ()
     by: str | None = None
     demangler: str = "llvm"
+    depth: int | None = None
     renames: Sequence[Rename] = ()
     infer_renames: bool = True
+
+    def __post_init__(self) -> None:
+        if self.depth is not None and (self.depth < 1 or not self.by):
+            raise SizediffError("--depth is how many levels of a grouping to keep; give 1 or more, and --by")
 
 
 # Given the rows of one pair of slices, unchanged ones included, returns them corrected by what the bytes show.
@@ -50,11 +57,6 @@ def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, war
         for row in rows:
             _respell(row, view.demangler)
     shown = filter_rows(rows, view.match, view.ignore)
-    groups = None
-    if view.by:
-        from sizediff.analysis.groups import group_rows
-
-        groups = group_rows(shown, view.by, old, new)
     return Diff(
         old=old,
         new=new,
@@ -64,11 +66,11 @@ def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, war
         symbols=shown,
         families=find_families(shown),
         warnings=list(
-            dict.fromkeys([*old.warnings, *new.warnings, *warnings, *mismatches(old, new), *_renamed(matchings)])
+            dict.fromkeys([*old.warnings, *new.warnings, *warnings, *mismatches(old, new), *rename_warnings(matchings)])
         ),
         unfiltered=rows,
-        groups=groups,
         by=view.by,
+        depth=view.depth,
         filtered=bool(view.match or view.ignore),
         matchings=matchings,
     )
@@ -140,20 +142,6 @@ def _sections(old: Binary, new: Binary) -> list[Sizes]:
             if section.name or section.size:
                 sizes[section.name][number] += section.size
     return sorted((Sizes(name, *pair) for name, pair in sizes.items()), key=lambda each: (-each.delta, each.name))
-
-
-def _renamed(matchings: list[Matching]) -> list[Notice]:
-    inferred = [each for matching in matchings for each in matching.renames if each.inferred]
-    if not inferred:
-        return []
-    counts: Counter[tuple[str, str]] = Counter()
-    for each in inferred:
-        counts[each.old, each.new] += each.names
-    listed = [f"{old} to {new} ({names:,} names)" for (old, new), names in counts.most_common()]
-    message = (
-        f"taken as renamed, and compared under the new name: {', '.join(listed)}; to refuse one, pass --rename OLD=OLD"
-    )
-    return [Notice("scope-renamed", message)]
 
 
 def mismatches(old: Binary, new: Binary) -> list[Notice]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from sizediff.model.binary import Binary
 from sizediff.model.names import Names
-from sizediff.names.demangle import demangle_all
+from sizediff.model.symbols import FUNCTION
+from sizediff.names.demangle import demangle_all, is_legacy_rust
 from sizediff.names.signature import ABI_TAG, split, unqualified
 from sizediff.names.unstable import strip_suffixes
 
@@ -35,6 +36,18 @@ def template_of(name: str) -> str | None:
     return None
 
 
+def legacy_generics(binary: Binary) -> set[str]:
+    """Rust's legacy names have no arguments, so a generic shows only as one function's name with several hashes."""
+    generics = set()
+    for part in binary.parts:
+        names = part.symbols.names.take(part.symbols.flags & FUNCTION != 0)
+        stems = {strip_suffixes(name) for name in _containing(names, "17h")}
+        counts = Counter(demangle_all([stem for stem in stems if is_legacy_rust(stem)], part.name_prefix))
+        # The closures of one function share a name too.
+        generics |= {text for text in counts if counts[text.partition("::{{closure}}")[0]] > 1}
+    return generics
+
+
 def count_instances(binary: Binary, templates: Collection[str]) -> Counter[str]:
     """How many instances of each template the whole binary has, unchanged ones included."""
     own_names = {unqualified(template) for template in templates}
@@ -43,7 +56,10 @@ def count_instances(binary: Binary, templates: Collection[str]) -> Counter[str]:
         names = part.symbols.names
         searched = [_spelling(names, each) for each in templates] if len(templates) <= _FEW_TEMPLATES else [names]
         stems = {strip_suffixes(name) for candidates in searched for name in candidates}
-        texts = set(demangle_all(list(stems), part.name_prefix))
+        hashed = [stem for stem in stems if is_legacy_rust(stem)]  # only the hash tells their instances apart
+        generics = [template_of(text) or text for text in demangle_all(hashed, part.name_prefix)]
+        counts.update(generic for generic in generics if generic in templates)
+        texts = set(demangle_all(list(stems.difference(hashed)), part.name_prefix))
         instances = (text for text in texts if ("<" in text or "[" in text) and unqualified(text) in own_names)
         counts.update(template for template in map(template_of, instances) if template and template in templates)
     return counts

@@ -88,10 +88,10 @@ def build_suite(old: Folder, new: Folder, summaries: Iterable[Summary], keep: in
         for key, ranking in summary.rows.items():
             rows[key].absorb(ranking)
         for part in summary.accounting:
-            _add(accounting[part.name], part, "old", "new")
+            accounting[part.name].old += part.old
+            accounting[part.name].new += part.new
         for group in summary.groups:
-            total = groups.setdefault(group.name, Group(group.name, 0, 0, 0, 0, 0))
-            _add(total, group, "old", "new", "count", "old_count", "new_count")
+            groups.setdefault(group.name, Group(group.name, 0, 0, 0, 0, 0, place=group.place)).add(group)
     families.sort()
     for ranking in rows.values():
         ranking.sort()
@@ -124,8 +124,3 @@ def _overall(binaries: Sequence[BinaryResult]) -> tuple[Totals, dict[str, float 
         geomeans[name] = 100 * math.expm1(math.fsum(logs) / len(logs)) if logs else None
         counts[name] = len(logs)
     return sums, geomeans, counts
-
-
-def _add(total: Sizes, part: Sizes, *attributes: str) -> None:
-    for name in attributes:
-        setattr(total, name, getattr(total, name) + getattr(part, name))

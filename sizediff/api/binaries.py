@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from sizediff.analysis.compare import Refiner, View, compare, nothing_like
 from sizediff.analysis.regions import region_uses, stray_warnings
@@ -14,6 +15,9 @@ from sizediff.model.binary import Binary, Notice
 from sizediff.model.diff import Diff, Inventory, Region
 from sizediff.model.progress import Progress, no_progress
 from sizediff.parallel import on_both
+
+if TYPE_CHECKING:
+    from sizediff.model.budgets import Config
 
 Input = str | os.PathLike[str] | Binary
 _LARGE_FILE = 1 << 20
@@ -41,12 +45,18 @@ def config_path(given: str | None) -> str | None:
     return DEFAULT_CONFIG if given is None and os.path.lexists(DEFAULT_CONFIG) else given
 
 
-def read_regions(given: str | None) -> Sequence[Region]:
+def configured(request: Request, given: str | None) -> Request:
+    """The request, with the regions and the renames of the config."""
     if (path := config_path(given)) is None:
-        return ()
+        return request
     from sizediff.loading.config import load_config
 
-    return load_config(path).regions
+    return with_config(request, load_config(path))
+
+
+def with_config(request: Request, config: "Config") -> Request:
+    renames = {each.old: each for each in (*config.renames, *request.view.renames)}
+    return replace(request, view=replace(request.view, renames=tuple(renames.values())), regions=config.regions)
 
 
 def are_folders(*inputs: Input) -> bool:
@@ -72,7 +82,7 @@ def open_binary(given: Input, arch: str | None = None, debug: str | None = None,
 
 
 def open_pair(old: Input, new: Input, request: Request) -> tuple[Binary, Binary, list[Notice]]:
-    units = request.view.by == "file"
+    units = request.view.by in ("file", "folder")
     large = all(
         not isinstance(each, Binary) and os.path.isfile(each) and os.path.getsize(each) > _LARGE_FILE
         for each in (old, new)
@@ -95,6 +105,11 @@ def compare_binaries(old: Input, new: Input, request: Request, progress: Progres
 
         refine = contents_refiner(before, after, warnings, progress)
     diff = compare(before, after, request.view, warnings, refine)
+    diff.request = request
+    if request.view.by:
+        from sizediff.api.groups import find_groups
+
+        diff.groups = find_groups(diff, request.view.by, request.view.depth)
     diff.regions = region_uses(before, after, request.regions)
     diff.warnings += stray_warnings(before, after, request.regions)
     return diff

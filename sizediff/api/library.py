@@ -1,16 +1,17 @@
 """The functions that `import sizediff` offers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sizediff.analysis.compare import View
-from sizediff.analysis.groups import GROUPINGS
-from sizediff.api.binaries import Input, Request, are_folders, compare_binaries, list_binary, open_binary
+from sizediff.api.binaries import Input, Request, are_folders, compare_binaries, list_binary, open_binary, with_config
 from sizediff.errors import SizediffError
+from sizediff.loading.renames import checked_renames
 from sizediff.model.binary import Binary
 from sizediff.model.budgets import Verdict
 from sizediff.model.diff import Diff
+from sizediff.model.groupings import GROUPINGS
 from sizediff.model.suite import Suite
 from sizediff.names.demangle import DEMANGLERS
 from sizediff.report import render as reports
@@ -35,6 +36,8 @@ def compare(
     by: str | None = None,
     demangler: str = "llvm",
     contents: bool = False,
+    depth: int | None = None,
+    rename: Mapping[str, str] | None = None,
 ) -> Diff | Suite:
     """Compares two binaries, given as paths or as what `load` returns, into a Diff; or two folders into a Suite.
 
@@ -44,7 +47,8 @@ def compare(
         if value not in allowed:
             raise SizediffError(f"{name} is {value!r}; use one of {', '.join(allowed)}")
     wanted, unwanted = ([patterns] if isinstance(patterns, str) else patterns for patterns in (match, ignore))
-    request = Request(View(all, wanted, unwanted, by, demangler), arch, contents)
+    renames = checked_renames((rename or {}).items(), "rename")
+    request = Request(View(all, wanted, unwanted, by, demangler, depth, renames), arch, contents)
     if isinstance(old, Binary) or isinstance(new, Binary) or not are_folders(old, new):
         return compare_binaries(old, new, request)
     from sizediff.api.folders import compare_folders
@@ -67,9 +71,11 @@ def check(
 
     gate = make_gate(None if config is None else os.fspath(config), max_growth, max_function_growth, identical, waive)
     if isinstance(subject, Diff):
+        if gate.config.renames:
+            subject = compare_binaries(subject.old, subject.new, with_config(subject.request, gate.config))
         return check_binary(subject, gate, has_baseline=True)
     if isinstance(subject, Suite):
-        return check_folders(subject.old.path, subject.new.path, subject.request, gate)
+        return check_folders(subject.old.path, subject.new.path, with_config(subject.request, gate.config), gate)
     if not isinstance(subject, Binary) and are_folders(subject):
         return check_folders(None, os.fspath(subject), Request(), gate)
     return check_binary(list_binary(subject, Request()).diff, gate, has_baseline=False)

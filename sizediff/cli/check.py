@@ -46,7 +46,7 @@ def _record_no_verdict(ctx: click.Context, reason: str) -> None:
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[OLD] NEW")
 @options.budgets
 @click.option("--waive", metavar="REASON", help="Turn exit 1 into 0, and print the reason.")
-@options.config
+@options.together(options.config, options.rename)
 @options.report(*options.FORMATS, "junit")
 @options.together(options.include_all, options.by, options.arch, options.demangler, options.debug_pair, options.folders)
 def command(files: tuple[str, ...], format: str | None, output: str | None, top: int | None, **shared: Any) -> int:

@@ -11,7 +11,7 @@ from sizediff.cli.output import emit, progress_line, refuse_overwriting
 @click.argument("new", type=options.PATH)
 @options.report(*options.FORMATS)
 @options.together(options.include_all, options.filters, options.by, options.arch, options.demangler)
-@options.together(options.contents, options.debug_pair, options.config, options.folders)
+@options.together(options.contents, options.rename, options.debug_pair, options.config, options.folders)
 def command(old: str, new: str, format: str | None, output: str | None, top: int | None, **shared: Any) -> int:
     """Rank what grew and shrank between two binaries, snapshots or folders.
 

@@ -12,7 +12,7 @@ from sizediff.cli.output import emit, progress_line, refuse_overwriting
 @click.argument("pattern", required=False)
 @click.option("--asm", is_flag=True, help="Also show a diff of each function's instructions.")
 @options.report(*options.FORMATS)
-@options.together(options.filters, options.arch, options.demangler, options.debug_pair)
+@options.together(options.filters, options.arch, options.demangler, options.debug_pair, options.rename, options.config)
 def command(
     old: str,
     new: str,

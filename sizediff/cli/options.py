@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sizediff.cli.output import chosen_format, remember_name_width
+from sizediff.model.groupings import GROUPINGS
 
 if TYPE_CHECKING:
     from sizediff.api.binaries import Request
@@ -71,7 +72,13 @@ filters = together(
     ),
     click.option("--ignore", multiple=True, metavar="PATTERN", help="Hide these rows. Repeatable."),
 )
-by = click.option("--by", type=choice("namespace", "template", "file", "member", "section"), help="Group the rows.")
+by = together(
+    click.option("--by", type=choice(*GROUPINGS), help="Group the rows."),
+    click.option("--depth", type=click.IntRange(1), metavar="N", help="Roll the groups up to their first N levels."),
+)
+rename = click.option(
+    "--rename", multiple=True, metavar="OLD=NEW", help="A scope or a name that was renamed. Repeatable."
+)
 arch = last_counts("--arch", metavar="NAME", help="Read only this slice of a universal file.")
 demangler = click.option(
     "--demangler", type=choice("llvm", "gnu", "none"), default="llvm", help="How names are printed. Default: llvm."
@@ -82,7 +89,9 @@ debug_pair = together(
     click.option("--old-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of OLD."),
     click.option("--new-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of NEW."),
 )
-config = last_counts("--config", type=PATH, metavar="FILE", help="Budgets and regions. Default: ./sizediff.toml.")
+config = last_counts(
+    "--config", type=PATH, metavar="FILE", help="Budgets, regions and renames. Default: ./sizediff.toml."
+)
 budgets = together(
     last_counts("--max-growth", metavar="LIMIT", help="Budget on the image total: 512, 4K, 0.1%."),
     last_counts(
@@ -111,15 +120,17 @@ def request(
 ) -> "Request":
     """Gathers whichever of the shared options a command has."""
     from sizediff.analysis.compare import View
-    from sizediff.api.binaries import Request, read_regions
+    from sizediff.api.binaries import Request, configured
+    from sizediff.loading.renames import checked_renames, parse_rename
     from sizediff.report.render import rows_per_list
 
     def present(*names: str) -> dict[str, Any]:
         return {name: options[name] for name in names if name in options}
 
-    return Request(
-        View(**present("all", "match", "ignore", "by", "demangler")),
-        regions=read_regions(options["config"]) if "config" in options else (),
+    renames = checked_renames(map(parse_rename, options.get("rename", ())), "--rename")
+    asked = Request(
+        View(**present("all", "match", "ignore", "by", "depth", "demangler"), renames=renames),
         keep=rows_per_list(chosen_format(format, output), top),
         **present("arch", "contents", "old_debug", "new_debug", "include", "objects", "jobs"),
     )
+    return configured(asked, options["config"]) if "config" in options else asked

@@ -7,10 +7,11 @@ from typing import Any
 
 from sizediff.errors import InputError, SizediffError
 from sizediff.loading.quantities import parse_limit
+from sizediff.loading.renames import checked_renames
 from sizediff.loading.text import read_text
 from sizediff.model.binary import TOTALS
 from sizediff.model.budgets import Budget, Config, Limit
-from sizediff.model.diff import Region
+from sizediff.model.diff import Region, Rename
 
 MAX_BYTES = 1 << 20
 
@@ -82,7 +83,7 @@ def parse_config(path: str, text: str) -> Config:
         raise InputError(
             path, f'is not valid TOML: {error}; text and limits such as "4K" go in straight quotes'
         ) from error
-    top = _Table(document, path, ("ignore", "budget", "region"))
+    top = _Table(document, path, ("ignore", "budget", "region", "rename"))
     ignore = top.values.get("ignore", [])
     ignore = [ignore] if isinstance(ignore, str) else ignore
     if not isinstance(ignore, list) or not all(isinstance(pattern, str) for pattern in ignore):
@@ -105,7 +106,17 @@ def parse_config(path: str, text: str) -> Config:
         choices = {"total": TOTALS, "region": tuple(regions)}
         subject = (table.word(target, choices[target]) if target in choices else table.text(target)) or ""
         budgets.append(_budget(table, table.text("name") or default_name(target, subject), target, subject))
-    return Config(tuple(budgets), tuple(regions.values()), tuple(ignore))
+    return Config(tuple(budgets), tuple(regions.values()), tuple(ignore), _renames(top))
+
+
+def _renames(top: _Table) -> tuple[Rename, ...]:
+    pairs = []
+    for table in top.tables("rename", ("old", "new")):
+        old, new = table.text("old"), table.text("new")
+        if not old or not new:
+            raise SizediffError(f'{table.where}: needs both old and new, like old = "lib::v1" and new = "lib::v2"')
+        pairs.append((old, new))
+    return checked_renames(pairs, f"{top.where}: rename")
 
 
 def default_name(target: str, subject: str) -> str:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from sizediff.model.binary import Notice
-from sizediff.model.diff import Diff, Region
+from sizediff.model.diff import Diff, Region, Rename
 from sizediff.model.suite import Suite
 
 
@@ -39,6 +39,7 @@ class Config:
     budgets: tuple[Budget, ...] = ()
     regions: tuple[Region, ...] = ()
     ignore: tuple[str, ...] = ()
+    renames: tuple[Rename, ...] = ()
 
 
 @dataclass

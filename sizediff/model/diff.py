@@ -80,11 +80,29 @@ class Family(Sizes):
 
 @dataclass(slots=True)
 class Group(Sizes):
-    """Rows summed by namespace, template, file, member or section."""
+    """Bytes summed by where they belong."""
 
     count: int
     old_count: int
     new_count: int
+    image: Sizes = field(default_factory=lambda: Sizes("image", 0, 0))
+    ram: Sizes = field(default_factory=lambda: Sizes("ram", 0, 0))
+    place: tuple[str, ...] = field(default=(), repr=False)  # its name, cut where --depth may end it
+
+    def add(self, other: "Group") -> None:
+        for total, part in ((self, other), (self.image, other.image), (self.ram, other.ram)):
+            total.old += part.old
+            total.new += part.new
+        self.count += other.count
+        self.old_count += other.old_count
+        self.new_count += other.new_count
+
+    @classmethod
+    def total(cls, name: str, groups: Sequence["Group"]) -> "Group":
+        total = cls(name, 0, 0, 0, 0, 0)
+        for group in groups:
+            total.add(group)
+        return total
 
 
 @dataclass(slots=True, eq=False)
@@ -103,6 +121,7 @@ class Change(Sizes):
     slice: str | None = None
     differences: Sequence[dict[str, Any]] = ()  # with --contents: where data first differs
     id: int = field(default=-1, repr=False)  # what its symbols have in `Matching.groups`
+    former_id: int = field(default=-1, repr=False)  # that of the removed row that it was joined with
 
     __eq__ = object.__eq__  # two rows may agree in name and sizes
     __hash__ = object.__hash__
@@ -195,9 +214,11 @@ class Diff:
     unfiltered: list[Change]  # what budgets are judged on, so that no filter can change a verdict
     groups: list[Group] | None = None
     by: str | None = None
+    depth: int | None = None
     filtered: bool = False
     regions: list[RegionUse] = field(default_factory=list)
     matchings: list[Matching] = field(default_factory=list)  # one for each pair of slices that have names
+    request: Any = None  # what the API was asked for, so that it can compare again with a config's renames
 
     @property
     def renames(self) -> list[Rename]:

@@ -71,7 +71,7 @@ def spell(name: str, prefix: str, demangler: str) -> str:
     if demangler == "none":
         return name
     text, bare = demangle(name, prefix), name.removeprefix(prefix)
-    if demangler == "llvm" or text == bare or not bare.startswith("_Z") or _is_legacy_rust(bare):
+    if demangler == "llvm" or text == bare or not bare.startswith("_Z") or is_legacy_rust(bare):
         return text
     import cxxfilt
 
@@ -87,12 +87,19 @@ def _without_version_tags(text: str) -> str:
     return _LIBCXX_VERSION_TAG.sub("", text) if "[abi:" in text else text
 
 
-def _is_legacy_rust(name: str) -> bool:
+def is_rust(name: str) -> bool:
+    """For a name without its format's prefix."""
+    if name.startswith("_R"):
+        return demangle(name) != name
+    return is_legacy_rust(name) or _CRATE_HASH.search(name) is not None
+
+
+def is_legacy_rust(name: str) -> bool:
     return name.endswith("E") and LEGACY_RUST_HASH.fullmatch(name[-20:]) is not None
 
 
 def _itanium(name: str) -> str | None:
-    if _is_legacy_rust(name):
+    if is_legacy_rust(name):
         return str(multi_demangle.demangle_symbol(name)) if len(name) <= MAX_MANGLED_LENGTH else None
     # Each pack expansion multiplies the output by the pack's length, which the second opinion doesn't show.
     expansions = name.count("Dp") + name.count("sp") if "J" in name else 0

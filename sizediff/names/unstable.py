@@ -105,9 +105,13 @@ _SOURCE_EXTENSION = re.compile(r"\.[A-Za-z+]{1,4}$")
 MANGLED_PREFIXES = ("_Z", "__Z", "_R", "__R")
 
 
+def is_go(names: Sequence[str]) -> bool:
+    return "runtime.main" in names or "_runtime.main" in names
+
+
 def stem_rule(names: Sequence[str]) -> Callable[[str], str]:
     """For a binary with these names, the function from a name to its function's name or to one of POOL_NAMES."""
-    strip = _strip_in_go if "runtime.main" in names or "_runtime.main" in names else strip_suffixes
+    strip = _strip_in_go if is_go(names) else strip_suffixes
 
     def stem(name: str) -> str:
         if name.startswith(FUNCLET_PREFIXES) and (funclet := _FUNCLET.fullmatch(name)):

@@ -4,7 +4,7 @@ import pytest
 import sizediff
 from sizediff.analysis.instances import template_of
 from tests.assemble import Symbol
-from tests.support import by_name, report, run, sizes
+from tests.support import FIXTURES, by_name, refused, report, run, sizes
 
 OLD = [Symbol("_ZN1a1BIiE1fEv", 10), Symbol("_ZN1a1BIcE1fEv", 10), Symbol("plain", 10, file="x.c")]
 OLD += [Symbol("_ZZN1a1gEvENK3$_0clEv", 10), Symbol(".L.str.1", 10, ".rodata")]
@@ -74,8 +74,8 @@ def test_show_ranks_one_binary(pair):
     assert [row["size"] for row in document["symbols"]] == [18, 16, 14, 11, 10]
     assert document["families"] == [{"name": "*::f", "count": 3, "size": 37}]
     assert document["groups"] == [
-        {"name": ".text", "count": 4, "size": 51},
-        {"name": ".rodata", "count": 1, "size": 18},
+        {"name": ".text", "count": 4, "size": 51, "image": 51, "ram": 0},
+        {"name": ".rodata", "count": 1, "size": 18, "image": 18, "ram": 0},
     ]
     assert document["totals"]["file"] == {"size": path.stat().st_size}
     assert run("show", path, "--format", "csv", "-n", "1").out.splitlines()[2].startswith("[5 more],remainder,63")
@@ -83,3 +83,88 @@ def test_show_ranks_one_binary(pair):
 
 def test_unchanged_rows_come_with_all(pair):
     assert sizes(report(*pair({"a": 1, "b": 2}, {"a": 1, "b": 3}), "--all")) == {"b": (2, 3), "a": (1, 1)}
+
+
+def groups(*arguments):
+    return by_name(report(*arguments)["groups"])
+
+
+def deltas(*arguments):
+    return {name: group["delta"] for name, group in groups(*arguments).items()}
+
+
+def test_a_variable_that_moved_shows_in_both_sections(pair):
+    found = groups(*pair([Symbol("ring", 4000, ".bss")], [Symbol("ring", 4000, ".data")]), "--by", "section")
+    figures = {name: (each["delta"], each["image"]["delta"], each["ram"]["delta"]) for name, each in found.items()}
+    assert figures == {".data": (4000, 4000, 4000), ".bss": (-4000, 0, -4000)}
+
+
+def test_sections_have_their_whole_change_unless_filtered():
+    paths = [FIXTURES / "matching" / f"lambdas.g.{side}" for side in ("old", "new")]
+    document = report(*paths, "--by", "section")
+    assert sum(group["image"]["delta"] for group in document["groups"]) == document["totals"]["image"]["delta"]
+    assert deltas(*paths, "--by", "section")[".eh_frame"] == by_name(document["sections"])[".eh_frame"]["delta"] > 0
+    assert set(deltas(*paths, "--by", "section", "--match", "entry")) == {".text"}
+
+
+def test_a_pool_is_divided_among_its_sections(pair):
+    new = [Symbol("constinit.1", 8, ".rodata"), Symbol("constinit.2", 5, ".data"), Symbol("x", 5, ".data", same_as=1)]
+    assert deltas(*pair([Symbol("f", 1)], [*new, Symbol("f", 1)]), "--by", "section") == {".rodata": 8, ".data": 5}
+
+
+@pytest.mark.parametrize("by", ["namespace", "template", "package", "file", "folder", "member"])
+def test_flash_and_ram_are_apart(pair, by):
+    new = [Symbol("f", 11), Symbol("set", 20, ".data"), Symbol("zeros", 400, ".bss")]
+    paths = pair({"f": 10}, new)
+    (group,) = groups(*paths, "--by", by).values()
+    assert (group["delta"], group["image"]["delta"], group["ram"]["delta"]) == (421, 21, 420)
+    assert run(*paths, "--by", by, "--format", "csv").out.endswith(",10,431,421,21,420\n")
+
+
+def test_depth_rolls_up(pair):
+    paths = pair(OLD, NEW)
+    assert deltas(*paths, "--by", "namespace", "--depth", "1") == {"a": 21, "[unplaced]": 8, "[global]": 2}
+    group = groups(*paths, "--by", "template", "--depth", "2")["a::B"]
+    assert (group["delta"], group["old_count"], group["new_count"]) == (17, 2, 3)
+    assert "--by" in refused(*paths, "--depth", "1")
+
+
+def legacy(path, number=0):
+    escaped = path.replace("<", "_$LT$").replace(">", "$GT$").replace(" ", "$u20$").replace("{", "$u7b$")
+    parts = escaped.replace("}", "$u7d$").split("/")
+    return "_ZN" + "".join(f"{len(part)}{part.replace(':', '.')}" for part in parts) + f"17h{number:016x}E"
+
+
+@pytest.mark.parametrize(
+    ("name", "package"),
+    [
+        (legacy("serde/de/visit"), "serde"),
+        (legacy("<app::Config as core::fmt::Debug>/fmt"), "app"),
+        (legacy("<T as core::any::Any>/type_id"), "core"),
+        (legacy("app/m/<impl app::Trait for other::Type>/f"), "other"),
+        (legacy("core/str/<impl str>/len"), "core"),
+        ("_RNvXCs1_3appNtB2_6ConfigNtNtCs2_4core3fmt5Debug3fmt", "app"),
+        ("_RNvMNtCs2_4core3stre3len", "core"),
+        ("app[5ba8e3f1c2d40976]::run", "app"),
+        ("$s4main5greetyyF", "main"),
+        ("net/http.(*Server).Serve", "net/http"),
+        ("gopkg.in/yaml%2ev3.Marshal", "gopkg.in/yaml.v3"),
+        ("example.org/a.Map[example.org/b.T]", "example.org/a"),
+        ("type:.eq.[2]net/url.URL", "net/url"),
+        ("main..inittask", "main"),
+        ("go:func.*", "[unplaced]"),
+        ("_ZN4llvm3runEv", "[unplaced]"),
+        ("memcpy", "[unplaced]"),
+    ],
+)
+def test_the_package_of_a_name(pair, name, package):
+    assert deltas(*pair({"runtime.main": 1}, {"runtime.main": 1, name: 8}), "--by", "package") == {package: 8}
+
+
+def test_a_generic_with_legacy_names(pair):
+    closures = {legacy("app/run/{{closure}}", number): 3 + number for number in (1, 2)}
+    old = {legacy("app/sum", 1): 10, legacy("app/plain"): 5}
+    new = {legacy("app/sum", number): 9 + number for number in (1, 2, 3)} | {legacy("app/plain"): 6} | closures
+    found = groups(*pair(old, new), "--by", "template")
+    assert {name: group["delta"] for name, group in found.items()} == {"app::sum": 23, "[unplaced]": 10}
+    assert (found["app::sum"]["old_count"], found["app::sum"]["new_count"]) == (1, 3)

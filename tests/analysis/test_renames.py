@@ -5,8 +5,8 @@ import pytest
 import sizediff
 from sizediff.analysis.match.ids import symbol_ids
 from sizediff.names.paths import respeller
-from tests.assemble import Symbol
-from tests.support import by_name, report, sizes
+from tests.assemble import Symbol, elf
+from tests.support import by_name, refused, report, sizes
 
 
 def mangled(path, parameters="v"):
@@ -124,3 +124,38 @@ def test_ids_pair_the_symbols_that_got_no_row(pair):
     assert [before[6]] == [before[7]] == ids.pools.tolist()
     assert len(set(before)) == len(old) - 3
     assert {row.name: row.id for row in matching.rows} == {"grows": before[3], "f(long)": before[8]}
+
+
+def test_a_given_rename_needs_no_evidence(pair, tmp_path):
+    paths = pair({"init": 10, mangled("a::f"): 5}, {"start": 12, mangled("b::f"): 5})
+    config = tmp_path / "renames.toml"
+    config.write_text('[[rename]]\nold = "a::"\nnew = "b::"\n[[budget]]\neach-function = "*"\nmax-growth = 2\n')
+    assert sizes(report(*paths, "--rename", "init = start", "--rename", "a::*=b::*")) == {"start": (10, 12)}
+    assert sizes(report(*paths, "--rename", "init=start", "--config", config)) == {"start": (10, 12)}
+    assert report("check", *paths, "--rename", "init=start", "--config", config)["passed"]
+    assert not report("check", *paths, "--config", config, code=1)["passed"]
+    assert sizediff.check(sizediff.compare(*paths, rename={"init": "start"}), config)
+
+
+def test_an_inferred_rename_can_be_refused(pair):
+    document = report(*pair(library("v1"), library("v2")), "--rename", "v1=v1")
+    assert sizes(document)["v2::parse()"] == (0, 50)
+    assert not document["warnings"]
+
+
+def test_a_rename_that_misses_says_so(pair):
+    paths = pair({mangled("lib::v1::f"): 5}, {mangled("lib::v2::f"): 5})
+    assert "v1 to v2 pairs no names" in warnings(report(*paths, "--rename", "v1=v2"))["rename-unused"]
+    assert not report(*paths, "--rename", "long::gone=other")["warnings"]
+
+
+@pytest.mark.parametrize("given", [["a"], ["a="], ["a*=b*"], ["a=b=c"], ["a=b", "a=c"]])
+def test_a_bad_rename_is_refused(pair, given):
+    assert "--rename" in refused(*pair({"a": 1}, {"b": 1}), *(f"--rename={each}" for each in given))
+
+
+def test_renames_in_folders(tmp_path):
+    for side, scope, name in (("old", "v1", "init"), ("new", "v2", "start")):
+        elf(tmp_path / side / "app", library(scope) | {name: 4})
+    document = report("check", tmp_path / "old", tmp_path / "new", "--max-function-growth=0", "--rename=init=start")
+    assert "v1 to v2" in warnings(document)["scope-renamed"]

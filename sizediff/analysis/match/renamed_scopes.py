@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.analysis.match.side import Side, Sides
-from sizediff.model.binary import Binary
-from sizediff.model.diff import Rename
+from sizediff.model.binary import Binary, Notice
+from sizediff.model.diff import Change, Matching, Rename
 from sizediff.names.keys import match_key
 from sizediff.names.paths import PATH, parts, respeller, scope_finder
 from sizediff.names.search import BUILTIN_WORDS, may_hold
@@ -56,6 +56,25 @@ def follow_renames(sides: Sides, texts: list[str], given: Sequence[Rename], infe
     old.renamed[old.active[renumbered[numbers] != numbers]] = True
     old.key = 2 * renumbered[numbers] + old.key % 2
     return [each._replace(names=counts[each.old]) for each in renames]
+
+
+def rename_warnings(matchings: Sequence[Matching]) -> Iterator[Notice]:
+    counts: Counter[tuple[str, str]] = Counter()
+    for matching in matchings:
+        for each in matching.renames:
+            if each.inferred:
+                counts[each.old, each.new] += each.names
+            elif not each.names and _is_missed(each, matching.rows):
+                advice = "write both from the outermost scope, as the rows do"
+                yield Notice("rename-unused", f"the rename of {each.old} to {each.new} pairs no names; {advice}")
+    if counts:
+        listed = ", ".join(f"{old} to {new} ({names:,} names)" for (old, new), names in counts.most_common())
+        yield Notice("scope-renamed", f"taken as renamed: {listed}. To refuse one, pass --rename OLD=OLD")
+
+
+def _is_missed(rename: Rename, rows: Sequence[Change]) -> bool:
+    """A config's rename outlives the old name, and is silent then."""
+    return rename.old != rename.new and any(row.status == "removed" and rename.old in row.plain_name for row in rows)
 
 
 def _lone_names(sides: Sides, texts: list[str]) -> tuple[_Lones, _Lones]:

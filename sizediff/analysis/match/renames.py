@@ -47,7 +47,7 @@ def rename(changes: list[Change], pairs: list[_Pair]) -> list[Change]:
     """Turns each pair of a removed and an added row into one renamed row."""
     for removed, added in pairs:
         added.status, added.old, added.old_indexes = "renamed", removed.old, removed.old_indexes
-        added.old_name = removed.name
+        added.old_name, added.former_id = removed.name, removed.id
     absorbed = {removed for removed, _ in pairs}
     return [change for change in changes if change not in absorbed]
 

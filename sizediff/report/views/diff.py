@@ -14,6 +14,7 @@ from sizediff.report.document import (
     PERCENT,
     SIZE_COLUMNS,
     Document,
+    Figure,
     FilePath,
     Heading,
     Item,
@@ -179,9 +180,20 @@ def groups_table(groups: Sequence[Group], by: str | None, top: int) -> Table:
     def note(group: Group) -> list[str]:
         if by == "template" and not group.name.startswith("["):
             return [f"instances {group.old_count:,} → {group.new_count:,}"]
-        return [plural(group.count, "row")]
+        return [plural(group.count, "row")] if group.count else []
 
-    return sizes_table(f"By {by}", by_magnitude(groups), top, note)
+    def figures(group: Group) -> tuple[Figure, ...]:
+        return *sizes_of(group), group.image.delta, group.ram.delta
+
+    shown, rest = cut_groups(by_magnitude(groups), top)
+    rows = [Row(figures(group), group.name, note(group)) for group in shown]
+    columns = *SIZE_COLUMNS, Heading("image", "change"), Heading("ram", "change")
+    return Table(f"By {by}", columns, rows, Row(figures(rest), rest.name) if rest else None)
+
+
+def cut_groups(groups: Sequence[Group], top: int) -> tuple[Sequence[Group], Group | None]:
+    shown, rest = cut(groups, top)
+    return shown, Group.total(rest.name, groups[top:]) if rest else None
 
 
 def to_json(diff: Diff, top: int) -> Json:
@@ -210,7 +222,8 @@ def lists_json(diff: Diff, top: int, sizes: Callable[[Sizes], Json], row: Callab
 
 def group_json(group: Group, sizes: Callable[[Sizes], Json] = sizes_json) -> Json:
     counts = {"old_count": group.old_count, "new_count": group.new_count} if sizes is sizes_json else {}
-    return {"name": group.name, "count": group.count, **sizes(group), **counts}
+    totals = {each.name: sizes(each) if sizes is sizes_json else each.size for each in (group.image, group.ram)}
+    return {"name": group.name, "count": group.count, **sizes(group), **counts, **totals}
 
 
 def regions_json(regions: Sequence[RegionUse], sizes: Callable[[Sizes], Json]) -> Json:
@@ -237,11 +250,14 @@ def place_json(row: Change | SuiteRow) -> Json:
 
 
 def groups_csv(groups: Sequence[Group], top: int) -> Iterator[Sequence[object]]:
-    shown, rest = cut(groups, top)
-    yield "name", "count", "old", "new", "delta"
-    yield from ((group.name, group.count, *sizes_of(group)) for group in shown)
+    def figures(group: Group) -> tuple[Figure, ...]:
+        return group.count, *sizes_of(group), group.image.delta, group.ram.delta
+
+    shown, rest = cut_groups(groups, top)
+    yield "name", "count", "old", "new", "delta", "image_delta", "ram_delta"
+    yield from ((group.name, *figures(group)) for group in shown)
     if rest:
-        yield f"[{rest.name}]", sum(group.count for group in groups[top:]), *sizes_of(rest)
+        yield f"[{rest.name}]", *figures(rest)
 
 
 def csv_rows(diff: Diff, top: int) -> Iterator[Sequence[object]]:

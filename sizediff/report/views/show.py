@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from sizediff.model.diff import Change, Inventory, Sizes
+from sizediff.model.diff import Change, Group, Inventory, Sizes
 from sizediff.report.data import Json, binary_json
-from sizediff.report.document import Document, Heading, Item, Paragraph, Row, Table, cut, plural, sizes_table
+from sizediff.report.document import Document, Figure, Heading, Item, Paragraph, Row, Table, cut, plural, sizes_table
 from sizediff.report.views.diff import (
     CATEGORY_NAMES,
     TOTALS_IN_ORDER,
     by_magnitude,
+    cut_groups,
     describe,
     lists_json,
     place_json,
@@ -38,10 +39,7 @@ def document(inventory: Inventory, top: int) -> Document:
             _shares_table("Zero-filled sections", [each for each in sections if each.name in zero_filled], top, None),
         )
     if diff.groups is not None:
-        noun = "instance" if diff.by == "template" else "row"
-        # A group may mix bytes of the image with zero-filled ones, so it is a share of neither total.
-        whole = None if any(map(_is_zero_filled, diff.symbols)) else image
-        report.add(_shares_table(f"By {diff.by}", diff.groups, top, whole, lambda group: [plural(group.count, noun)]))
+        report.add(groups_table(diff.groups, diff.by, top, image))
         return report
     report.add(_shares_table("Families", diff.families, top, image, lambda each: [plural(each.count, "function")]))
     note = row_notes(diff.symbols, with_status=False)
@@ -53,6 +51,22 @@ def document(inventory: Inventory, top: int) -> Document:
     ):
         report.add(_shares_table(f"{title}: {len(rows):,}", rows, top, whole, note))
     return report
+
+
+def groups_table(groups: Sequence[Group], by: str | None, top: int, image: Sizes) -> Table:
+    def figures(group: Group) -> tuple[Figure, ...]:
+        share = f"{group.image.size / image.size:.1%}" if image.size else None
+        return group.size, group.image.size, group.ram.size, share
+
+    def note(group: Group) -> list[str]:
+        if by == "template" and not group.name.startswith("["):
+            return [plural(group.new_count, "instance")]
+        return [plural(group.count, "row")] if group.count else []
+
+    shown, rest = cut_groups(groups, top)
+    rows = [Row(figures(group), group.name, note(group)) for group in shown]
+    columns = _SIZE, Heading("image"), Heading("ram"), Heading("of image", "word")
+    return Table(f"By {by}", columns, rows, Row(figures(rest), rest.name) if rest else None)
 
 
 def _is_zero_filled(row: Change) -> bool:
@@ -84,11 +98,11 @@ def to_json(inventory: Inventory, top: int) -> Json:
 def csv_rows(inventory: Inventory, top: int) -> Iterator[Sequence[object]]:
     diff = inventory.diff
     if diff.groups is not None:
-        groups, rest = cut(diff.groups, top)
-        yield "name", "count", "size"
-        yield from ((group.name, group.count, group.size) for group in groups)
-        if rest:
-            yield f"[{rest.name}]", sum(group.count for group in diff.groups[top:]), rest.size
+        groups, others = cut_groups(diff.groups, top)
+        yield "name", "count", "size", "image", "ram"
+        yield from ((each.name, each.count, each.size, each.image.size, each.ram.size) for each in groups)
+        if others:
+            yield f"[{others.name}]", others.count, others.size, others.image.size, others.ram.size
         return
     rows, rest = cut(diff.symbols, top)
     yield "name", "kind", "size", "section", "file", "member", "inferred"

@@ -1,0 +1,65 @@
+"""Sums bytes by where they belong, to show where a long tail sits."""
+
+from collections.abc import Callable
+
+from sizediff.analysis.groups import places
+from sizediff.analysis.groups.packages import Packages
+from sizediff.analysis.groups.places import namespace_path as namespace_path
+from sizediff.analysis.groups.sections import section_shares
+from sizediff.analysis.groups.shares import UNPLACED, Place, place_of_path, row_shares, sum_shares
+from sizediff.analysis.groups.templates import template_groups
+from sizediff.model.binary import Binary
+from sizediff.model.diff import Change, Diff, Group
+
+# Gives the folder or the package of a symbol.
+Owner = Callable[[Binary, int], str | None]
+_PlaceOfRow = Callable[[Change], Place | None]
+
+OWNERS: dict[str, Callable[[Diff], Owner]] = {
+    "folder": lambda diff: places.Sources(diff.old, diff.new).folder,
+    "package": lambda _: Packages().package,
+}
+# The groupings that put each row in one place.
+_PLACES: dict[str, Callable[[Diff], _PlaceOfRow]] = {
+    "namespace": lambda _: places.namespace,
+    "package": lambda diff: _by_owner(OWNERS["package"](diff)),
+    "file": lambda diff: places.Sources(diff.old, diff.new).file,
+    "folder": lambda diff: _by_owner(OWNERS["folder"](diff)),
+    "member": lambda _: places.member,
+}
+
+
+def group_rows(diff: Diff, by: str, depth: int | None) -> list[Group]:
+    """For the groupings that need nothing but the comparison."""
+    if by == "template":
+        return template_groups(diff, depth)
+    shares = section_shares(diff) if by == "section" else row_shares(diff, diff.symbols, _PLACES[by](diff))
+    return sum_shares(shares, depth)
+
+
+def treemap_paths(diff: Diff) -> Callable[[Change], tuple[str, ...]]:
+    """The tiles around a row, outermost first: those of its group where it has just one, else its scopes."""
+    if diff.by not in _PLACES or diff.by == "namespace":
+        return lambda row: namespace_path(row)[: diff.depth]
+    place_of = _PLACES[diff.by](diff)
+
+    def path(row: Change) -> tuple[str, ...]:
+        first, *rest = (place_of(row) or UNPLACED)[: diff.depth]
+        return first, *[part[1:] for part in rest]  # without their separators
+
+    return path
+
+
+def owner_of_row(row: Change, owner: Owner) -> str | None:
+    """That of its new symbol, or else of its old one."""
+    if row.pooled:
+        return None
+    return owner(*row.lead) or (owner(row.pair[0], row.old_indexes[0]) if row.old_indexes else None)
+
+
+def _by_owner(owner: Owner) -> _PlaceOfRow:
+    def place(row: Change) -> Place | None:
+        path = owner_of_row(row, owner)
+        return place_of_path(path) if path else None
+
+    return place

@@ -1,0 +1,84 @@
+"""A grouping divides bytes into shares, and this sums them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from sizediff.model.binary import Section
+from sizediff.model.diff import Change, Diff, Group, Sizes
+
+# A group's name, cut where --depth may end it, so the separators stay in: ("src", "/net", "/tcp.c").
+Place = tuple[str, ...]
+UNPLACED: Place = ("[unplaced]",)
+OLD, NEW = 0, 1
+
+_BEFORE_SLASH = re.compile(r"(?<=[^/])(?=/)")
+
+
+class Share(NamedTuple):
+    place: Place
+    side: int
+    section: Section  # tells whether the bytes count in `image`, in `ram`, or in both
+    size: int
+    item: Hashable | None  # what a group's counts are of: a row, an object file, or None for nothing
+
+
+class Block(NamedTuple):
+    """Bytes that a row is charged for."""
+
+    side: int
+    symbol: int
+    section: Section
+    size: int
+
+
+def place_of_path(path: str) -> Place:
+    return tuple(_BEFORE_SLASH.split(path))
+
+
+def charged_blocks(diff: Diff, rows: Iterable[Change]) -> Iterator[tuple[Change, list[Block]]]:
+    """The blocks that make up each row's sizes. Where it only shares another row's bytes, it has one of size 0."""
+    owners = {matching.pair: matching.groups for matching in diff.matchings}
+    for row in rows:
+        blocks = []
+        for side, indexes, size in ((OLD, row.old_indexes, row.old), (NEW, row.new_indexes, row.new)):
+            binary = row.pair[side]
+            if len(indexes) > 1 and size:
+                symbols, owner = binary.symbols, owners[row.pair][side]
+                own = {symbols.block[at]: at for at in reversed(indexes) if owner[at] in (row.id, row.former_id)}
+                blocks += [Block(side, at, binary.section_of(at), int(symbols.size[at])) for at in own.values()]
+            elif indexes:
+                blocks.append(Block(side, indexes[0], binary.section_of(indexes[0]), size))
+        yield row, blocks
+
+
+def row_shares(diff: Diff, rows: Iterable[Change], place_of: Callable[[Change], Place | None]) -> Iterator[Share]:
+    """For a grouping that puts each row in one place."""
+    for row, blocks in charged_blocks(diff, rows):
+        place = place_of(row) or UNPLACED
+        for block in blocks:
+            yield Share(place, block.side, block.section, block.size, row)
+
+
+def sum_shares(shares: Iterable[Share], depth: int | None = None) -> list[Group]:
+    by_place: defaultdict[Place, list[Share]] = defaultdict(list)
+    for share in shares:
+        by_place[share.place[:depth]].append(share)
+    groups = [_sum(place, members) for place, members in by_place.items()]
+    return sorted(groups, key=lambda group: (-group.delta, group.name))
+
+
+def _sum(place: Place, shares: list[Share]) -> Group:
+    whole, image, ram = [0, 0], [0, 0], [0, 0]
+    items: tuple[set[Hashable], set[Hashable]] = set(), set()
+    for _, side, section, size, item in shares:
+        whole[side] += size
+        if section.total in ("code", "data"):
+            image[side] += size
+        if section.total and section.in_ram:
+            ram[side] += size
+        if item is not None:
+            items[side].add(item)
+    counts = len(items[OLD] | items[NEW]), len(items[OLD]), len(items[NEW])
+    return Group("".join(place), whole[OLD], whole[NEW], *counts, Sizes("image", *image), Sizes("ram", *ram), place)
