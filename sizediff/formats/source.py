@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, cast
 
 import numpy as np
 
@@ -119,6 +119,30 @@ def open_source(path: str) -> Iterator[Source]:
                 yield _drain(path, stream)
     except OSError as error:
         raise InputError(path, f"{(error.strerror or 'cannot be read').lower()}; check the path") from error
+
+
+def source_of(path: str, data: bytes) -> Source:
+    return Source(path, io.BytesIO(data), len(data))
+
+
+class _Reopened(io.RawIOBase):
+    def __init__(self, path: str) -> None:
+        self._path, self._position = path, 0
+
+    def seek(self, offset: int, _whence: int = 0) -> int:
+        self._position = offset
+        return offset
+
+    def read(self, size: int = -1) -> bytes:
+        with open_source(self._path) as file:
+            file.stream.seek(self._position)
+            return file.stream.read(size)
+
+
+def unopened_source(path: str) -> Source:
+    """A file that is open only during each read. A build has more objects than a process may hold open."""
+    with open_source(path) as file:
+        return Source(path, cast(BinaryIO, _Reopened(path)), file.size)
 
 
 def _drain(path: str, pipe: BinaryIO) -> Source:

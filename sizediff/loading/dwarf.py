@@ -15,7 +15,8 @@ from sizediff.formats.dwarf.info import Dwarf, Resident
 from sizediff.formats.dwarf.ranges import LOW_TOMBSTONES
 from sizediff.formats.dwarf.sections import DAMAGE, DwarfError, Sections
 from sizediff.formats.source import Source, open_source
-from sizediff.loading.units import member_sections, members_with_dwarf
+from sizediff.loading.members import member_sections
+from sizediff.loading.units import members_with_dwarf
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.columns import Column
 from sizediff.names.demangle import demangle

@@ -17,15 +17,6 @@ MAX_BYTES_FOR_VARIABLES = 32 << 20
 _INFO_SECTIONS = (".debug_info", ".zdebug_info", "__DWARF,__debug_info")
 
 
-def member_sections(binary: Binary) -> dict[int, range]:
-    """For each member, its indexes in `binary.sections`. They are in the order of its own table."""
-    first: dict[int, int] = {}
-    ranges = {}
-    for index, section in enumerate(binary.sections):
-        ranges[section.member] = range(first.setdefault(section.member, index), index + 1)
-    return ranges
-
-
 def members_with_dwarf(binary: Binary) -> set[int]:
     if binary.format == "wasm" or not binary.has_bytes:
         return set()

@@ -14,7 +14,7 @@ from sizediff.formats import detect
 from sizediff.formats.protocol import Conventions, Reader
 from sizediff.formats.relocations import Fixups, Relocation, lay_out, signed
 from sizediff.formats.source import ByteOrder, Source, open_source
-from sizediff.loading.units import member_sections
+from sizediff.loading.members import member_sections
 from sizediff.model.binary import Binary
 from sizediff.model.symbols import Column
 from sizediff.names.aliases import best_first
