@@ -4,10 +4,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.formats.tables import Ranges, Tables
+from sizediff.formats.tables import Ranges
 from sizediff.model.binary import Binary
 from sizediff.model.columns import Column, mix
 from sizediff.model.facts import Charges, DebugInfo, Edges, Facts, Nodes, Roots
@@ -15,8 +16,8 @@ from sizediff.program.image import Image, require_bytes
 from sizediff.program.operations import count_operations
 from sizediff.program.owners.entries import joined, read_tables
 from sizediff.program.owners.graph import find_edges, find_roots
+from sizediff.program.owners.line import nearby
 from sizediff.program.owners.ownership import Ownership
-from sizediff.program.owners.ranges import starts_run
 from sizediff.program.references import References, find_references
 
 
@@ -29,43 +30,53 @@ def open_facts(binary: Binary) -> Iterator[Facts]:
         yield FileFacts(binary, stack)
 
 
+class _Found(NamedTuple):
+    """What is kept, of the several times as much that finding it takes."""
+
+    nodes: Nodes
+    node_of: Column
+    charges: Charges
+    edges: Edges
+    roots: Roots
+    address: Column  # of each node that has bytes
+    extent: Column
+    references: References
+
+
 class FileFacts:
     def __init__(self, binary: Binary, stack: ExitStack) -> None:
         self.binary, self._stack = binary, stack
         self.image = Image(binary, stack)
 
     @cached_property
-    def _tables(self) -> Tables:
-        return read_tables(self.image)
-
-    @cached_property
-    def references(self) -> References:
-        functions = joined(self._tables.functions, Ranges)
-        return find_references(self.image, np.concatenate((functions.start, functions.start + functions.size)))
-
-    @cached_property
-    def _owned(self) -> Ownership:
-        return Ownership(self.image, self._tables, self.references)
+    def _found(self) -> _Found:
+        tables = read_tables(self.image)
+        functions = joined(tables.functions, Ranges)
+        references = find_references(self.image, np.concatenate((functions.start, functions.start + functions.size)))
+        owned = Ownership(self.image, tables, references)
+        graph = find_edges(owned), find_roots(owned)
+        places = owned.line.addresses_of(owned.start), owned.end - owned.start
+        return _Found(owned.nodes, owned.node_of, owned.charges, *graph, *places, references)
 
     @property
     def nodes(self) -> Nodes:
-        return self._owned.nodes
+        return self._found.nodes
 
     @property
     def node_of(self) -> Column:
-        return self._owned.node_of
+        return self._found.node_of
 
     @property
     def charges(self) -> Charges:
-        return self._owned.charges
+        return self._found.charges
 
-    @cached_property
+    @property
     def edges(self) -> Edges:
-        return find_edges(self._owned)
+        return self._found.edges
 
-    @cached_property
+    @property
     def roots(self) -> Roots:
-        return find_roots(self._owned)
+        return self._found.roots
 
     @cached_property
     def debug(self) -> DebugInfo:
@@ -75,29 +86,21 @@ class FileFacts:
 
     @property
     def follows_code(self) -> bool:
-        return self.references.follows_code
+        return self._found.references.follows_code
 
     def fingerprints(self, nodes: Column) -> Column:
-        owned = self._owned
-        checksums = np.zeros(len(nodes), np.int64)
-        chosen = np.flatnonzero(nodes < len(owned.start))
-        chosen = chosen[np.argsort(nodes[chosen], kind="stable")]
-        section = self.nodes.section[nodes[chosen]]
-        for group in np.split(chosen, np.flatnonzero(starts_run(section)))[1:]:
-            checksums[group] = self._checksums(nodes[group])
-        return mix(checksums << 32 ^ self.nodes.size[nodes]).astype(np.uint32)
-
-    def _checksums(self, nodes: Column) -> list[int]:
-        """Of ascending nodes in one section."""
-        owned, section = self._owned, int(self.nodes.section[nodes[0]])
-        start, end = owned.start[nodes], owned.end[nodes]
-        low, stored_end = int(start[0]), int(owned.line.bases[section]) + self.image.sections[section].file_size
-        size = min(int(end.max()), stored_end) - low
-        if size <= 0:
-            return [0] * len(nodes)
-        data = self.references.blanked(int(owned.line.addresses_of(start[:1])[0]), size).data
-        bounds = zip((start - low).tolist(), (end - low).tolist(), strict=True)
-        return [zlib.crc32(data[first:last]) for first, last in bounds]
+        found, checksums = self._found, np.zeros(len(nodes), np.int64)
+        stored = np.array([bool(each.file_size) for each in self.binary.sections] + [False])
+        chosen = np.flatnonzero(stored[found.nodes.section[nodes]])
+        chosen = chosen[np.argsort(found.address[nodes[chosen]], kind="stable")]
+        start = found.address[nodes[chosen]]
+        end = start + found.extent[nodes[chosen]]
+        for batch in nearby(start):
+            low = int(start[batch.start])
+            data = found.references.blanked(low, int(end[batch].max()) - low).data
+            bounds = zip((start[batch] - low).tolist(), (end[batch] - low).tolist(), strict=True)
+            checksums[chosen[batch]] = [zlib.crc32(data[first:last]) for first, last in bounds]
+        return mix(checksums << 32 ^ found.nodes.size[nodes]).astype(np.uint32)
 
     def operations(self, nodes: Column) -> Column:
         owned = self._owned

@@ -11,7 +11,6 @@ from sizediff.program.image import Image
 from sizediff.program.owners.line import Line
 from sizediff.program.owners.ranges import Cover, flatten, spread, starts_run
 from sizediff.program.references import References
-from sizediff.program.references.layout import last_before
 
 Rows = TypeVar("Rows", bound=tuple[Column, ...])
 
@@ -61,24 +60,28 @@ def joined(batches: list[Rows], kind: type[Rows]) -> Rows:
 
 def place_entries(line: Line, tables: Tables) -> Entries:
     """In order, within their sections, and each once. What several share serves nobody."""
-    entries = joined(tables.entries, Entries)
+    start, size, serves, upkeep = joined(tables.entries, Entries)
     tables.entries.clear()
-    start = line.positions(entries.start)
-    keep = np.flatnonzero((start != NOWHERE) & (entries.size > 0))
+    start, upkeep = line.positions(start), upkeep.astype(np.uint8)
+    keep = np.flatnonzero((start != NOWHERE) & (size > 0))
     keep = keep[np.argsort(start[keep], kind="stable")]
-    start, serves = start[keep], entries.serves[keep]
-    size = np.minimum(entries.size[keep], line.ends[line.sections(start)] - start)
+    start, serves, upkeep = start[keep], serves[keep], upkeep[keep]
+    size = np.minimum(size[keep], line.ends[line.sections(start)] - start).astype(line.kind)
     is_first = starts_run(start) | starts_run(size)
+    if is_first.all():
+        return Entries(start, size, serves, upkeep)
     # An entry that only says which table the bytes are in yields to one that knows more.
     group = np.cumsum(is_first) - 1
     known = np.flatnonzero(serves != NOWHERE)
     agreed = np.full(np.count_nonzero(is_first), NOWHERE)
     agreed[group[known]] = serves[known]
     agreed[group[known][agreed[group[known]] != serves[known]]] = NOWHERE
-    return Entries(start[is_first], size[is_first], agreed, entries.upkeep[keep[is_first]].astype(np.uint8))
+    return Entries(start[is_first], size[is_first], agreed, upkeep[is_first])
 
 
 def outside_symbols(entries: Entries, named: Cover) -> Served:
-    following = np.append(named.start, np.iinfo(np.int64).max)[last_before(named.start, entries.start) + 1]
-    end = np.where(named.find(entries.start) < 0, np.minimum(entries.start + entries.size, following), entries.start)
+    """An entry stops at the first symbol that ends after its start."""
+    end = entries.start + entries.size
+    following = np.searchsorted(named.end, entries.start, "right")
+    np.minimum(end, np.append(named.start, end.max(initial=0))[following], out=end)
     return Served(flatten(entries.start, end), entries.serves, entries.upkeep)

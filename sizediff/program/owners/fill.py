@@ -39,12 +39,12 @@ def is_fill(line: Line, start: Column, end: Column) -> Column:
     section = line.sections(start)
     in_code = line.executable[section]
     stated = np.array([each.alignment for each in line.image.sections], np.uint64).clip(_USUAL_ALIGNMENT, 1 << 62)
-    following = end - line.bases[section] + (line.addresses[section] if line.image.has_addresses else 0)
+    following: Column = line.addresses_of(end) if line.image.has_addresses else end - line.bases[section]
     aligned_to = np.minimum(following & -following, stated.astype(np.int64)[section])
     candidates = np.flatnonzero(in_code | (end - start < aligned_to))
     code_rule = _IN_X86_CODE if line.image.binary.arch.startswith(("x86", "x32", "i386")) else _IN_OTHER_CODE
     found = np.zeros(len(start), bool)
-    for low, data, chosen in line.batches(start[candidates]):
+    for low, data, chosen in line.batches(start[candidates], end[candidates]):
         part = candidates[chosen]
         for rule, indexes in ((code_rule, part[in_code[part]]), (_IN_DATA, part[~in_code[part]])):
             bounds = zip((start[indexes] - low).tolist(), (end[indexes] - low).tolist(), strict=True)

@@ -1,6 +1,7 @@
 """Who needs whom: the references between nodes, and the roots that they start from."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from sizediff.model.facts import NOBODY, Edges, How, NodeKind, RootKind, Roots
 from sizediff.model.symbols import LOCAL
 from sizediff.program.owners.entries import joined
 from sizediff.program.owners.ownership import Ownership
-from sizediff.program.owners.ranges import pick, spread, starts_run
+from sizediff.program.owners.ranges import chunks, pick, spread, starts_run, sum_by
 from sizediff.program.references.layout import distinct, last_before
 
 Pairs = tuple[Column, Column]
@@ -26,27 +27,37 @@ _LIST_SECTION = re.compile(r"(?!.*(?:data|bss|text|noinit|common))\w+", re.IGNOR
 def find_edges(owned: Ownership) -> Edges:
     uses, links = owned.uses, joined(owned.tables.links, Links)
     source, target = owned.cover.owners(uses.where), owned.cover.owners(uses.to)
-    named = np.flatnonzero(uses.name)
-    target[named] = owned.nodes_at(owned.imported[named])
+    target[owned.of_imports] = owned.nodes_at(owned.imported)
     groups: list[tuple[Column, Column, Column | int]] = [(source, target, uses.how)]
     groups.append((owned.nodes_at(links.function), owned.nodes_at(links.target), How.UNWIND))
     groups += [(*_routine_users(owned, *routine), How.UNWIND) for routine in _by_routine(owned)]
 
-    reached = np.zeros(len(owned.nodes) + 1, bool)
-    for sources, targets, _ in groups:
-        reached[targets[(sources != NOBODY) & (sources != targets)]] = True
-    groups += [(*pairs, How.ONWARD) for pairs in (_tails(owned), _followers(owned, reached), _thunks(owned))]
-
     count = len(owned.nodes)
-    keys = [
-        ((sources * count + targets) * len(How) + how)[(sources != NOBODY) & (targets != NOBODY) & (sources != targets)]
-        for sources, targets, how in groups
-    ]
-    key = np.sort(np.concatenate(keys))
-    firsts = np.flatnonzero(starts_run(key))
-    pair, how = np.divmod(key[firsts], len(How))
-    source, target = (column.astype(np.int32) for column in np.divmod(pair, max(count, 1)))
-    return Edges(source, target, how.astype(np.uint8), np.diff(firsts, append=len(key)).astype(np.int32))
+    tallies = [tally for group in groups for tally in _tallies(count, *group)]
+    del groups, source, target
+    reached = np.zeros(count, bool)
+    for keys, _ in tallies:
+        reached[keys // len(How) % count] = True
+    for pairs in (_tails(owned), _followers(owned, reached), _thunks(owned)):
+        tallies += _tallies(count, *pairs, How.ONWARD)
+
+    nothing = np.zeros(0, np.int64), np.zeros(0, np.int32)
+    keys, counts = (np.concatenate(column) for column in zip(nothing, *tallies, strict=True))
+    del tallies
+    keys, counts = sum_by(keys, counts)
+    how = (keys % len(How)).astype(np.uint8)
+    keys //= len(How)
+    return Edges((keys // max(count, 1)).astype(np.int32), (keys % max(count, 1)).astype(np.int32), how, counts)
+
+
+def _tallies(count: int, source: Column, target: Column, how: Column | int) -> Iterator[Pairs]:
+    """For a chunk at a time, the distinct edges as ascending keys, and how often each occurs."""
+    for chunk in chunks(len(source)):
+        start, end = source[chunk].astype(np.int64), target[chunk]
+        keys = (start * count + end) * len(How) + np.broadcast_to(how, len(source))[chunk]
+        keys = np.sort(keys[(start != NOBODY) & (end != NOBODY) & (start != end)])
+        firsts = np.flatnonzero(starts_run(keys))
+        yield keys[firsts], np.diff(firsts, append=len(keys)).astype(np.int32)
 
 
 def _by_routine(owned: Ownership) -> list[tuple[Column, str]]:

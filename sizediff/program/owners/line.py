@@ -9,8 +9,9 @@ from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
 from sizediff.model.columns import Column
 from sizediff.program.image import Image, Span
+from sizediff.program.owners.ranges import chunks
 
-_BATCH_BYTES = 1 << 22
+_BATCH_BYTES = 1 << 21
 _BETWEEN_SECTIONS = b"\xfe"  # neither text nor fill
 
 
@@ -32,17 +33,20 @@ class Line:
         self.bases = self.ends - self.sizes
         self.addresses = np.array([signed(address) for address in image.addresses], np.int64)
         self.executable = np.array([each.executable for each in sections], bool)
+        self.kind = np.int32 if self.ends[-1:].sum() < 1 << 31 else np.int64  # the narrowest that holds a position
         # .tbss takes no addresses of its own.
         placed = np.flatnonzero((self.sizes > 0) & np.array([each.name != ".tbss" for each in sections], bool))
         self._placed = placed[np.argsort(self.addresses[placed], kind="stable")]
 
     def positions(self, addresses: Column) -> Column:
         """NOWHERE for an address in no section."""
-        if not len(self._placed):
-            return np.full(len(addresses), NOWHERE)
-        section = self._placed[np.searchsorted(self.addresses[self._placed], addresses, "right") - 1]
-        offsets = addresses - self.addresses[section]
-        return np.where((offsets >= 0) & (offsets < self.sizes[section]), self.bases[section] + offsets, NOWHERE)
+        positions = np.full(len(addresses), NOWHERE, self.kind)
+        starts, sizes, bases = (column[self._placed] for column in (self.addresses, self.sizes, self.bases))
+        for chunk in chunks(len(addresses) if len(starts) else 0):
+            place = np.searchsorted(starts, addresses[chunk], "right") - 1
+            offsets = addresses[chunk] - starts[place]
+            positions[chunk] = np.where((offsets >= 0) & (offsets < sizes[place]), bases[place] + offsets, NOWHERE)
+        return positions
 
     def sections(self, positions: Column) -> Column:
         return np.searchsorted(self.ends, positions)
@@ -51,20 +55,27 @@ class Line:
         addresses: Column = positions + (self.addresses - self.bases)[self.sections(positions)]
         return addresses
 
-    def read(self, position: int, size: int) -> bytes:
-        section = int(self.ends.searchsorted(position))
-        return self.image.read(Span(section, position - int(self.bases[section]), size))
+    def read(self, low: int, high: int) -> bytes:
+        """What the file doesn't store reads as zeros, or at the end is left out."""
+        first, last = self.ends.searchsorted((low, high)).tolist()
+        parts = []
+        for index in range(first, last + 1):
+            start, end = max(low, int(self.bases[index])), min(high, int(self.ends[index]))
+            stored = self.image.read(Span(index, start - int(self.bases[index]), end - start))
+            parts.append(stored if index == last else stored.ljust(end - start, b"\0"))
+        return _BETWEEN_SECTIONS.join(parts)
 
-    def batches(self, positions: Column) -> Iterator[Batch]:
-        """The bytes around ascending positions: a large section at a time, or many small ones."""
-        first = 0
-        while first < len(positions):
-            start = int(self.ends.searchsorted(positions[first]))
-            low = int(self.bases[start])
-            stop = max(int(self.ends.searchsorted(low + _BATCH_BYTES)), start + 1)
-            last = int(positions.searchsorted(self.ends[stop - 1], "right"))
-            parts = [self.image.read(Span(index, 0, int(self.sizes[index]))) for index in range(start, stop)]
-            if len(parts) > 1:
-                parts = [part.ljust(size, b"\0") for part, size in zip(parts, self.sizes[start:stop], strict=True)]
-            yield Batch(low, _BETWEEN_SECTIONS.join(parts), slice(first, last))
-            first = last
+    def batches(self, start: Column, end: Column) -> Iterator[Batch]:
+        """The bytes of ascending ranges, a few megabytes at a time."""
+        for chosen in nearby(start):
+            low = int(start[chosen.start])
+            yield Batch(low, self.read(low, int(end[chosen].max())), chosen)
+
+
+def nearby(positions: Column) -> Iterator[slice]:
+    """Ascending positions, in groups whose bytes can be read at once."""
+    first = 0
+    while first < len(positions):
+        last = int(positions.searchsorted(int(positions[first]) + _BATCH_BYTES))
+        yield slice(first, last)
+        first = last

@@ -37,5 +37,5 @@ def find_blocks(line: Line) -> Blocks:
     kind[symbols.names.take(best).equal_to(UNNAMED)] = NodeKind.CODE
     data = np.flatnonzero(~is_function)
     kind[data[find_stems(symbols.names.take(best[data]), image.stem).pool >= 0]] = NodeKind.CONSTANT
-    start = line.bases[section] + symbols.offset[best]
-    return Blocks(best, start, start + symbols.extent[best], kind)
+    start = (line.bases[section] + symbols.offset[best]).astype(line.kind)
+    return Blocks(best, start, start + symbols.extent[best].astype(line.kind), kind)

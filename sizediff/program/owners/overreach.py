@@ -43,7 +43,7 @@ def trim_variables(line: Line, blocks: Blocks, uses: Uses, entries: Column) -> N
         places = [place for _, place in group][: _MAX_PLACES_TRIED + 1]
         for place, limit in zip(places[:_MAX_PLACES_TRIED], [*places[1:], end], strict=False):
             before = min(place - start, _WINDOW)
-            data = line.read(place - before, before + min(limit - place, _WINDOW))
+            data = line.read(place - before, min(limit, place + _WINDOW))
             if _pattern_changes(data[:before], data[before:]):
                 blocks.end[block] = place
                 break
@@ -54,7 +54,7 @@ def _strangers(line: Line, blocks: Blocks, chosen: Column, uses: Uses) -> list[t
     cover = flatten(blocks.start, blocks.end)
     block = cover.where(chosen[cover.owner]).owners(uses.to)
     uses, block = uses.only(block != NOBODY), block[block != NOBODY]
-    pair = block * (len(blocks.start) + 1) + cover.owners(uses.where) + 1
+    pair = block.astype(np.int64) * (len(blocks.start) + 1) + cover.owners(uses.where) + 1
     # A vtable is used at its first function, which follows an offset and a pointer to its type.
     names = line.image.symbols.names.take(blocks.symbol[block])
     is_vtable = np.logical_or.reduce([names.starting_with(prefix) for prefix in _VTABLES])

@@ -1,5 +1,6 @@
 """Puts symbols, tables' entries and nameless pieces together, as nodes and charges."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +16,7 @@ from sizediff.program.owners.line import Line
 from sizediff.program.owners.named import TABLE_CATEGORIES, Blocks, find_blocks
 from sizediff.program.owners.nameless import PADDING, Pieces, cut_nameless
 from sizediff.program.owners.overreach import trim_variables
-from sizediff.program.owners.ranges import Cover, flatten, gaps, merged, pick, starts_run
+from sizediff.program.owners.ranges import Cover, chunks, flatten, gaps, merged, pick, sum_by
 from sizediff.program.owners.strings import has_counted_strings, read_texts, text_ends
 from sizediff.program.owners.uses import place_references
 from sizediff.program.references import References
@@ -33,8 +34,9 @@ class Ownership:
         self.line = line = Line(image)
         add_referring_entries(image, tables, table)
         self.uses = place_references(line, table)
-        # Where each use and each stub leads, with stand-ins. All imports are known from here on.
-        self.imported = targets(self.tables, table, self.uses.to, self.uses.name)
+        # Where the uses of imports and the stubs lead, with stand-ins. All imports are known from here on.
+        self.of_imports = np.flatnonzero(table.name)
+        self.imported = targets(self.tables, table, table.to[self.of_imports], table.name[self.of_imports])
         self.through = targets(self.tables, table, table.indirections.to, table.indirections.name)
         self.counted_strings = has_counted_strings(image.symbols.names)
 
@@ -63,7 +65,7 @@ class Ownership:
 
     def _number(self, blocks: Blocks, named: Cover, pieces: Pieces) -> None:
         order = np.argsort(np.concatenate((blocks.start, pieces.start)), kind="stable")
-        number = np.empty(len(order), np.int64)
+        number = np.empty(len(order), np.int32)
         number[order] = np.arange(len(order))
         self.cover = merged(
             named._replace(owner=number[named.owner]), Cover(pieces.start, pieces.end, number[len(blocks.start) :])
@@ -144,28 +146,24 @@ class Ownership:
 
     @cached_property
     def charges(self) -> Charges:
-        entries, rest, (padding_start, padding_end) = self._served.cover, self._rest_of_tables, self._padding
+        """One row for each node, section and kind of upkeep, in that order."""
+        sections = max(len(self.image.sections), 1)
+        sums = [
+            sum_by(((node + np.int64(1)) * sections + self.line.sections(start)) * len(Upkeep) + upkeep, end - start)
+            for start, end, node, upkeep in self._outside_nodes()
+        ]
+        keys, sizes = sum_by(*(np.concatenate(column) for column in zip(*sums, strict=True)))
+        upkeep = (keys % len(Upkeep)).astype(np.uint8)
+        keys //= len(Upkeep)
+        node, section = (keys // sections - 1).astype(np.int32), (keys % sections).astype(np.int32)
+        return Charges(node, section, sizes.astype(np.int64), upkeep)
+
+    def _outside_nodes(self) -> Iterator[tuple[Column, Column, Column, Column | Upkeep]]:
+        """Ranges, each with its node and its kind of upkeep. Alignment goes to the node whose length calls for it."""
+        entries, rest, (padding_start, padding_end) = self._served, self._rest_of_tables, self._padding
+        for chunk in chunks(len(entries.cover.start)):
+            start, end, entry = (column[chunk] for column in entries.cover)
+            yield start, end, self.nodes_at(entries.serves[entry]), entries.upkeep[entry]
         is_unwind = np.array([each.category == "unwind" for each in self.image.sections], bool)[rest.owner]
-        start = np.concatenate((entries.start, rest.start, padding_start))
-        size = np.concatenate((entries.end, rest.end, padding_end)) - start
-        served = self.nodes_at(self._served.serves[entries.owner])
-        node = np.concatenate((served, np.full(len(rest.start), NOBODY), self.cover.owners(padding_start - 1)))
-        upkeep = np.concatenate(
-            (
-                self._served.upkeep[entries.owner],
-                np.where(is_unwind, Upkeep.UNWIND, Upkeep.LINKING),
-                np.full(len(padding_start), Upkeep.PADDING),
-            )
-        )
-        return _summed(Charges(node, self.line.sections(start), size, upkeep), len(self.image.sections))
-
-
-def _summed(charges: Charges, section_count: int) -> Charges:
-    """One row for each node, section and kind of upkeep, in that order."""
-    key = (charges.node * section_count + charges.section) * len(Upkeep) + charges.upkeep
-    order = np.argsort(key)
-    firsts = np.flatnonzero(starts_run(key[order]))
-    sizes = np.add.reduceat(charges.size[order], firsts) if len(firsts) else charges.size
-    rows = order[firsts]
-    node, section = (column[rows].astype(np.int32) for column in (charges.node, charges.section))
-    return Charges(node, section, sizes, charges.upkeep[rows].astype(np.uint8))
+        yield rest.start, rest.end, np.full(len(is_unwind), NOBODY), np.where(is_unwind, Upkeep.UNWIND, Upkeep.LINKING)
+        yield padding_start, padding_end, self.cover.owners(padding_start - 1), Upkeep.PADDING

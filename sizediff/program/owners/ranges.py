@@ -1,12 +1,15 @@
 """Ranges of positions, in columns."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from sizediff.model.columns import Column
 from sizediff.model.facts import NOBODY
-from sizediff.program.references.layout import last_before
+
+_CHUNK = 1 << 15
+_FEW, _STEPS_A_VALUE = 1000, 4
 
 
 class Cover(NamedTuple):
@@ -18,10 +21,12 @@ class Cover(NamedTuple):
 
     def find(self, positions: Column) -> Column:
         """The index of the range that holds each position, or NOBODY."""
-        if not len(self.start):
-            return np.full(len(positions), NOBODY)
-        last = last_before(self.start, positions)
-        return np.where((last >= 0) & (positions < self.end[last]), last, NOBODY)
+        found = np.full(len(positions), NOBODY, np.int32)
+        search = _Search(self.start, len(positions))
+        for chunk in chunks(len(positions) if len(self.start) else 0):
+            last = search.last_before(positions[chunk])
+            found[chunk] = np.where(positions[chunk] < self.end[last], last, NOBODY)
+        return found
 
     def owners(self, positions: Column) -> Column:
         return pick(self.owner, self.find(positions))
@@ -30,9 +35,39 @@ class Cover(NamedTuple):
         return Cover(self.start[keep], self.end[keep], self.owner[keep])
 
 
+class _Search:
+    """For many positions, a table of where to start looking is several times faster than a binary search."""
+
+    def __init__(self, ascending: Column, searches: int) -> None:
+        self.ascending, self.table, self.shift = ascending, None, 0
+        if searches > len(ascending) > _FEW:
+            self.shift = (int(ascending[-1]) // (_STEPS_A_VALUE * len(ascending))).bit_length()
+            # How many values lie in the steps before each. The last entry is for NOWHERE.
+            counts = np.bincount((ascending >> self.shift) + 1, minlength=1)
+            self.table = np.append(np.cumsum(counts, dtype=np.int32), np.int32(0))
+            self.padded = np.append(ascending, np.iinfo(ascending.dtype).max)
+
+    def last_before(self, positions: Column) -> Column:
+        if self.table is None:
+            return np.searchsorted(self.ascending, positions, "right") - 1
+        counts = self.table[np.minimum(positions >> self.shift, len(self.table) - 2)]
+        counts += self.padded[counts] <= positions
+        further = np.flatnonzero(self.padded[counts] <= positions)
+        counts[further] = np.searchsorted(self.ascending, positions[further], "right")
+        last: Column = counts - 1
+        return last
+
+
+def chunks(count: int) -> Iterator[slice]:
+    """Work on so many rows at a time stays in the processor's cache, and needs no fresh memory."""
+    return (slice(first, first + _CHUNK) for first in range(0, count, _CHUNK))
+
+
 def pick(values: Column, indexes: Column) -> Column:
     """`values[indexes]`, where NOBODY picks NOBODY."""
-    picked: Column = np.append(values, NOBODY)[indexes]
+    picked: Column = np.append(values.astype(np.promote_types(values.dtype, np.int8), copy=False), np.int8(NOBODY))[
+        indexes
+    ]
     return picked
 
 
@@ -40,6 +75,14 @@ def starts_run(values: Column) -> Column:
     is_first = np.ones(len(values), bool)
     is_first[1:] = values[1:] != values[:-1]
     return is_first
+
+
+def sum_by(keys: Column, values: Column) -> tuple[Column, Column]:
+    """The distinct keys in order, and the sum for each. It is quickest if the keys come in long ascending runs."""
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    firsts = np.flatnonzero(starts_run(keys))
+    return keys[firsts], np.add.reduceat(values[order], firsts, dtype=values.dtype) if len(firsts) else values
 
 
 def spread(starts: Column, counts: Column) -> Column:
@@ -52,7 +95,7 @@ def flatten(start: Column, end: Column) -> Cover:
     """Owners are indexes into the arguments. A shared position goes to the range that starts last, then the shorter."""
     order = np.flatnonzero(end > start)
     order = order[np.argsort(start[order], kind="stable")]
-    start, end = start[order], end[order]
+    start, end, order = start[order], end[order], order.astype(np.int32)
     inside = np.zeros(len(order) + 1, bool)
     inside[1:-1] = start[1:] < np.maximum.accumulate(end)[:-1]
     tangled = inside[:-1] | inside[1:]
@@ -82,7 +125,7 @@ def _untangle(rivals: Cover) -> Cover:
                 open_ranges.pop()
         position = boundary
         open_ranges.append(number)
-    start, end, number_of = np.array(pieces, np.int64).T
+    start, end, number_of = np.array(pieces, rivals.end.dtype).T
     return Cover(start, end, rivals.owner[number_of])
 
 

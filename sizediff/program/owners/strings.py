@@ -41,10 +41,13 @@ def has_counted_strings(names: Names) -> bool:
 def find_strings(line: Line, gaps: Cover, heads: Column, referenced: Column, counted: bool) -> Strings:
     """The strings that start at some of `heads`, which are ascending places in `gaps`, and those that follow them."""
     limits = gaps.end[gaps.find(heads)]
+    done = 0
     parts = [Strings(*np.zeros((3, 0), np.int64))]
-    for low, data, chosen in line.batches(heads):
-        found = _split(data, _runs(data, (heads[chosen] - low).tolist(), (limits[chosen] - low).tolist()))
-        parts.append(Strings(*(column + low for column in found)))
+    for low, data, chosen in line.batches(heads, limits):
+        fresh = heads[chosen] >= done  # the last batch's run may reach into this one
+        runs = _runs(data, (heads[chosen][fresh] - low).tolist(), (limits[chosen][fresh] - low).tolist())
+        parts.append(Strings(*(column + low for column in _split(data, runs))))
+        done = max(done, low + int(runs.max(initial=0)))
     strings = Strings(*(np.concatenate(column) for column in zip(*parts, strict=True)))
     if not len(strings.start):
         return strings
@@ -89,7 +92,7 @@ def _split(data: bytes, runs: Column) -> Strings:
 def text_ends(line: Line, start: Column, end: Column, counted: bool) -> Column:
     """For ascending ranges, where the text ends in each that holds just one string; else its start."""
     found = start.copy()
-    for low, data, chosen in line.batches(start):
+    for low, data, chosen in line.batches(start, end):
         bounds = zip((start[chosen] - low).tolist(), (end[chosen] - low).tolist(), strict=True)
         matches = ((_STRING.fullmatch(data, first, last), first) for first, last in bounds)
         found[chosen] = low + np.array([match.end(1) if match else first for match, first in matches], np.int64)
@@ -103,7 +106,7 @@ def read_texts(line: Line, start: Column, end: Column) -> Names:
     is_head = starts_run(end)
     head_start, head_end = start[is_head], end[is_head]
     parts = []
-    for low, data, chosen in line.batches(head_start):
+    for low, data, chosen in line.batches(head_start, head_end):
         first, last = head_start[chosen] - low, head_end[chosen] - low
         parts += [data[each:until] for each, until in zip(first.tolist(), last.tolist(), strict=True)]
     ends = np.cumsum(head_end - head_start)[np.cumsum(is_head) - 1]
