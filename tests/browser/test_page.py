@@ -191,3 +191,94 @@ def test_a_phone_needs_no_sideways_scrolling(visit, pair):
     page.click(".opener")
     page.wait_for_selector(".whole-name")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_search_inside_a_zoom_says_so_and_offers_the_rest(page):
+    tile(page, "ui").get_by_text("ui", exact=True).click()
+    page.fill("#search", "send")
+    assert (names(page), page.inner_text("#count")) == ([], "0 of 6 rows, in ui")
+    page.get_by_role("button", name="2 more outside this zoom").click()
+    assert (trail(page), names(page)) == (["all"], [TCP, UDP])
+    assert page.is_hidden("#elsewhere")
+
+
+def test_back_undoes_one_zoom_and_a_reload_keeps_it(visit, long_tail):
+    page = visit(html(*long_tail))
+    seen = []
+    for _ in range(2):
+        page.click(".tile.rest")
+        seen.append((trail(page), figures(page, "total")))
+    page.reload()
+    page.wait_for_selector("#rows .total")
+    assert (trail(page), figures(page, "total")) == seen[1]
+    page.go_back()
+    page.wait_for_selector(f"#trail button:nth-of-type({len(seen[1][0])})", state="detached")
+    assert (trail(page), figures(page, "total")) == seen[0]
+
+
+def test_a_shortened_or_a_mangled_name_can_be_searched_for(visit, pair):
+    long = "_ZN" + "20a_very_long_scope___" * 12 + "3runEid"
+    page = visit(html(*pair(OLD | {long: 1}, NEW | {long: 2})))
+    (shown,) = [name for name in names(page) if "…" in name]
+    page.fill("#search", shown)
+    assert names(page) == [shown]
+    page.fill("#search", "_ZN3net3Udp4sendEv")
+    page.wait_for_selector(".opener")
+    assert (names(page), page.inner_text("#count")) == ([UDP], "1 of 6 rows, by their symbols' own names")
+
+
+def test_a_binary_can_be_picked_and_its_treemap_is_reconciled(visit, tmp_path):
+    for side, code, zeros in (("old", 100, 8), ("new", 130, 508)):
+        elf(tmp_path / side / "one", [Symbol("f", code), Symbol("buffer", zeros, ".bss")])
+        elf(tmp_path / side / "two", {"g": code * 2})
+    page = visit(html(tmp_path / "old", tmp_path / "new", "--jobs", 1))
+    assert "sum to +590, and the image to +90" in page.inner_text("#reconciliation")
+    page.locator("#binaries").get_by_role("button", name="one").click()
+    assert (trail(page), names(page)) == (["all", "one"], ["buffer", "f"])
+    assert "sum to +530, and the image to +30" in page.inner_text("#reconciliation")
+    assert "zero-filled data (+500)" in page.inner_text("#reconciliation")
+    page.locator("#binaries").get_by_role("button", name="two").click()
+    assert page.inner_text("#reconciliation") == ""
+
+
+@pytest.mark.parametrize("width", [390, 721, 800, 861, 1001])
+def test_names_keep_their_room_at_any_width(visit, source, width):
+    page = visit(source, viewport={"width": width, "height": 700})
+    name, table = (page.locator(each).first.bounding_box()["width"] for each in (".opener", "#rows"))
+    assert name > 0.4 * table
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_long_lists_are_one_tab_stop_each(visit, pair):
+    page = visit(html(*pair(*({f"_ZN1{c}4f{n:03}Ev": size for n in range(300) for c in "ab"} for size in (1, 3)))))
+    page.click("#more")
+    stops = "[...document.querySelectorAll('*')].filter(each => each.tabIndex >= 0 && each.checkVisibility()).length"
+    assert page.evaluate(stops) < 20
+    page.locator(".family").first.focus()
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert names(page) == ["a::f002()", "b::f002()"]
+
+
+def test_the_first_tab_stops_skip_ahead(page):
+    for key in ("Tab", "Tab", "Enter", "Tab"):
+        page.keyboard.press(key)
+    assert page.evaluate("document.activeElement.id") == "search"
+
+
+def test_a_sum_has_no_percentage(page):
+    assert "%" in page.inner_text("#rows .row >> nth=0")
+    assert "%" not in page.inner_text("#rows .total")
+
+
+def test_showing_more_keeps_the_rows_that_are_there(visit, long_tail):
+    page = visit(html(*long_tail))
+    first = page.query_selector("#rows .row")
+    page.click("#more")
+    assert first.evaluate("row => row.isConnected")
+    assert names(page) == [f"tail::f{n:04}()" for n in range(225)]
+
+
+def test_a_closure_stands_out_by_its_functions_name(visit, pair):
+    closure = "_ZN3app6server5serve28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE"
+    assert visit(html(*pair({closure: 1}, {closure: 9}))).inner_text(".opener b") == "serve"

@@ -159,7 +159,8 @@ def test_hostile_names_add_no_markup_and_no_control_character(tmp_path):
         page = Page(source)
         assert [tag for tag, _ in page.tags if tag in ("script", "img")] == ["script"] * 3, command
         attributes = [each for _, attributes in page.tags for each in attributes.items()]
-        assert [each for each in attributes if each[0].startswith(("on", "src", "href"))] == [("href", "data:,")]
+        links = [each for each in attributes if each[0].startswith(("on", "src", "href"))]
+        assert links == [("href", "data:,"), ("href", "#map"), ("href", "#symbols")]
         assert (source.replace("\n", "") + json.dumps(page.packed, ensure_ascii=False)).isprintable(), command
         assert set(page.packed["rows"]["name"]) == set(HOSTILE_SHOWN), command
         assert HOSTILE[0] in page.text, command

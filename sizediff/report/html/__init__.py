@@ -18,7 +18,19 @@ from sizediff.version import __version__
 
 _STYLES = ("page.css", "summary.css", "explorer.css")
 # Joined into one module, so each sees the names of those before it.
-_SCRIPTS = ("elements.js", "rows.js", "squarify.js", "treemap.js", "details.js", "table.js", "main.js")
+_SCRIPTS = (
+    "elements.js",
+    "keyboard.js",
+    "rows.js",
+    "search.js",
+    "zoom.js",
+    "squarify.js",
+    "treemap.js",
+    "details.js",
+    "table.js",
+    "explorer.js",
+    "main.js",
+)
 
 
 def render_html(result: Result, top: int) -> str:

@@ -72,7 +72,8 @@ class Page:
     causes: list[Block] = field(default_factory=list)
     stories: list[Story] = field(default_factory=list)
     families: Table | None = None
-    tables: list[Table] = field(default_factory=list)  # binaries, regions and groups
+    binaries: Table | None = None  # those on both sides, which have rows
+    tables: list[Table] = field(default_factory=list)  # added and removed binaries, regions and groups
     sections: Table | None = None
     remarks: list[Block] = field(default_factory=list)  # on what the rows leave out
     payload: Payload | None = None
@@ -141,7 +142,7 @@ def _comparison_page(
     )
     if isinstance(comparison, Suite):
         _add_suite(page, comparison, listed)
-        page.payload = suite_payload(comparison, top)
+        page.payload = suite_payload(comparison, top, has_baseline)
     else:
         _add_diff(page, comparison, listed)
         page.payload = diff_payload(comparison, top, has_baseline, explained)
@@ -169,10 +170,11 @@ def _add_diff(page: Page, diff: Diff, listed: int) -> None:
 def _add_suite(page: Page, suite: Suite, listed: int) -> None:
     if damaged := suite_view.damaged_paragraph(suite, listed):
         page.lead.append(damaged)
-    page.tables = list(suite_view.binaries_tables(suite, listed))
+    tables = list(suite_view.binaries_tables(suite, listed))
     if not page.old:
-        page.tables = [_sizes_only(table, "Binaries, by image") for table in page.tables]
+        page.tables = [_sizes_only(table, "Binaries, by image") for table in tables]
         return
+    page.binaries, *page.tables = tables
     page.families = next(suite_view.ranking_tables(suite, listed, ()))
     page.remarks = _paragraphs(suite_view.document(suite, 1), page)
     if any(binary.status in ("added", "removed") for binary in suite.binaries):

@@ -12,6 +12,7 @@ from sizediff.model.suite import Suite, SuiteRow
 from sizediff.names.printable import printable
 from sizediff.report.data import Json
 from sizediff.report.document import cut, plural
+from sizediff.report.html import reconciliation
 from sizediff.report.shorten import shorten
 from sizediff.report.views.diff import by_magnitude, row_notes
 
@@ -43,6 +44,7 @@ def diff_payload(diff: Diff, top: int, has_baseline: bool, explained: Sequence[C
     rows.sort(key=lambda row: row.name)
     note = row_notes(diff.symbols, with_status=False)
     columns = _columns(rows, namespace_path, lambda row: "".join(note(row)), omitted)
+    columns["reconciliations"] = reconciliation.of_diff(diff, has_baseline)
     if not has_baseline:
         columns["status"] = None
     columns["stories"] = {at: stories[row] for at, row in enumerate(rows) if row in stories}
@@ -57,7 +59,7 @@ def diff_payload(diff: Diff, top: int, has_baseline: bool, explained: Sequence[C
     )
 
 
-def suite_payload(suite: Suite, top: int) -> Payload | None:
+def suite_payload(suite: Suite, top: int, has_baseline: bool) -> Payload | None:
     def path(row: SuiteRow) -> tuple[str, ...]:
         return row.binary, *namespace_path(row)
 
@@ -74,7 +76,9 @@ def suite_payload(suite: Suite, top: int) -> Payload | None:
         return None
     rows.sort(key=lambda row: row.name)
     names = {"old": [_unsized(row.old_symbols) for row in rows], "new": [_unsized(row.new_symbols) for row in rows]}
-    return Payload(_columns(rows, path, note, omitted) | {"stories": {}}, _places(rows) | names)
+    columns = _columns(rows, path, note, omitted)
+    columns |= {"stories": {}, "reconciliations": reconciliation.of_suite(suite, rows, has_baseline)}
+    return Payload(columns, _places(rows) | names)
 
 
 def _columns(

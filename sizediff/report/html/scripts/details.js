@@ -1,9 +1,7 @@
 // What an opened row shows: its whole name, where it lies, its symbols, and the causes that `explain` found.
 
-let unpackedDetails;
-
 async function detailsOf(row) {
-  const columns = await (unpackedDetails ??= unpack("packed-details"));
+  const columns = await loadDetails();
   const at = row.order;
   const facts = {
     kind: row.kind,

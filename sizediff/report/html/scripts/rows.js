@@ -1,4 +1,4 @@
-// Unpacks the rows that payload.py wrote, and searches and sums them.
+// Unpacks the rows that payload.py wrote, and sums them.
 
 function unpack(id) {
   const text = atob(byId(id).textContent);
@@ -6,6 +6,9 @@ function unpack(id) {
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
+
+let unpackedDetails;
+const loadDetails = () => (unpackedDetails ??= unpack("packed-details"));
 
 async function loadRows() {
   const columns = await unpack("packed-rows");
@@ -32,24 +35,7 @@ async function loadRows() {
   });
   // What --top cut off: each stands for `count` rows that the page knows nothing else about.
   const omitted = columns.omitted.map((rest) => ({ ...rest, delta: rest.new - rest.old, path: [], isOmitted: true }));
-  return { rows, omitted };
-}
-
-// Every word must occur. Within a word, `*` stands for anything.
-function searchFor(query) {
-  const words = query.toLowerCase().split(/\s+/).map((word) => word.split("*"));
-  return (row) => {
-    const searched = (row.searched ??= `${row.name} ${row.note}`.toLowerCase());
-    return words.every((parts) => {
-      let from = 0;
-      for (const part of parts) {
-        const at = searched.indexOf(part, from);
-        if (at < 0) return false;
-        from = at + part.length;
-      }
-      return true;
-    });
-  };
+  return { rows, omitted, reconciliations: new Map(columns.reconciliations) };
 }
 
 // `first` and `second` are the bytes of the treemap's two fills: gained and lost, or else functions and data.

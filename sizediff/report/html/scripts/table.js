@@ -3,25 +3,26 @@
 const FIRST_PAGE = 25;
 const NEXT_PAGE = 200;
 
-// The function's own name stands out. A constructor's is also its class's, which comes first.
+// The function's own name stands out; for a closure, that of the function around it.
+// A constructor's is also its class's, which comes first.
 function nameOf(row) {
   const [short, own] = [row.short, row.own.split("::{")[0]];
   for (let at = short.indexOf(own); own && at >= 0; at = short.indexOf(own, at + 1)) {
     const [before, after] = [short.slice(0, at), short.slice(at + own.length)];
-    if (/\w$/.test(before) || /^(\w|::[^<])/.test(after)) continue;
+    if (/\w$/.test(before) || /^(\w|::[^<{])/.test(after)) continue;
     return element("code", "", element("span", "before", before), element("b", "", own), element("span", "after", after));
   }
   return element("code", "", element("b", "", short));
 }
 
-function figureCells(sizes) {
+function figureCells(sizes, percent) {
   if (!hasBaseline) return [element("td", "number", grouped(sizes.new))];
   const tone = direction(sizes.delta);
   return [
     element("td", "number side", grouped(sizes.old)),
     element("td", "number side", grouped(sizes.new)),
     element("td", `number ${tone}`, signed(sizes.delta)),
-    element("td", "number side quiet", percentText(sizes)),
+    element("td", "number side quiet", percent),
   ];
 }
 
@@ -38,10 +39,15 @@ class RowTable {
     this.opened = new Set();
     this.sorters = [...this.table.querySelectorAll("[data-sort]")];
     for (const sorter of this.sorters) sorter.addEventListener("click", () => onSort(sorter.dataset.sort));
+    rove(this.table.tBodies[0], () => this.openers());
     // Some columns hide in a narrow window, and an opened row must span only those that are left.
     new ResizeObserver(() => {
       for (const cell of this.table.querySelectorAll(".details > td")) cell.colSpan = this.visibleColumns();
     }).observe(this.table);
+  }
+
+  openers() {
+    return [...this.table.querySelectorAll(".opener")];
   }
 
   visibleColumns() {
@@ -68,19 +74,22 @@ class RowTable {
   }
 
   focusOn(position) {
-    const opener = this.table.querySelectorAll(".opener")[position];
+    const opener = this.openers()[position];
     opener.focus();
     return opener;
   }
 
   draw() {
-    const page = this.rows.slice(0, this.limit);
-    const low = page.reduce((least, row) => Math.min(least, row.delta), 0);
-    const high = page.reduce((most, row) => Math.max(most, row.delta), 0);
-    const body = this.table.tBodies[0];
-    body.replaceChildren();
-    for (const row of page) this.addLine(body, row, barCell(row.delta, low, high));
-    this.drawFooter(page.length);
+    this.low = this.rows.reduce((least, row) => Math.min(least, row.delta), 0);
+    this.high = this.rows.reduce((most, row) => Math.max(most, row.delta), 0);
+    this.table.tBodies[0].replaceChildren();
+    this.drawFrom(0);
+  }
+
+  drawFrom(start) {
+    const page = this.rows.slice(start, this.limit);
+    for (const row of page) this.addLine(this.table.tBodies[0], row, barCell(row.delta, this.low, this.high));
+    this.drawFooter(start + page.length);
   }
 
   addLine(body, row, bar) {
@@ -95,7 +104,8 @@ class RowTable {
       ...tags.map((tag) => tag && element("span", "tag", tag)),
       row.note && element("span", "note", row.note),
     );
-    const line = body.appendChild(element("tr", "row", element("td", "", opener), ...figureCells(row), bar));
+    opener.tabIndex = body.firstChild ? -1 : 0;
+    const line = body.appendChild(element("tr", "row", element("td", "", opener), ...figureCells(row, percentText(row)), bar));
     let details;
     const update = async () => {
       opener.ariaExpanded = this.opened.has(row);
@@ -109,20 +119,21 @@ class RowTable {
     update();
   }
 
+  // A sum has no percentage: taken of the changed rows alone, it would read as the binary's.
   drawFooter(shown) {
     const line = (className, rows, ...label) =>
       element("tr", className, element("td", "", ...label), ...figureCells(sum(rows)), element("td", "bar"));
     const rest = this.rows.slice(shown);
     const showMore = () => {
       this.limit += NEXT_PAGE;
-      this.draw();
+      this.drawFrom(shown);
       this.focusOn(shown);
     };
     const more = Object.assign(button("", showMore, `Show ${Math.min(rest.length, NEXT_PAGE)}`), { id: "more" });
     const lines = [
       rest.length && line("rest", rest, `… ${grouped(rest.length)} more`, more),
       this.omitted.length && line("omitted", this.omitted, `… ${grouped(sum(this.omitted).count)} beyond --top`),
-      line("total", this.rows.concat(this.omitted), shown ? "Total" : "No row matches"),
+      line("total", this.rows.concat(this.omitted), shown ? "Sum of these rows" : "No row matches"),
     ];
     this.table.tFoot.replaceChildren(...lines.filter(Boolean));
   }

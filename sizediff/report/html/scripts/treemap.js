@@ -1,4 +1,4 @@
-// The treemap. A zoom is a trail of steps, and each step keeps the rows that have one of its `keys` at its `depth`.
+// The treemap. A tile that can be zoomed into is also a step of the zoom's trail.
 
 const LEAST_TILE_AREA = 1500; // in pixels; smaller tiles join the remainder
 const LEAST_TILES = 6; // at the outermost level, so that zooming into a remainder always gets somewhere
@@ -7,10 +7,6 @@ const MAX_NESTING = 3;
 const FRAME_TITLE_HEIGHT = 19;
 const LINE_HEIGHT = 14;
 const GAP = 2;
-
-const keyAt = (row, depth) => row.path[depth] ?? row;
-const isWithin = (row, trail) => trail.every(({ keys, depth }) => keys.has(keyAt(row, depth)));
-const depthAfter = (trail) => trail.filter((step) => step.type === "scope").length;
 
 // Lets a label wrap between the words of camelCase and snake_case.
 const withBreaks = (label) => label.split(/(?<=[a-z])(?=[A-Z])|(?<=[a-z]_)/).flatMap((word) => [word, element("wbr")]);
@@ -66,7 +62,7 @@ class Treemap {
     Object.assign(this, { onZoom, onPick, area: byId("treemap"), readout: byId("readout"), rows: [], trail: [] });
     this.hint = this.readout.textContent;
     this.area.addEventListener("mouseleave", () => this.readout.replaceChildren(this.hint));
-    this.area.addEventListener("keydown", (event) => this.moveFocus(event));
+    rove(this.area, () => this.outermost); // in order of size
     new ResizeObserver(() => this.width !== this.area.clientWidth && this.show(this.rows, this.trail)).observe(this.area);
   }
 
@@ -134,15 +130,5 @@ class Treemap {
       made.addEventListener(type, () => this.readout.replaceChildren(element("b", "", figure), " ", description));
     }
     return made;
-  }
-
-  // The treemap is one tab stop, and the arrows go through its outermost tiles in order of size.
-  moveFocus(event) {
-    const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
-    if (!step) return;
-    event.preventDefault();
-    const next = this.outermost.at((this.outermost.indexOf(event.target) + step) % this.outermost.length);
-    for (const tile of this.outermost) tile.tabIndex = tile === next ? 0 : -1;
-    next.focus();
   }
 }
