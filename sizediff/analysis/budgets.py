@@ -159,7 +159,9 @@ def _result(budget: Budget, measure: str, limit: Limit, measured: list[Offender]
     offenders = [each for each in measured if each.excess and per_function]
     status = "passed" if not worst.excess else "warning" if budget.is_warning else "failed"
     percent = float(limit.amount) if limit.is_percent else None
-    return BudgetResult(budget.name, worst.limit, worst.actual, measure, status, offenders, None, percent, per_function)
+    return BudgetResult(
+        budget.name, worst.limit, worst.actual, measure, status, offenders, None, percent, per_function, budget=budget
+    )
 
 
 def _nameless_growth(diff: Diff) -> int:
@@ -172,4 +174,6 @@ def _nameless_growth(diff: Diff) -> int:
 
 def identical_result(budget: Budget, differences: Sequence[tuple[str, str]]) -> BudgetResult:
     offenders = [Offender(name, 0, 1, detail) for name, detail in differences]
-    return BudgetResult(budget.name, 0, len(offenders), "differences", "failed" if offenders else "passed", offenders)
+    return BudgetResult(
+        budget.name, 0, len(offenders), "differences", "failed" if offenders else "passed", offenders, budget=budget
+    )

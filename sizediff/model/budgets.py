@@ -52,6 +52,10 @@ class Measured:
     def excess(self) -> int:
         return max(self.actual - self.limit, 0)
 
+    @property
+    def headroom(self) -> int:
+        return self.limit - self.actual
+
 
 @dataclass
 class Offender(Measured):
@@ -70,6 +74,7 @@ class BudgetResult(Measured):
     binary: str | None = None
     percent: float | None = None  # where the limit was given as one
     per_function: bool = False
+    budget: Budget = field(kw_only=True, repr=False)
 
 
 @dataclass(eq=False, repr=False)
@@ -92,6 +97,11 @@ class Verdict:
     @property
     def passed(self) -> bool:
         return self.complete and all(budget.status != "failed" for budget in self.budgets)
+
+    def headroom_by_total(self) -> dict[str, int]:
+        """The bytes that each total with a budget may still grow by, under its tightest limit."""
+        on_totals = [result for result in self.budgets if result.budget.target == "total"]
+        return {each.budget.subject: each.headroom for each in sorted(on_totals, key=lambda each: -each.headroom)}
 
     def __bool__(self) -> bool:
         return self.passed

@@ -96,13 +96,19 @@ class Document:
         self.blocks.append(Paragraph([Line(spans, tone)]))
 
     def add(self, *blocks: Block | None) -> None:
-        """Leaves out missing blocks and empty tables."""
-        self.blocks += [block for block in blocks if block and not (isinstance(block, Table) and not block.rows)]
+        """Leaves out missing and empty blocks."""
+        self.blocks += [block for block in blocks if block and _contents(block)]
 
     @property
     def paths(self) -> list[str]:
         lines = [line for block in unfolded(self.blocks) if isinstance(block, Paragraph) for line in block.lines]
         return [span for line in lines for span in line.spans if isinstance(span, FilePath)]
+
+
+def _contents(block: Block) -> Sequence[object]:
+    if isinstance(block, Fold):
+        return block.blocks
+    return block.rows if isinstance(block, Table) else block.lines
 
 
 def unfolded(blocks: Sequence[Block]) -> Iterator[Paragraph | Table | Listing]:

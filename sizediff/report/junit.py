@@ -7,7 +7,10 @@ from sizediff.model.suite import Suite
 from sizediff.names.printable import printable
 from sizediff.report.document import Document
 from sizediff.report.text import Terminal, render_text
-from sizediff.report.views.check import budget_spans, document, offenders_table, unjudged_lines
+from sizediff.report.views.check import document
+from sizediff.report.views.limits import limit_line, offenders_table, unjudged_lines
+
+_NAME_WIDTH = 160  # unless --name-width says otherwise
 
 
 class _Report:
@@ -34,18 +37,19 @@ class _Report:
         return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(self._root, encoding="unicode") + "\n"
 
 
-def render_junit(verdict: Verdict, top: int) -> str:
+def render_junit(verdict: Verdict, top: int, name_width: int | None) -> str:
     report = _Report()
-    whole_report = render_text(document(verdict, top), Terminal())
+    log = Terminal(name_width=_NAME_WIDTH if name_width is None else name_width)
+    whole_report = render_text(document(verdict, top), log)
     for result in verdict.budgets:
         element = report.case(f"{result.name} ({result.measure})", result.binary)
-        message = printable("".join(budget_spans(result)))
+        message = printable("".join(limit_line(result).spans))
         if result.status == "failed":
             details = Document()
             details.say(message)
             details.add(offenders_table(result, top))
             # In a suite, the whole report would be repeated for each of a thousand binaries.
-            text = render_text(details, Terminal()) if result.binary else whole_report
+            text = render_text(details, log) if result.binary else whole_report
             SubElement(element, "failure", message=message, type="budget").text = text
         elif result.status == "waived":
             SubElement(element, "skipped", message=f"{message}. Reason: {printable(verdict.waiver or '')}")
@@ -57,6 +61,10 @@ def render_junit(verdict: Verdict, top: int) -> str:
         if binary.error:
             SubElement(report.case("readable", binary.name), "error", message=printable(binary.error), type="input")
     SubElement(report.suite, "system-out").text = whole_report
+    if verdict.warnings:
+        SubElement(report.suite, "system-err").text = "".join(
+            f"warning: {printable(each.message)}\n" for each in verdict.warnings
+        )
     return report.text()
 
 

@@ -43,8 +43,8 @@ def render_markdown(
         report = document(rows)
         if _count_rows(report.blocks) * _LEAST_ROW_BYTES > MAX_BYTES and rows != 1:
             continue
-        blocks = [*report.blocks[:1], *_warnings(unsaid(warnings, report.blocks), report.paths), *report.blocks[1:]]
-        writer = _Writer(name_width, longest_name)
+        blocks = [*report.blocks[:1], *_warnings(unsaid(warnings, report.blocks)), *report.blocks[1:]]
+        writer = _Writer(name_width, longest_name, report.paths)
         parts = [writer.block(block) for block in blocks]
         if _length(parts) <= MAX_BYTES - _FOOTNOTE_BYTES or step == len(_STEPS) - 1:
             break
@@ -76,19 +76,16 @@ def _portable(path: str) -> str:
     return PurePath(path).name if PurePath(path).anchor or path.startswith("..") else path
 
 
-def _warnings(warnings: Sequence[Notice], paths: Sequence[str]) -> list[Block]:
-    lines = []
-    for _, message in warnings[:_MAX_WARNINGS]:
-        for path in sorted(paths, key=len, reverse=True):
-            message = message.replace(path, _portable(path))
-        lines.append(Line(["**Warning:** ", Message(message)]))
+def _warnings(warnings: Sequence[Notice]) -> list[Block]:
+    lines = [Line(["**Warning:** ", Message(warning.message)]) for warning in warnings[:_MAX_WARNINGS]]
     if len(warnings) > _MAX_WARNINGS:
         lines.append(Line([f"... and {plural(len(warnings) - _MAX_WARNINGS, 'more warning')}"]))
     return [Paragraph(lines)] if lines else []
 
 
 class _Writer:
-    def __init__(self, name_width: int | None, longest_name: int) -> None:
+    def __init__(self, name_width: int | None, longest_name: int, paths: Sequence[str]) -> None:
+        self.paths = sorted(paths, key=len, reverse=True)
         self.name_width = name_width  # what was asked for
         self.longest_name = longest_name  # what lets the report fit
         self.shortened = False
@@ -135,9 +132,14 @@ class _Writer:
     def _spans(self, spans: Sequence[str]) -> str:
         return "".join(self._code(span) if isinstance(span, Name) else span for span in spans)
 
+    def _without_local_paths(self, text: str) -> str:
+        for path in self.paths:
+            text = text.replace(path, _portable(path))
+        return text
+
     def _code(self, name: str) -> str:
         """A code span: nothing inside one is markup, a link or a mention."""
-        wanted = printable(_portable(name) if isinstance(name, FilePath) else name)
+        wanted = printable(self._without_local_paths(name) if isinstance(name, FilePath | Message) else name)
         if self.name_width and not isinstance(name, Message):
             wanted = shorten(wanted, self.name_width)
         text = shorten(wanted, self.longest_name)

@@ -45,7 +45,7 @@ def render(result: Any, format: str, top: int | None, terminal: Terminal) -> str
     if format == "junit":
         from sizediff.report.junit import render_junit
 
-        return render_junit(result, top)
+        return render_junit(result, top, terminal.name_width)
     if format == "html":
         from sizediff.report.html import render_html
 

@@ -80,12 +80,12 @@ def test_the_verdict_leads_and_names_who_is_responsible(builds):
     code, out, _ = run("check", *builds, "--max-growth", "100")
     assert code == 1
     assert out.splitlines()[:2] == [
-        "FAILED: 1 of 1 limit exceeded",
+        "FAILED: 1 of 1 limit exceeded. The image grew by 350 bytes (+35.00%), and RAM grew by 32 bytes (+19.51%).",
         "  failed: image changed by +350 bytes, limit 100, over by 250",
     ]
     assert out.index("*::run") < out.index("A::run()")
     assert "buffer" not in out
-    assert len(run("check", *builds, "--max-growth", "1K").out.splitlines()) <= 8
+    assert len(run("check", *builds, "--max-growth", "1K").out.splitlines()) <= 16
 
 
 def test_a_warning_does_not_fail(builds, config):
@@ -125,7 +125,7 @@ def test_a_printed_spelling_is_no_way_round_a_budget(pair, demangler, config, tm
 
 def test_a_waiver_is_printed_and_covers_only_exit_1(builds, config):
     code, out, _ = run("check", *builds, "--max-growth", "0", "--waive", "new codec")
-    assert (code, out.splitlines()[0]) == (0, "WAIVED: 1 of 1 limit exceeded. Reason: new codec")
+    assert (code, out.partition(". The image")[0]) == (0, "WAIVED: 1 of 1 limit exceeded. Reason: new codec")
     assert "needs a reason" in refused("check", *builds, "--max-growth", "0", "--waive", " ")
     config('symbols = "typo"\nmax-growth = 0')
     assert "matches nothing" in refused("check", *builds, "--waive", "new codec")

@@ -31,7 +31,7 @@ def said(*arguments, code=0):
     markdown, junit = (run("check", *arguments, "--format", each).out for each in ("markdown", "junit"))
     skipped = [each.get("message") for each in ElementTree.fromstring(junit).iter("skipped")]
     for note in notes:
-        assert markdown.count(note) == 1
+        assert markdown.count(note.replace(f"{Path.cwd()}{os.sep}", "")) == 1  # a comment has no temporary path
         assert f"Not judged: {note}" in skipped
     return "\n".join(notes)
 

@@ -28,6 +28,7 @@ from sizediff.report.html.payload import Payload, diff_payload, suite_payload
 from sizediff.report.views import check as check_view
 from sizediff.report.views import diff as diff_view
 from sizediff.report.views import explain as explain_view
+from sizediff.report.views import limits
 from sizediff.report.views import suite as suite_view
 from sizediff.report.views.opening import opening_line
 
@@ -95,18 +96,11 @@ def build_page(result: Result, top: int) -> Page:
 
 def _verdict_page(verdict: Verdict, top: int, listed: int) -> Page:
     page = _comparison_page(verdict.comparison, top, listed, verdict.has_baseline)
-    page.command, page.headline = "check", check_view.headline(verdict)
-    comparison = verdict.comparison
-    totals = (
-        suite_view.totals_table(comparison)
-        if isinstance(comparison, Suite)
-        else diff_view.totals_table(comparison.totals)
-    )
-    shown = [diff_view.sides_paragraph(page.old, page.new), totals, page.families, *page.tables, *page.lead]
-    opening, *others = (block for block in check_view.document(verdict, listed).blocks if block not in shown)
-    assert isinstance(opening, Paragraph)
-    page.lead.insert(0, Paragraph([line for line in opening.lines if line != page.headline]))
-    page.findings = [block for block in others if isinstance(block, Table)]
+    page.command, page.headline = "check", limits.headline(verdict)
+    lines = [*check_view.broken_lines(verdict, listed), *check_view.passed_lines(verdict)]
+    page.lead.insert(0, Paragraph([*lines, *limits.unjudged_lines(verdict, listed)]))
+    shown = [table.rows for table in (page.families, *page.tables) if table]
+    page.findings = [table for table in check_view.findings(verdict, listed) if table.rows not in shown]
     return page
 
 

@@ -1,131 +1,86 @@
-"""The report of `check`. The verdict leads, and a pass is a few lines."""
+"""The report of `check`. What a reviewer needs fits a screen, and the rest follows."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sizediff.model.budgets import BudgetResult, Measured, Verdict
 from sizediff.model.diff import Diff
 from sizediff.model.suite import Suite
 from sizediff.names.printable import printable
 from sizediff.report.data import Json
-from sizediff.report.document import (
-    Block,
-    Document,
-    Heading,
-    Line,
-    Message,
-    Name,
-    Paragraph,
-    Row,
-    Table,
-    Tone,
-    plural,
-    signed,
-    sizes_table,
-)
+from sizediff.report.document import Document, Fold, Heading, Line, Paragraph, Table, joined, sizes_table
 from sizediff.report.views import diff as diff_view
 from sizediff.report.views import suite as suite_view
+from sizediff.report.views.limits import headline, limit_line, offenders_table, unjudged_lines
 
 _ORDER = ("failed", "waived", "warning", "passed")
-_TONES: dict[str, Tone] = {"failed": "bad", "waived": "warning", "warning": "warning", "passed": ""}
 _FEW_PASSES = 8
+_LEAST_BROKEN = 20  # so that a short --top hides no broken limit
 
 
 def document(verdict: Verdict, top: int) -> Document:
     comparison = verdict.comparison
-    results = sorted(verdict.budgets, key=lambda result: _ORDER.index(result.status))
-    broken = [result for result in results if result.excess]
-    listed = results if len(results) - len(broken) <= _FEW_PASSES else broken
-    shown = listed[: max(top, 20) if top else None]  # a short --top must not hide a broken budget
-    lines = [headline(verdict), *(Line(budget_spans(result), _TONES[result.status], 1) for result in shown)]
-    if unlisted := Counter(result.status for result in results[len(shown) :]):
-        lines.append(
-            Line(["... and " + ", ".join(f"{count:,} {status}" for status, count in unlisted.items())], indent=1)
-        )
-    report = Document([Paragraph(lines + list(unjudged_lines(verdict, top)))])
+    lines = [headline(verdict), *broken_lines(verdict, top), *unjudged_lines(verdict, top)]
+    report = Document([Paragraph(lines)])
     if isinstance(comparison, Suite):
         report.add(suite_view.damaged_paragraph(comparison, top))
-    report.add(diff_view.sides_paragraph(comparison.old if verdict.has_baseline else None, comparison.new))
-    if verdict.has_baseline:
-        image = comparison.totals["image"]
-        if not broken:
-            report.say(f"image: {image.old:,} → {image.new:,} bytes ({signed(image.delta)})")
-        elif isinstance(comparison, Suite):
-            report.add(suite_view.totals_table(comparison))
-        else:
-            report.add(diff_view.totals_table(comparison.totals))
-    report.add(diff_view.regions_table(comparison.regions, top, verdict.has_baseline))
-    report.add(*(offenders_table(result, top) for result in shown if result.offenders))
-    if broken:
-        report.add(*_responsible(verdict, top))
+    regions = [use for use in comparison.regions if use.delta or use.headroom < 0]
+    report.add(_moved_totals(verdict), diff_view.regions_table(regions, top, verdict.has_baseline))
+    sides = diff_view.sides_paragraph(comparison.old if verdict.has_baseline else None, comparison.new)
+    report.add(Paragraph(passed_lines(verdict)), Paragraph([Line(joined((each.spans for each in sides.lines), "; "))]))
+    report.add(Fold("Behind the verdict", [*findings(verdict, top)]))
     return report
 
 
-def headline(verdict: Verdict) -> Line:
-    counts = Counter(result.status for result in verdict.budgets)
-    limits = plural(len(verdict.budgets), "limit")
-    warned = f", with {plural(counts['warning'], 'warning')}" * bool(counts["warning"])
-    if not verdict.complete:
-        return Line(
-            [f"NO VERDICT: not every binary could be read. Of {limits} judged, {counts['failed']:,} failed."], "bad"
-        )
-    if counts["failed"]:
-        return Line([f"FAILED: {counts['failed']:,} of {limits} exceeded{warned}"], "bad")
-    if counts["waived"]:
-        return Line(
-            [f"WAIVED: {counts['waived']:,} of {limits} exceeded{warned}. Reason: ", Name(verdict.waiver or "")],
-            "warning",
-        )
-    unused = [". Waiver not needed: ", Name(verdict.waiver)] if verdict.waiver else []
-    return Line([f"PASSED: {counts['passed']:,} of {limits} met{warned}", *unused], "good")
+def _broken(verdict: Verdict, top: int) -> tuple[list[BudgetResult], list[BudgetResult]]:
+    """Those to show, and the rest."""
+    broken = sorted((each for each in verdict.budgets if each.excess), key=lambda each: _ORDER.index(each.status))
+    count = max(top, _LEAST_BROKEN) if top else len(broken)
+    return broken[:count], broken[count:]
 
 
-def budget_spans(result: BudgetResult) -> list[str]:
-    subject = [f"{result.status}: ", *([Name(result.binary), ": "] if result.binary else []), Name(result.name)]
-    if result.measure == "differences":
-        return [*subject, f": {plural(result.actual, 'difference')} in code or data"]
-    actual = (
-        f"changed by {signed(result.actual)} bytes" if result.measure == "growth" else f"is {result.actual:,} bytes"
+def broken_lines(verdict: Verdict, top: int) -> Iterator[Line]:
+    shown, rest = _broken(verdict, top)
+    yield from map(limit_line, shown)
+    if counts := Counter(result.status for result in rest):
+        yield Line(["... and " + ", ".join(f"{count:,} {status}" for status, count in counts.items())], indent=1)
+
+
+def passed_lines(verdict: Verdict) -> list[Line]:
+    passed = [result for result in verdict.budgets if not result.excess]
+    return [Line([f"{len(passed):,} passed"], indent=1)] if len(passed) > _FEW_PASSES else list(map(limit_line, passed))
+
+
+def _moved_totals(verdict: Verdict) -> Table | None:
+    comparison = verdict.comparison
+    if not verdict.has_baseline:
+        return None
+    is_suite = isinstance(comparison, Suite)
+    table = (
+        suite_view.totals_table(comparison)
+        if isinstance(comparison, Suite)
+        else diff_view.totals_table(comparison.totals)
     )
-    limit = f"limit {result.limit:,}" + (f" ({result.percent:g}%)" if result.percent is not None else "")
-    who = f": {len(result.offenders):,} over; the worst" if result.offenders else ": the worst" * result.per_function
-    return [*subject, f"{who} {actual}, {limit}", f", over by {result.excess:,}" * bool(result.excess)]
-
-
-def offenders_table(result: BudgetResult, top: int) -> Table:
-    shown, rest = result.offenders[: top or None], result.offenders[top:] if top else []
-    place = [Name(result.binary)] if result.binary else []
-    if result.measure == "differences":
-        rows = [Row((), each.name, [Name(each.detail or ""), *[", "][: len(place)], *place]) for each in shown]
-        return Table("What differs", (), rows, Row((), f"{len(rest):,} more") if rest else None)
-    columns = (
-        Heading("change", "change") if result.measure == "growth" else Heading("size"),
-        Heading("limit"),
-        Heading("over"),
+    table = replace(
+        table, title="Totals that moved", rows=[row for row in table.rows if comparison.totals[row.name].delta]
     )
-    rows = [Row((each.actual, each.limit, each.excess), each.name, place) for each in shown]
-    remainder = Row((sum(each.actual for each in rest), None, sum(each.excess for each in rest)), f"{len(rest):,} more")
-    return Table("Functions over the limit", columns, rows, remainder if rest else None)
+    # A suite's totals are sums, and its limits hold for each binary.
+    headroom = {} if is_suite else verdict.headroom_by_total()
+    if not any(row.name in headroom for row in table.rows):
+        return table
+    rows = [row._replace(figures=(*row.figures, headroom.get(row.name))) for row in table.rows]
+    return replace(table, columns=(*table.columns, Heading("headroom")), rows=rows)
 
 
-def unjudged_lines(verdict: Verdict, top: int) -> Iterator[Line]:
-    if verdict.skipped_growth:
-        yield Line(["No baseline, so growth was not judged."], "warning")
-    shown = verdict.unjudged[: max(top, _FEW_PASSES) if top else None]
-    for notice in shown:
-        yield Line(["Not judged: ", Message(notice.message)], "warning")
-    if len(shown) < len(verdict.unjudged):
-        yield Line([f"Not judged: {len(verdict.unjudged) - len(shown):,} more, which the JSON report lists"], "warning")
-    if not (verdict.has_baseline and isinstance(verdict.comparison, Suite)):
-        return
-    for status, text in (("added", "Added, so judged by max-size alone: "), ("removed", "Removed, so not judged: ")):
-        if names := [binary.name for binary in verdict.comparison.binaries if binary.status == status]:
-            spans = [span for name in names[: top or None] for span in (", ", Name(name))][1:]
-            rest = [f" and {len(names) - top:,} more"] if 0 < top < len(names) else []
-            yield Line([text, *spans, *rest], "warning")
+def findings(verdict: Verdict, top: int) -> list[Table]:
+    """The rows behind the broken limits."""
+    shown, _ = _broken(verdict, top)
+    tables = [*(offenders_table(result, top) for result in shown), *_responsible(verdict, top)] if shown else []
+    return [table for table in tables if table.rows]
 
 
-def _responsible(verdict: Verdict, top: int) -> Iterator[Block]:
+def _responsible(verdict: Verdict, top: int) -> Iterator[Table]:
     narrowed = verdict.responsible
     if isinstance(narrowed, Suite) and verdict.has_baseline:
         yield from suite_view.ranking_tables(narrowed, top, ("grew", "data-grew"))
@@ -140,7 +95,7 @@ def _responsible(verdict: Verdict, top: int) -> Iterator[Block]:
             lambda each: (each.size,),
         )
     elif isinstance(narrowed, Diff):
-        yield diff_view.families_table(narrowed.families, top)
+        yield replace(diff_view.families_table(narrowed.families, top), title="Families within the broken budgets")
         listed = {each.name for result in verdict.budgets for each in result.offenders if each.detail is None}
         if any(row.name not in listed for row in narrowed.symbols):
             yield from diff_view.symbol_tables(narrowed.symbols, top)
