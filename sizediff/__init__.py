@@ -10,15 +10,17 @@ from sizediff.errors import InputError, SizediffError
 from sizediff.version import __version__
 
 if TYPE_CHECKING:
-    from sizediff.api.library import check, compare, load, render
+    from sizediff.api.library import check, compare, explain, load, render
     from sizediff.model.binary import Binary
     from sizediff.model.budgets import Verdict
     from sizediff.model.diff import Diff
+    from sizediff.model.explanation import Explanation
     from sizediff.model.suite import Suite
 
 __all__ = [
     "Binary",
     "Diff",
+    "Explanation",
     "InputError",
     "SizediffError",
     "Suite",
@@ -26,11 +28,18 @@ __all__ = [
     "__version__",
     "check",
     "compare",
+    "explain",
     "load",
     "render",
 ]
 
-_TYPES = {"Binary": "model.binary", "Diff": "model.diff", "Suite": "model.suite", "Verdict": "model.budgets"}
+_TYPES = {
+    "Binary": "model.binary",
+    "Diff": "model.diff",
+    "Explanation": "model.explanation",
+    "Suite": "model.suite",
+    "Verdict": "model.budgets",
+}
 
 
 def __getattr__(name: str) -> Any:

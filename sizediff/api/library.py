@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sizediff.analysis.compare import View
 from sizediff.api.binaries import Input, Request, are_folders, compare_binaries, list_binary, open_binary, with_config
@@ -16,6 +16,9 @@ from sizediff.model.suite import Suite
 from sizediff.names.demangle import DEMANGLERS
 from sizediff.report import render as reports
 from sizediff.report.text import Terminal
+
+if TYPE_CHECKING:
+    from sizediff.model.explanation import Explanation
 
 Path = str | os.PathLike[str]
 
@@ -54,6 +57,13 @@ def compare(
     from sizediff.api.folders import compare_folders
 
     return compare_folders(os.fspath(old), os.fspath(new), request)
+
+
+def explain(old: Input, new: Input, pattern: str | None = None, *, arch: str | None = None) -> "Explanation":
+    """The causes of the change between two binaries. With a pattern, of what it matches and brings in."""
+    from sizediff.api.explain import explain_binaries
+
+    return explain_binaries(old, new, Request(arch=arch), pattern)
 
 
 def check(

@@ -6,7 +6,7 @@ from sizediff.cli import options
 from sizediff.cli.output import emit, progress_line, refuse_overwriting
 
 
-@click.command("explain", short_help="Say why functions grew.")
+@click.command("explain", short_help="Say why a binary grew.")
 @click.argument("old", type=options.PATH)
 @click.argument("new", type=options.PATH)
 @click.argument("pattern", required=False)
@@ -23,10 +23,10 @@ def command(
     top: int | None,
     **shared: Any,
 ) -> int:
-    """Say why functions grew: inlining, new instances, code that a new call pulled in, or their own lines.
+    """Say why a binary grew: inlining, an edit, new strings or instances, code that a new reference pulled in.
 
-    With no PATTERN, explains the 20 functions that grew most, in any format; --top sets how many. With one, goes
-    into the functions that it matches. Debug info gives bytes and source lines; without it, calls are the evidence.
+    The causes sum to the change in the image and in RAM. With a PATTERN, gives the causes of what it matches, and goes
+    into those functions. Debug info gives bytes and source lines; without it, references are the evidence.
 
     \b
     Examples:

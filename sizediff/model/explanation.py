@@ -1,11 +1,11 @@
-"""Why functions changed in size."""
+"""What `explain` finds: the causes, and some functions in detail."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from sizediff.model.binary import Notice
-from sizediff.model.diff import Change, Diff, Sizes
+from sizediff.model.causes import Cause, Causes
+from sizediff.model.diff import Change, Diff, Sizes, Totals
 from sizediff.model.facts import Site
 
 OWN_CODE = "[own code]"
@@ -25,34 +25,12 @@ class Count(Sizes):
     """Calls to one function, or instructions with one mnemonic. These are not bytes."""
 
 
-@dataclass(eq=False)
-class Cause:
-    kind: str
-    name: str
-    delta: int
-    functions: int
-    evidence: str | None
-    words: Sequence[str] = ()  # the sentence: our own words at even indexes, users' names at odd ones
-    chain: Sequence[str] = ()  # of `pulled-in`: the calls from `name` to the largest new function
-
-    @property
-    def sentence(self) -> str:
-        return "".join(f"`{word}`" if number % 2 else word for number, word in enumerate(self.words))
-
-
-class Share(NamedTuple):
-    """The bytes of one function's change that go to one cause."""
-
-    cause: Cause
-    delta: int
-
-
 @dataclass(slots=True, eq=False)
 class ExplainedFunction(Sizes):
     row: Change = field(repr=False)
     parts: list[Part] = field(default_factory=list)  # empty without debug info
     calls: list[Count] = field(default_factory=list)
-    causes: list[Share] = field(default_factory=list)  # they sum to `delta`
+    causes: list[tuple[Cause, int]] = field(default_factory=list)  # the bytes of each sum to `delta`
     asm: list[str] | None = None  # with --asm, the lines of a unified diff
     mnemonics: list[Count] | None = None
 
@@ -65,16 +43,26 @@ class Explanation:
     """What `explain` returns. Its public attributes are the keys of the JSON report."""
 
     diff: Diff
-    causes: list[Cause]
+    ledger: Causes
     functions: list[ExplainedFunction]
-    warnings: list[Notice]
     pattern: str | None
     candidates: int  # functions that grew, or that the pattern matches; `functions` holds the first of them
+    growth: int  # bytes gained by all the functions that grew
+
+    def __repr__(self) -> str:
+        return f"<Explanation {self.diff.old.path!r} -> {self.diff.new.path!r}: {len(self.causes)} causes>"
 
     @property
-    def growth(self) -> int:
-        """Bytes gained by all the functions that grew."""
-        return sum(row.delta for row in self.diff.unfiltered if row.kind == "function" and row.delta > 0)
+    def causes(self) -> list[Cause]:
+        return self.ledger.causes
+
+    @property
+    def totals(self) -> Totals:
+        return self.diff.totals
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return list(dict.fromkeys([*self.diff.warnings, *self.ledger.warnings]))
 
     @property
     def covered(self) -> int:

@@ -37,6 +37,7 @@ _POOLS = {
 }
 _LABEL_POOLS = {".LCPI*": r"(?:\.L|l|L)CPI\d+_\d+", ".LC*": r"\.LC\d+", ".LJTI*": r"(?:\.L|l|L)JTI\d+_\d+"}
 POOL_NAMES = frozenset([*_POOLS, *_LABEL_POOLS, UNNAMED])
+OUTLINER_POOL = "OUTLINED_FUNCTION_*"
 
 # What a compiler appends to the name of a function's piece or clone. A bare number is one too.
 _BARE_SUFFIXES = ("cold", "warm", "localalias", "eh", "cfi")

@@ -20,9 +20,9 @@ _VIEWS = {
 }
 
 
-def rows_per_list(format: str, top: int | None) -> int:
+def rows_per_list(format: str, top: int | None, default: int = DEFAULT_TOP) -> int:
     if top is None:
-        return DEFAULT_TOP if format in ("text", "markdown", "junit") else 0
+        return default if format in ("text", "markdown", "junit") else 0
     if top < 0:
         raise SizediffError(f"top is {top}; use a number of rows, or 0 for all")
     return top
@@ -34,8 +34,8 @@ def render(result: Any, format: str, top: int | None, terminal: Terminal) -> str
     module, formats = _VIEWS[type(result).__name__]
     if format not in formats:
         raise SizediffError(f"this report has no {format!r} format; use one of {', '.join(formats)}")
-    top = rows_per_list(format, top)
     view = import_module(f"sizediff.report.views.{module}")
+    top = rows_per_list(format, top, getattr(view, "DEFAULT_TOP", DEFAULT_TOP))
     if format == "text":
         return render_text(view.document(result, top), terminal)
     if format == "markdown":

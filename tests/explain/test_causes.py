@@ -8,7 +8,6 @@ import pytest
 from markdown_it import MarkdownIt
 
 import sizediff
-from sizediff.causes import callers
 from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.source import open_source
 from tests.support import FIXTURES, by_name, nm_sizes, refused, report, run
@@ -28,11 +27,17 @@ def explain(*arguments):
         assert sum(share["delta"] for share in function["causes"]) == function["delta"]
         for side in ("old", "new") if function["parts"] else ():
             assert sum(part[side] for part in function["parts"]) == function[side]
-    deltas = [cause["delta"] for cause in document["causes"]]
-    assert deltas == sorted(deltas, reverse=True)
-    if document["pattern"] is None:
-        assert sum(deltas) == document["covered"]
+    sizes = [abs(cause["image"]) for cause in document["causes"]]
+    assert sizes == sorted(sizes, reverse=True)
+    for total in ("image", "ram") if document["pattern"] is None else ():
+        listed = sum(cause[total] for cause in [*document["causes"], *document["omitted"].values()])
+        assert listed == document["totals"][total]["delta"]
     return document
+
+
+def of_code(document):
+    """The causes that changed some function."""
+    return [cause for cause in document["causes"] if cause["functions"]]
 
 
 def kinds(document):
@@ -51,7 +56,7 @@ COMBINERS = [
 @pytest.mark.parametrize(("files", "evidence"), COMBINERS)
 def test_the_combiners_grew_by_inlining(files, evidence):
     document = explain(*files)
-    (cause,) = document["causes"]
+    (cause,) = of_code(document)
     assert [cause[key] for key in ("kind", "name", "functions", "evidence")] == ["inlined", HELPER, 3, evidence]
     assert [each["calls"] for each in document["functions"]] == [[{"name": HELPER, "old": 2, "new": 0}]] * 3
     assert ("calls 6 → 0" in cause["sentence"]) == (evidence == "calls")
@@ -60,17 +65,17 @@ def test_the_combiners_grew_by_inlining(files, evidence):
 
 @pytest.mark.parametrize(("files", "evidence"), COMBINERS)
 def test_the_reverse_is_outlining(files, evidence):
-    for pattern, sign in (([], 1), (["*::runCustomAction"], -1)):
-        (cause,) = explain(*reversed(files), *pattern)["causes"]
+    for pattern in ([], ["*::runCustomAction"]):
+        (cause,) = of_code(explain(*reversed(files), *pattern))
         assert [cause[key] for key in ("kind", "name", "functions", "evidence")] == ["outlined", HELPER, 3, evidence]
-        assert cause["delta"] * sign > 0
+        assert cause["delta"] < 0
 
 
 def test_the_sentence_has_the_sizes_that_nm_gives():
     old, new = (nm_sizes(path.read_text()) for path in pair("{}.elf.nm", COMBINER))
     growth = sum(new[name] - old[name] for name in new if "runCustomAction" in name)
     own = old["_Z14resetMatchDataR5Statei"]
-    words = f" is now inlined at 6 sites in 3 functions: {growth:+,} bytes; its own {own} are gone."
+    words = f" is now inlined at 6 sites in 3 functions, and its own {own} bytes are gone: {growth - own:+,} bytes."
     assert "resetMatchData" + words in run("explain", *pair("{}.elf", COMBINER)).out
     assert "`resetMatchData`" + words in run("explain", *pair("{}.elf", COMBINER), "--format", "markdown").out
 
@@ -101,13 +106,12 @@ def test_more_statements_and_deleted_calls_are_not_inlining(name, kind):
 
 
 @pytest.mark.parametrize("name", ["causes.{}.elf", "causes.{}.so"])
-@pytest.mark.parametrize("least_scanned", [0, callers.LEAST_CODE_SCANNED])
-def test_new_functions_are_charged_to_the_new_call(monkeypatch, name, least_scanned):
-    monkeypatch.setattr(callers, "LEAST_CODE_SCANNED", least_scanned)
+def test_new_functions_are_charged_to_the_new_call(name):
     document = explain(*pair(name))
-    (cause,) = (each for each in document["causes"] if each["kind"] == "pulled-in")
+    cause, *exports = (each for each in document["causes"] if each["kind"] == "pulled-in")
     assert (cause["name"], cause["functions"], cause["chain"]) == ("gains_call", 2, ["gains_call", "shallow", "deep"])
-    assert kinds(document)["never_called"] == {"unexplained"}
+    assert [each["name"] for each in exports] == (["never_called"] if name.endswith(".so") else [])
+    assert kinds(document)["never_called"] == {"pulled-in" if exports else "unexplained"}
 
 
 @pytest.mark.toolchain
@@ -125,11 +129,12 @@ def test_a_template_gained_instances():
     assert "3 instances, up from 1" in top["sentence"]
 
 
-def test_top_says_how_much_it_covers():
+def test_top_cuts_the_lists_and_changes_no_cause():
     whole, cut = (explain(*pair("causes.{}.elf"), "-n", top) for top in (0, 2))
     assert cut["functions"][0]["name"] == whole["functions"][0]["name"]
     assert (len(cut["functions"]), cut["growth"]) == (2, whole["covered"])
-    assert f"({cut['covered'] * 100 // cut['growth']}%)" in run("explain", *pair("causes.{}.elf"), "-n", 2).out
+    assert cut["causes"] == whole["causes"][:2]
+    assert cut["omitted"]["causes"]["count"] == len(whole["causes"]) - 2 > 0
 
 
 def test_split_dwarf_is_reported_and_not_taken_for_no_inlining():
@@ -152,7 +157,7 @@ def test_damaged_debug_info_costs_a_warning(tmp_path):
     (tmp_path / "new").write_bytes(data)
     document = explain(old, tmp_path / "new")
     assert [each["code"] for each in document["warnings"]] == ["unreadable-debug-info"]
-    assert [(each["kind"], each["evidence"]) for each in document["causes"]] == [("inlined", "calls")]
+    assert [(each["kind"], each["evidence"]) for each in of_code(document)] == [("inlined", "calls")]
 
 
 def test_mutated_debug_info_never_ends_the_run(tmp_path):
@@ -176,8 +181,10 @@ def test_what_cannot_be_explained_is_said(tmp_path):
     assert run("snapshot", old, "-o", tmp_path / "old.sizediff").code == 0
     for command in (["explain"], ["diff", "--contents"], ["check", "--identical"]):
         assert "snapshot" in refused(*command, tmp_path / "old.sizediff", new)
-    assert "undecoded" in [each["code"] for each in explain(*pair("causes.{}.ppc.o"))["warnings"]]
-    assert "No function grew" in run("explain", old, old).out
+    assert "undecoded" in [each["code"] for each in explain(*[FIXTURES / "targets/ppc.elf"] * 2)["warnings"]]
+    relocated = explain(*pair("causes.{}.ppc.o"))["causes"]
+    assert ["gains_call", "shallow", "deep"] in [cause["chain"] for cause in relocated]
+    assert "The image kept its size." in run("explain", old, old).out
 
 
 def test_debug_info_on_one_side_only_is_a_warning():

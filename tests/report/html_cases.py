@@ -1,7 +1,9 @@
 """Pages that the tests with and without a browser share."""
 
 import sizediff
-from sizediff.model.explanation import Cause, Count, ExplainedFunction, Explanation, Part, Share, Site
+from sizediff.model.causes import Cause, Causes
+from sizediff.model.explanation import Count, ExplainedFunction, Explanation, Part
+from sizediff.model.facts import Site
 from tests.assemble import Symbol, elf
 from tests.support import run
 
@@ -20,7 +22,8 @@ def explanation_page(old, new, callee):
     """Puts all of the largest row's growth down to `callee`, with that name in every place that takes one."""
     diff = sizediff.compare(old, new)
     row = diff.symbols[0]
-    cause = Cause("inlined", callee, row.delta, 1, "dwarf", ["", callee, " is now inlined."], [callee, callee])
+    cause = Cause("inlined", callee, "dwarf", row.delta, 0, 1, row.delta, [callee] * 4)
+    cause.words = ["", callee, " is now inlined."]
     function = ExplainedFunction(
         row.name,
         row.old,
@@ -28,11 +31,11 @@ def explanation_page(old, new, callee):
         row,
         parts=[Part(callee, 0, row.delta, (), [Site(callee, 3)])],
         calls=[Count(callee, 2, 0)],
-        causes=[Share(cause, row.delta)],
+        causes=[(cause, row.delta)],
         asm=[f"-call {callee}", "+nop"],
         mnemonics=[Count("nop", 0, 1)],
     )
-    return sizediff.render(Explanation(diff, [cause], [function], [], callee, 1), "html")
+    return sizediff.render(Explanation(diff, Causes([cause], [], 0, False), [function], callee, 1, row.delta), "html")
 
 
 def hostile_pages(folder):

@@ -30,6 +30,7 @@ from sizediff.report.views import diff as diff_view
 from sizediff.report.views import explain as explain_view
 from sizediff.report.views import limits
 from sizediff.report.views import suite as suite_view
+from sizediff.report.views.causes import cause_lines
 from sizediff.report.views.opening import opening_line
 
 Result = Diff | Inventory | Verdict | Explanation | Suite
@@ -107,9 +108,9 @@ def _verdict_page(verdict: Verdict, top: int, listed: int) -> Page:
 def _explanation_page(explanation: Explanation, top: int, listed: int) -> Page:
     functions = explanation.functions
     page = _comparison_page(explanation.diff, top, listed, explained=[function.row for function in functions])
-    first, *others = map(Line, explain_view.summary(explanation))
+    first, *others = explain_view.summary(explanation)
     page.command, page.headline, page.lead = "explain", first, [Paragraph(others)]
-    page.causes = [explain_view.causes_paragraph(explanation.causes, listed)] if explanation.causes else []
+    page.causes = [Paragraph(list(cause_lines(explanation.causes, explanation.causes[: listed or None])))]
     page.stories = [_story(function, listed) for function in functions]
     return page
 

@@ -1,0 +1,76 @@
+"""Runs the rules over the ledger, from the surest evidence to the weakest, and closes it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sizediff.causes.closing import close, fold_unexplained, ranked
+from sizediff.causes.comparison import Comparison
+from sizediff.causes.inline_trees import InlineTrees
+from sizediff.causes.origins import Origins
+from sizediff.causes.rules import calls, copies, data, debug_info, instances, leftovers, literals, outliner, references
+from sizediff.model.binary import Notice
+from sizediff.model.causes import Causes
+from sizediff.model.diff import Change, Matching
+from sizediff.model.facts import Facts
+from sizediff.model.progress import Progress
+
+_STEPS = 6
+
+
+class Analysis(NamedTuple):
+    """Of one architecture."""
+
+    comparison: Comparison
+    trees: InlineTrees
+
+
+def analyse(facts: tuple[Facts, Facts], matching: Matching, demangler: str, progress: Progress) -> Analysis:
+    """Afterwards no entry of the ledger is open."""
+    progress("finding causes", 0, _STEPS)
+    comparison = Comparison(facts, matching, demangler)
+    trees = InlineTrees(comparison)
+    progress("finding causes", 1, _STEPS)
+    data.claim_padding(comparison)
+    data.claim_moved(comparison)
+    copies.claim(comparison)
+    data.claim_resized(comparison)
+    outliner.claim(comparison)
+    instances.claim_hashed(comparison)
+    progress("finding causes", 2, _STEPS)
+    described = debug_info.claim(comparison, trees)
+    calls.claim(comparison, described)
+    progress("finding causes", 3, _STEPS)
+    old, new = matching.pair
+    if old.names_all_data == new.names_all_data:  # or else what one side has no name for would seem to come or go
+        sides = Origins(comparison, 0), Origins(comparison, 1)
+        progress("finding causes", 4, _STEPS)
+        literals.claim(comparison, sides)
+        instances.claim(comparison, sides)
+        references.claim(comparison, sides)
+    progress("finding causes", 5, _STEPS)
+    leftovers.claim(comparison)
+    return Analysis(comparison, trees)
+
+
+def gather(analyses: Sequence[Analysis], chosen: set[Change] | None = None) -> Causes:
+    """The causes, without their sentences. With `chosen`, only what bears on those rows."""
+    causes = [cause for each in analyses for cause in close(each.comparison, chosen)]
+    unexplained = [cause for cause in causes if cause.kind == "unexplained"]
+    share = sum(cause.weight for cause in unexplained) / max(sum(cause.weight for cause in causes), 1)
+    in_code = 2 * sum(abs(cause.delta) for cause in unexplained) > sum(cause.weight for cause in unexplained)
+    lacks_debug_info = in_code and not all(each.trees.available for each in analyses)
+    warnings = list(dict.fromkeys(warning for each in analyses for warning in _warnings(each)))
+    return Causes(ranked(fold_unexplained(causes)), warnings, share, lacks_debug_info)
+
+
+def _warnings(analysis: Analysis) -> Iterator[Notice]:
+    facts = [build.facts for build in analysis.comparison.builds]
+    for each in facts:
+        yield from each.debug.warnings
+    undescribed = [each.binary for each in facts if not each.debug.available]
+    if len(undescribed) == 1 and undescribed[0].sections:
+        message = f"{undescribed[0].path} has no debug info, so the other's is not used; build both with -g"
+        yield Notice("one-sided-debug-info", message)
+    if binary := next((each.binary for each in facts if not each.follows_code), None):
+        cause = f"{binary.path} holds {binary.arch} code, whose references sizediff can't follow"
+        yield Notice("undecoded", f"{cause}, so what new calls bring in is unexplained")

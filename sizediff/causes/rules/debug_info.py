@@ -1,0 +1,160 @@
+"""`own-code`, `inlined` and `outlined`, measured from the inline trees of the functions that changed."""
+
+from collections import Counter, defaultdict
+from functools import cache, partial
+
+from sizediff.causes.comparison import Comparison
+from sizediff.causes.inline_trees import InlineTrees, Tree, same_function
+from sizediff.causes.ledger import Account
+from sizediff.causes.rules.inlining import InliningTally
+from sizediff.causes.tree_diff import SIGNS, TreeDiff, diff_trees
+from sizediff.model.causes import OwnLines
+from sizediff.model.facts import NodeKind
+from sizediff.names.signature import unqualified
+
+_MOST_BYTES_PER_CALL = 48  # arguments, the call, and saving registers around it
+
+
+def claim(comparison: Comparison, trees: InlineTrees) -> set[int]:
+    """Returns the functions that debug info describes, about which weaker evidence should say nothing."""
+    described = {host: pair for host in comparison.changed(NodeKind.FUNCTION) if (pair := trees.both(host))}
+    rule = _Rule(comparison, trees, described)
+    diffs = {host: diff_trees(pair, partial(rule.is_helper, host)) for host, pair in described.items()}
+    rule.note_helpers(list(diffs.values()))
+    for host, found in diffs.items():
+        rule.claim_host(host, found)
+    rule.finish()
+    return set(described)
+
+
+class _Rule:
+    def __init__(self, comparison: Comparison, trees: InlineTrees, described: dict[int, tuple[Tree, Tree]]) -> None:
+        self.comparison, self.trees, self.described = comparison, trees, described
+        self.inlined = [{tree.key for pair in described.values() for tree in pair[side].walk()} for side in (0, 1)]
+        self.hosts = {pair[1].key: host for host, pair in described.items()}
+        self.tally = InliningTally(comparison, "dwarf")
+        self.own: dict[str, Account] = {}
+        self.own_sites: Counter[str] = Counter()
+        self.absorbed: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by caller, the bytes of its helpers
+        self.shared_helpers: dict[tuple[int, str], str] = {}  # by side and helper, the function that is charged
+        self.within: defaultdict[tuple[int, str], dict[str, None]] = defaultdict(dict)  # what was inlined along
+        self._keys = cache(lambda side, callees: frozenset(trees.key(side, callee) for callee in callees))
+        self._callees, self._lone_functions = cache(self._find_callees), cache(self._find_lone_functions)
+
+    def is_helper(self, host: int, side: int, key: str) -> bool:
+        other = self.comparison.builds[1 - side]
+        if key in self.inlined[1 - side] or self._calls(1 - side, host, key) or self._body(1 - side, key) is not None:
+            return False
+        nearby = map(other.facts.debug.inlined_nearby, other.symbols_of(host)[:1])
+        return not any(key in self._keys(1 - side, callees) for callees in nearby)
+
+    def _by_own_name(self, subjects: list[int]) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for subject in subjects:
+            if self.comparison.kinds[subject] == NodeKind.FUNCTION:
+                found[unqualified(self.comparison.plain_name(subject))].append(subject)
+        return found
+
+    def _find_callees(self, side: int, host: int) -> dict[str, list[int]]:
+        return self._by_own_name(list(self.comparison.builds[side].calls(host)))
+
+    def _find_lone_functions(self, side: int) -> dict[str, list[int]]:
+        return self._by_own_name(self.comparison.lone[side])
+
+    def _is(self, side: int, subject: int, key: str) -> bool:
+        if same_function(key, self.comparison.plain_name(subject)):
+            return True
+        tree = self.trees.of(side, subject)
+        return tree is not None and tree.key == key
+
+    def _calls(self, side: int, host: int, key: str) -> int:
+        calls = self.comparison.builds[side].calls(host)
+        return sum(
+            calls[each] for each in self._callees(side, host).get(unqualified(key), ()) if self._is(side, each, key)
+        )
+
+    def _body(self, side: int, key: str) -> int | None:
+        """The function's copy that is not inlined, if only this side has one."""
+        namesakes = self._lone_functions(side).get(unqualified(key), ())
+        return next((each for each in namesakes if self._is(side, each, key)), None)
+
+    def note_helpers(self, diffs: list[TreeDiff]) -> None:
+        """A new helper with one caller is that caller's new code. One with several stands for itself."""
+        callers: defaultdict[tuple[int, str], set[str]] = defaultdict(set)
+        for found in diffs:
+            for side in (0, 1):
+                for caller, helper in found.helpers[side]:
+                    callers[side, helper].add(caller)
+        by_callers: defaultdict[frozenset[str], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        for (side, helper), functions in callers.items():
+            if len(functions) > 1:
+                self.shared_helpers[side, helper] = helper
+                by_callers[frozenset(functions)][side].append(helper)
+        for olds, news in by_callers.values():
+            if len(olds) == len(news) == 1:  # it was renamed
+                self.shared_helpers[0, olds[0]] = news[0]
+
+    def claim_host(self, host: int, found: TreeDiff) -> None:
+        own = Counter(found.own)
+        self.own_sites.update(found.own_sites)
+        for side, sign in enumerate(SIGNS):
+            for (caller, helper), size in found.helpers[side].items():
+                charged = self.shared_helpers.get((side, helper))
+                own[charged or caller] += sign * size
+                if charged:
+                    self.own_sites[charged] += 1
+                else:
+                    self.absorbed[caller][helper] += sign * size
+        self._claim_sites(host, found, own)
+        for key, size in own.items():
+            if size:
+                self.comparison.claim_part(self._own_account(key), host, size)
+
+    def _claim_sites(self, host: int, found: TreeDiff, own: Counter[str]) -> None:
+        sizes: Counter[str] = Counter()
+        sites: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
+        callers: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for side, sign in enumerate(SIGNS):
+            for caller, tree in found.lone_calls[side]:
+                sizes[tree.key] += sign * tree.total
+                sites[tree.key][side] += 1
+                callers[tree.key][caller] += 1
+                self.within[side, tree.key] |= dict.fromkeys(each.key for each in tree.walk())
+        for key in sorted(sites, key=lambda key: (-abs(sizes[key]), key)):
+            more_calls = self._calls(1, host, key) - self._calls(0, host, key)
+            if more_calls * (sites[key][1] - sites[key][0]) < 0:
+                for caller, count in callers[key].items():  # the code that set up the calls came or went with them
+                    if abs(own[caller]) <= _MOST_BYTES_PER_CALL * count:
+                        sizes[key] += own.pop(caller, 0)
+            account = self.tally.note(key, self.trees.name(key), sites[key])
+            account.source = self.trees.sources.get(key)
+            self.comparison.claim_part(account, host, sizes[key])
+
+    def _own_account(self, key: str) -> Account:
+        if key not in self.own:
+            if key in self.hosts:
+                self.own[key] = self.comparison.account_of(self.hosts[key], "own-code", "dwarf")
+            else:
+                self.own[key] = self.comparison.ledger.account(
+                    ("own-code", key), "own-code", self.trees.name(key), "dwarf"
+                )
+            self.own[key].source = self.trees.sources.get(key)
+        return self.own[key]
+
+    def finish(self) -> None:
+        for side, key in sorted(self.within, key=lambda each: each[1]):
+            if self.tally.leans_to(key) == side and (body := self._body(1 - side, key)) is not None:
+                self.tally.add_body(key, body)
+        for (side, key), inner in sorted(self.within.items(), key=lambda each: each[0][1]):
+            for each in inner if self.tally.leans_to(key) == side else ():
+                if (body := self._body(1 - side, each)) is not None:
+                    self.tally.add_body(key, body)
+        self.tally.finish()
+        charged = Counter(self.shared_helpers.values())
+        for key, account in self.own.items():
+            sign = SIGNS[account.direction]
+            size, helper = max(((sign * size, helper) for helper, size in self.absorbed[key].items()), default=(0, ""))
+            telling = 2 * size > abs(account.image)
+            account.detail = OwnLines(
+                self.own_sites[key], charged[key] == 1, self.trees.name(helper) if telling else None
+            )

@@ -1,0 +1,203 @@
+"""Gives each node of two builds a subject: a number that both use for the same thing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sizediff.analysis.match.ids import symbol_ids
+from sizediff.causes.build import Build
+from sizediff.causes.renamed import find_renamed, joined_row
+from sizediff.model.columns import Column, classes, mix, order_of
+from sizediff.model.diff import Change, Matching
+from sizediff.model.facts import NOBODY, Facts, How, NodeKind, Upkeep
+from sizediff.model.symbols import UNNAMED
+from sizediff.names.unstable import OUTLINER_POOL
+
+# Nameless data that leads to something new is new too. Real structures nest less deeply than this.
+_MAX_NESTING = 16
+
+Key = Callable[[int, Column], Column]  # from a side and some of its nodes to what they are paired by
+
+
+@dataclass(eq=False)
+class Subjects:
+    builds: tuple[Build, Build]
+    rows: dict[int, Change]  # of the subjects that changed. A pool's row is that of several
+    kind: Column  # a NodeKind. Functions known only by their bounds count as CODE
+
+
+def find_subjects(facts: tuple[Facts, Facts], matching: Matching) -> Subjects:
+    numbering = _Numbering(facts)
+    rows = numbering.name(matching)
+    numbering.pair(numbering.unnumbered(NodeKind.IMPORT), numbering.texts)
+    numbering.number_the_rest(NodeKind.IMPORT)
+    rows |= _split_pools(numbering, rows)
+    _join_renamed(numbering, rows)
+    _pair_nameless(numbering)
+    kind = np.zeros(numbering.count, np.uint8)
+    for subject, kinds in zip(numbering.subject, numbering.kind, strict=True):
+        kind[subject] = kinds
+    old, new = (Build(*side, numbering.count) for side in zip(facts, numbering.subject, strict=True))
+    return Subjects((old, new), rows, kind)
+
+
+class _Numbering:
+    def __init__(self, facts: tuple[Facts, Facts]) -> None:
+        self.facts, self.count = facts, 0
+        self.subject = [np.full(len(each.nodes), NOBODY, np.int32) for each in facts]
+        self.kind = [each.nodes.kind.copy() for each in facts]
+
+    def name(self, matching: Matching) -> dict[int, Change]:
+        """Functions and variables are what the diff's rows say that they are."""
+        sides = symbol_ids(matching)[:2]
+        rows = [row for row in matching.rows if row.status != "unchanged"]
+        is_used = np.zeros(max([int(ids.max(initial=0)) for ids in sides] + [row.id for row in rows]) + 1, bool)
+        named = [each.nodes.kind <= NodeKind.VARIABLE for each in self.facts]
+        ids = [side[each.nodes.symbol[chosen]] for side, each, chosen in zip(sides, self.facts, named, strict=True)]
+        is_used[np.concatenate(ids)] = True
+        numbers = np.cumsum(is_used) - 1
+        for side in (0, 1):
+            self.subject[side][named[side]] = numbers[ids[side]]
+        self.count = int(is_used.sum())
+        return {int(numbers[row.id]): row for row in rows if is_used[row.id]}
+
+    def unnumbered(self, *kinds: NodeKind) -> list[Column]:
+        sides = zip(self.subject, self.kind, strict=True)
+        return [np.flatnonzero((subject == NOBODY) & np.isin(kind, kinds)) for subject, kind in sides]
+
+    def fresh(self, count: int) -> Column:
+        self.count += count
+        return np.arange(self.count - count, self.count)
+
+    def pair(self, nodes: list[Column], key: Key) -> list[Column]:
+        """Pairs nodes with equal keys, in the order in which they lie, and returns the others."""
+        if not len(nodes[0]) or not len(nodes[1]):
+            return nodes
+        keys = [_told_apart(key(side, nodes[side])) for side in (0, 1)]
+        _, *partners = np.intersect1d(keys[0], keys[1], assume_unique=True, return_indices=True)
+        numbers = self.fresh(len(partners[0]))
+        for subject, chosen, at in zip(self.subject, nodes, partners, strict=True):
+            subject[chosen[at]] = numbers
+        return [np.delete(chosen, at) for chosen, at in zip(nodes, partners, strict=True)]
+
+    def number_the_rest(self, *kinds: NodeKind) -> None:
+        for subject, nodes in zip(self.subject, self.unnumbered(*kinds), strict=True):
+            subject[nodes] = self.fresh(len(nodes))
+
+    def in_both(self) -> Column:
+        """A mask over the subjects, with a last place for NOBODY."""
+        present = np.zeros((2, self.count + 1), bool)
+        for side, subject in enumerate(self.subject):
+            present[side, subject[subject != NOBODY]] = True
+        both: Column = present[0] & present[1]
+        return both
+
+    def texts(self, side: int, nodes: Column) -> Column:
+        return self.facts[side].nodes.text.take(nodes).hashes()
+
+    def names(self, side: int, nodes: Column) -> Column:
+        facts = self.facts[side]
+        return facts.binary.symbols.names.take(facts.nodes.symbol[nodes]).hashes()
+
+    def contents(self, side: int, nodes: Column) -> Column:
+        return self.facts[side].fingerprints(nodes).astype(np.uint64)
+
+
+def _told_apart(keys: Column) -> Column:
+    """Mixes into each key how many equal ones come before it."""
+    _, numbers = classes(mix(keys) >> np.uint64(1))
+    order = order_of(numbers)
+    rank = np.empty(len(keys), np.int64)
+    rank[order] = np.arange(len(keys)) - np.searchsorted(numbers[order], numbers[order])
+    return mix(mix(keys) + rank.astype(np.uint64))
+
+
+def _split_pools(numbering: _Numbering, listed: dict[int, Change]) -> dict[int, Change]:
+    """Each numbered function of a pool is a subject of its own, but for the outliner's, which share one cause."""
+    rows: dict[int, Change] = {}
+    for pool, row in listed.items():
+        if not row.pooled or row.plain_name == OUTLINER_POOL:
+            continue
+        members = [np.flatnonzero(subject == pool) for subject in numbering.subject]
+        rest = numbering.pair(members, numbering.contents)
+        if row.plain_name != UNNAMED:
+            rest = numbering.pair(rest, numbering.names)
+        for side, subject in enumerate(numbering.subject):
+            subject[rest[side]] = numbering.fresh(len(rest[side]))
+            rows |= dict.fromkeys(subject[members[side]].tolist(), row)
+            if row.plain_name == UNNAMED:
+                numbering.kind[side][members[side]] = NodeKind.CODE
+    return rows
+
+
+def _join_renamed(numbering: _Numbering, rows: dict[int, Change]) -> None:
+    pairs = find_renamed(numbering.facts, numbering.subject, rows)
+    renumbered = np.append(np.arange(numbering.count, dtype=np.int32), np.int32(NOBODY))
+    for was, now in pairs:
+        renumbered[was] = now
+        rows[now] = joined_row(rows.pop(was), rows[now])
+    numbering.subject[0] = renumbered[numbering.subject[0]]
+
+
+def _pair_nameless(numbering: _Numbering) -> None:
+    """By what they hold, and first those with the same users. So what several need is no change while one remains."""
+    nameless = NodeKind.STRING, NodeKind.CONSTANT, NodeKind.CODE
+    nodes = numbering.unnumbered(*nameless)
+    contents = [_contents(numbering, side, nodes[side]) for side in (0, 1)]
+    users = [_users(facts, subject) for facts, subject in zip(numbering.facts, numbering.subject, strict=True)]
+    rest = numbering.pair(nodes, lambda side, chosen: contents[side][chosen] + users[side][chosen])
+    numbering.pair(rest, lambda side, chosen: contents[side][chosen])
+    for facts, subject in zip(numbering.facts, numbering.subject, strict=True):
+        _rejoin_tails(facts, subject)
+    _part_what_leads_apart(numbering, nodes)
+    numbering.number_the_rest(*nameless)
+
+
+def _contents(numbering: _Numbering, side: int, nodes: Column) -> Column:
+    """By node. Equal keys mean an equal cost, so relocations and the kind of memory count too."""
+    facts = numbering.facts[side]
+    keys, is_string = np.zeros(len(facts.nodes), np.uint64), facts.nodes.kind[nodes] == NodeKind.STRING
+    keys[nodes[is_string]] = numbering.texts(side, nodes[is_string])
+    keys[nodes[~is_string]] = numbering.contents(side, nodes[~is_string])
+    charges = facts.charges
+    kept = (charges.node != NOBODY) & (charges.upkeep != Upkeep.PADDING)
+    upkeep = np.bincount(charges.node[kept], charges.size[kept], len(keys)).astype(np.uint64)
+    memory = np.array([2 * each.in_ram + each.zero_filled for each in facts.binary.sections] + [0], np.uint64)
+    return mix(keys + mix(upkeep * np.uint64(4) + memory[facts.nodes.section]))
+
+
+def _users(facts: Facts, subject: Column) -> Column:
+    """By node, a sum over the named subjects that refer to it."""
+    edges, sums = facts.edges, np.zeros(len(subject), np.uint64)
+    chosen = (subject[edges.target] == NOBODY) & (subject[edges.source] != NOBODY)
+    np.add.at(sums, edges.target[chosen], mix(subject[edges.source[chosen]] + 1))
+    return sums
+
+
+def _rejoin_tails(facts: Facts, subject: Column) -> None:
+    """A string is cut where something refers into it. If both builds have the string, such a cut is no change."""
+    edges, is_string = facts.edges, facts.nodes.kind == NodeKind.STRING
+    onward = edges.how == How.ONWARD
+    heads, tails = edges.source[onward], edges.target[onward]
+    chosen = is_string[heads] & is_string[tails] & (subject[tails] == NOBODY)
+    for head, tail in zip(heads[chosen].tolist(), tails[chosen].tolist(), strict=True):
+        subject[tail] = subject[head]
+
+
+def _part_what_leads_apart(numbering: _Numbering, nodes: list[Column]) -> None:
+    """Tables that look alike with their pointers blanked differ if one leads to what the other build lacks."""
+    pointers = []
+    for facts, chosen in zip(numbering.facts, nodes, strict=True):
+        is_table = np.zeros(len(facts.nodes), bool)
+        is_table[chosen] = facts.nodes.kind[chosen] != NodeKind.STRING
+        kept = is_table[facts.edges.source] & (facts.edges.how != How.ONWARD)
+        pointers.append((facts.edges.source[kept], facts.edges.target[kept]))
+    for _ in range(_MAX_NESTING):
+        in_both, parted = numbering.in_both(), np.zeros(numbering.count + 1, bool)
+        for subject, (source, target) in zip(numbering.subject, pointers, strict=True):
+            parted[subject[source[~in_both[subject[target]]]]] = True
+        if not (parted & in_both).any():
+            return
+        for subject in numbering.subject:
+            subject[parted[subject]] = NOBODY
