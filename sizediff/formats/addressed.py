@@ -90,14 +90,13 @@ class Addressed:
             if each.section is None or each.section >= len(self.addresses):
                 if each.symbol:
                     targets[each.offset] = int(self.tables.imported([each.symbol])[0])
+                continue
+            address = self.addresses[each.section] + each.value + each.addend
+            if each.offset in subtrahends:  # Mach-O spells a distance as a pair: a symbol nearby, then the target
+                address += each.offset - subtrahends[each.offset]
             elif each.section == index:
                 subtrahends[each.offset] = each.value
-            else:
-                targets[each.offset] = signed(self.addresses[each.section] + each.value + each.addend)
-        # Mach-O spells a distance as a pair: the target, less a symbol in the field's own section.
-        for offset in subtrahends.keys() & targets.keys():
-            if targets[offset] > 0:
-                targets[offset] = signed(targets[offset] + offset - subtrahends[offset])
+            targets[each.offset] = signed(address)
         return targets
 
     def _from_declared(self, declared: Column) -> Column:

@@ -71,3 +71,9 @@ def mix(values: Column) -> Column:
         mixed *= np.uint64(factor)
     mixed ^= mixed >> np.uint64(31)
     return mixed
+
+
+def spread(starts: Column, counts: Column, step: int = 1) -> Column:
+    """`count` numbers from each `start` on, in one column."""
+    numbers: Column = step * np.arange(counts.sum()) + np.repeat(starts - step * (np.cumsum(counts) - counts), counts)
+    return numbers

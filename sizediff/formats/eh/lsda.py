@@ -6,7 +6,7 @@ from sizediff.formats.addressed import Addressed
 from sizediff.formats.eh.encodings import DW_EH_PE_OMIT, field_size, read_pointers
 from sizediff.formats.leb128 import sleb, uleb
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, spread
 from sizediff.model.facts import Upkeep
 
 _ALIGNMENT = 4
@@ -31,7 +31,7 @@ def read_lsdas(memory: Addressed, functions: Column, lsdas: Column, type_encodin
     counts, ends[typed] = _count_types(memory, ends[typed], types_end, field_sizes[encodings[typed]])
 
     user = np.repeat(np.arange(len(typed)), counts)
-    number = np.arange(len(user)) - np.repeat(np.cumsum(counts) - counts, counts) + 1
+    number = spread(np.ones_like(counts), counts)
     for encoding in np.unique(encodings[typed]).tolist():
         chosen = encodings[typed][user] == encoding
         fields = types_end[user[chosen]] - number[chosen] * field_sizes[encoding]

@@ -8,7 +8,7 @@ from sizediff.formats.eh.lsda import read_lsdas
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, spread
 from sizediff.model.facts import Upkeep
 
 UNWIND_SECOND_LEVEL_REGULAR, UNWIND_SECOND_LEVEL_COMPRESSED = 2, 3
@@ -66,7 +66,7 @@ def _read_unwind_info(memory: Addressed, index: int, base: int) -> None:
     page = np.repeat(np.arange(len(pages)), counts)
     compressed = kinds[page] == UNWIND_SECOND_LEVEL_COMPRESSED
     stride = np.where(compressed, 4, 8)
-    number = np.arange(len(page)) - (np.cumsum(counts) - counts)[page]
+    number = spread(np.zeros_like(counts), counts)
     entries = (pages + memory.numbers(pages + 4, "u2"))[page] + stride * number
     first_words = memory.numbers(entries)
     functions = base + np.where(compressed, first_level[page, 0] + (first_words & 0xFFFFFF), first_words)

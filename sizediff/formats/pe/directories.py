@@ -9,7 +9,7 @@ from sizediff.formats.pe import file as coff
 from sizediff.formats.pe.file import CoffFile
 from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column, next_of, positions_of
+from sizediff.model.columns import Column, next_of, positions_of, spread
 from sizediff.model.facts import RootKind, Upkeep
 
 _IMPORT_TABLE, _RESOURCE_TABLE, _BASE_RELOCATION_TABLE, _TLS_TABLE, _LOAD_CONFIG_TABLE, _IAT = 1, 2, 5, 9, 10, 12
@@ -87,10 +87,8 @@ class _Directories:
         slots, lookups = (memory.pointers(descriptors + field, "u4", self.base) for field in (16, 0))
         lookups = np.where(lookups == NOWHERE, slots, lookups)
         counts = self._list_lengths(lookups)
-        library = np.repeat(np.arange(len(counts)), counts)
-        distance = width * (np.arange(len(library)) - (np.cumsum(counts) - counts)[library])
         tables.charge(lookups + width * counts, width, NOWHERE, Upkeep.LINKING)
-        slots, lookups = slots[library] + distance, lookups[library] + distance
+        slots, lookups = spread(slots, counts, width), spread(lookups, counts, width)
         tables.charge(lookups[lookups != slots], width, slots[lookups != slots], Upkeep.LINKING)
         values = memory.numbers(lookups, f"i{width}")
         self.charge_texts(self.base + values[values > 0], slots[values > 0], 2, 2)  # the others go by ordinal

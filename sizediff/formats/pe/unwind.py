@@ -10,7 +10,7 @@ from sizediff.formats.pe import file as coff
 from sizediff.formats.pe.file import CoffFile
 from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, spread
 from sizediff.model.facts import Upkeep
 
 _ENTRY_SIZES = {coff.AMD64: 12, coff.ARM64: 8, coff.ARMNT: 8}
@@ -18,6 +18,7 @@ _UNW_FLAG_HANDLERS, _UNW_FLAG_CHAININFO = 3, 4
 _PACKED = 3  # on ARM, the entry's own second word says it all
 # A record that is further than this from the next is taken for the last of its run, with other data after it.
 _MAX_HANDLER_DATA = 1 << 14
+_FUNC_INFO_MAGICS, _MAGIC_BITS, _FUNC_INFO_SIZE = (0x19930520, 0x19930521, 0x19930522), 0x1FFFFFFF, 40
 
 
 def read_unwinding(file: CoffFile, memory: Addressed) -> None:
@@ -41,7 +42,12 @@ def read_unwinding(file: CoffFile, memory: Addressed) -> None:
     memory.tables.link(users, memory.pointers(data - 4, "u4", base))
     is_lsda = (memory.numbers(data, "u1") == DW_EH_PE_OMIT) & (memory.pointers(data, "u4", base) & 3 != 0)
     read_lsdas(memory, users[is_lsda], data[is_lsda])
-    _read_handler_data(memory, base, users[~is_lsda], data[~is_lsda], np.unique(records), functions)
+    infos = memory.pointers(data, "u4", base)
+    is_msvc = ~is_lsda & np.isin(memory.numbers(infos) & _MAGIC_BITS, _FUNC_INFO_MAGICS)
+    memory.tables.charge(data[is_msvc], 4, users[is_msvc], Upkeep.UNWIND)
+    _read_func_infos(memory, base, np.unique(infos[is_msvc]))
+    other = ~is_lsda & ~is_msvc
+    _read_handler_data(memory, base, users[other], data[other], np.unique(records), functions)
 
 
 def _entries(file: CoffFile, memory: Addressed, entry_size: int) -> Column:
@@ -73,6 +79,29 @@ def _arm_records(file: CoffFile, memory: Addressed, records: Column) -> tuple[Co
     return 4 * (1 + (counts == 0) + epilogs * has_scopes + code_words + has_handler), has_handler
 
 
+def _read_func_infos(memory: Addressed, base: int, infos: Column) -> None:
+    """The tables of `__CxxFrameHandler3`, which a function shares with its catch blocks."""
+
+    def array(counts_at: Column, users: Column, stride: int) -> tuple[Column, Column]:
+        """Charges the arrays that a count and an RVA give. Returns their elements, and whose each is."""
+        counts, starts = memory.numbers(counts_at), memory.pointers(counts_at + 4, "u4", base)
+        if counts.sum() * stride > memory.reader.source.size:
+            counts[:] = 0
+        memory.tables.charge(starts, counts * stride, users, Upkeep.UNWIND)
+        return spread(starts, counts, stride), np.repeat(users, counts)
+
+    # The map from instructions to states starts with the function itself.
+    functions = memory.pointers(memory.pointers(infos + 24, "u4", base), "u4", base)
+    memory.tables.charge(infos, _FUNC_INFO_SIZE, functions, Upkeep.UNWIND)
+    array(infos + 20, functions, 8)
+    states, users = array(infos + 4, functions, 8)
+    memory.tables.link(users, memory.pointers(states + 4, "u4", base))  # cleanups
+    try_blocks, users = array(infos + 12, functions, 20)
+    catches, users = array(try_blocks + 12, users, 20 if memory.pointer_size == 8 else 16)
+    for field in (4, 12):  # the type, and the catch block
+        memory.tables.link(users, memory.pointers(catches + field, "u4", base))
+
+
 def _read_handler_data(
     memory: Addressed, base: int, users: Column, data: Column, records: Column, functions: Column
 ) -> None:
@@ -91,8 +120,6 @@ def _read_handler_data(
 
     # Among its words are the RVAs of the function's cleanups and catch blocks.
     counts = sizes // 4
-    user = np.repeat(np.arange(len(data)), counts)
-    words = data[user] + 4 * (np.arange(len(user)) - (np.cumsum(counts) - counts)[user])
-    targets = memory.pointers(words, "u4", base)
+    targets = memory.pointers(spread(data, counts, 4), "u4", base)
     is_reference = np.isin(targets, functions) if memory.is_linked else targets != NOWHERE
-    memory.tables.link(users[user][is_reference], targets[is_reference])
+    memory.tables.link(np.repeat(users, counts)[is_reference], targets[is_reference])

@@ -5,11 +5,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from sizediff.formats.tables import NOWHERE, Entries, Ranges, Tables
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, spread
 from sizediff.model.facts import RootKind, Upkeep
 from sizediff.program.image import Image
 from sizediff.program.owners.line import Line
-from sizediff.program.owners.ranges import Cover, flatten, spread, starts_run
+from sizediff.program.owners.ranges import Cover, flatten, starts_run
 from sizediff.program.references import References
 
 Rows = TypeVar("Rows", bound=tuple[Column, ...])

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from sizediff.formats.tables import NOWHERE, Links, RootRanges
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, spread
 from sizediff.model.facts import NOBODY, Edges, How, NodeKind, RootKind, Roots
 from sizediff.model.symbols import LOCAL
 from sizediff.program.owners.entries import joined
 from sizediff.program.owners.ownership import Ownership
-from sizediff.program.owners.ranges import chunks, pick, spread, starts_run, sum_by
+from sizediff.program.owners.ranges import chunks, pick, starts_run, sum_by
 from sizediff.program.references.layout import distinct, last_before
 
 Pairs = tuple[Column, Column]

@@ -65,9 +65,9 @@ def chunks(count: int) -> Iterator[slice]:
 
 def pick(values: Column, indexes: Column) -> Column:
     """`values[indexes]`, where NOBODY picks NOBODY."""
-    picked: Column = np.append(values.astype(np.promote_types(values.dtype, np.int8), copy=False), np.int8(NOBODY))[
-        indexes
-    ]
+    picked: Column = values[indexes] if len(values) else indexes.copy()
+    picked = picked.astype(np.promote_types(picked.dtype, np.int8), copy=False)
+    picked[indexes == NOBODY] = NOBODY
     return picked
 
 
@@ -83,12 +83,6 @@ def sum_by(keys: Column, values: Column) -> tuple[Column, Column]:
     keys = keys[order]
     firsts = np.flatnonzero(starts_run(keys))
     return keys[firsts], np.add.reduceat(values[order], firsts, dtype=values.dtype) if len(firsts) else values
-
-
-def spread(starts: Column, counts: Column) -> Column:
-    """The `count` numbers from each `start` on, in one column."""
-    numbers: Column = np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
-    return numbers
 
 
 def flatten(start: Column, end: Column) -> Cover:
