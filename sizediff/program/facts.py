@@ -103,9 +103,8 @@ class FileFacts:
         return mix(checksums << 32 ^ found.nodes.size[nodes]).astype(np.uint32)
 
     def operations(self, nodes: Column) -> Column:
-        owned = self._owned
-        placed = nodes < len(owned.start)
+        found = self._found
+        placed = nodes < len(found.address)
         starts, sizes = np.zeros((2, len(nodes)), np.int64)
-        starts[placed] = owned.line.addresses_of(owned.start[nodes[placed]])
-        sizes[placed] = (owned.end - owned.start)[nodes[placed]]
-        return count_operations(self.references, starts, sizes)
+        starts[placed], sizes[placed] = found.address[nodes[placed]], found.extent[nodes[placed]]
+        return count_operations(found.references, starts, sizes)
