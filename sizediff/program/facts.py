@@ -38,7 +38,7 @@ class _Found(NamedTuple):
     charges: Charges
     edges: Edges
     roots: Roots
-    address: Column  # of each node that has bytes
+    address: Column  # of each node
     extent: Column
     references: References
 
@@ -55,7 +55,8 @@ class FileFacts:
         references = find_references(self.image, np.concatenate((functions.start, functions.start + functions.size)))
         owned = Ownership(self.image, tables, references)
         graph = find_edges(owned), find_roots(owned)
-        places = owned.line.addresses_of(owned.start), owned.end - owned.start
+        imports = 0, len(owned.nodes) - len(owned.start)
+        places = np.pad(owned.line.addresses_of(owned.start), imports), np.pad(owned.end - owned.start, imports)
         return _Found(owned.nodes, owned.node_of, owned.charges, *graph, *places, references)
 
     @property
@@ -104,7 +105,4 @@ class FileFacts:
 
     def operations(self, nodes: Column) -> Column:
         found = self._found
-        placed = nodes < len(found.address)
-        starts, sizes = np.zeros((2, len(nodes)), np.int64)
-        starts[placed], sizes[placed] = found.address[nodes[placed]], found.extent[nodes[placed]]
-        return count_operations(found.references, starts, sizes)
+        return count_operations(found.references, found.address[nodes], found.extent[nodes])

@@ -1,6 +1,7 @@
 """The counted sections laid end to end, so that one number, a position, says where any byte is."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from sizediff.program.image import Image, Span
 from sizediff.program.owners.ranges import chunks
 
 _BATCH_BYTES = 1 << 21
+_SKIPPED_BYTES = 1 << 16  # reading this much costs about what starting another batch does
 _BETWEEN_SECTIONS = b"\xfe"  # neither text nor fill
 
 
@@ -74,8 +76,6 @@ class Line:
 
 def nearby(positions: Column) -> Iterator[slice]:
     """Ascending positions, in groups whose bytes can be read at once."""
-    first = 0
-    while first < len(positions):
-        last = int(positions.searchsorted(int(positions[first]) + _BATCH_BYTES))
-        yield slice(first, last)
-        first = last
+    apart = (np.diff(positions) > _SKIPPED_BYTES) | (np.diff(positions // _BATCH_BYTES) != 0)
+    bounds = [0, *(np.flatnonzero(apart) + 1).tolist(), len(positions)]
+    return (slice(first, last) for first, last in pairwise(bounds) if first < last)
