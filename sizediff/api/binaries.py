@@ -9,6 +9,7 @@ from sizediff.analysis.compare import Refiner, View, compare, nothing_like
 from sizediff.analysis.regions import region_uses, stray_warnings
 from sizediff.errors import SizediffError
 from sizediff.loading.coverage import coverage_warnings
+from sizediff.loading.earlier_rules import seen_alike
 from sizediff.loading.inputs import is_folder, load_any
 from sizediff.loading.universal import align_slices, select_arch
 from sizediff.model.binary import Binary, Notice
@@ -94,6 +95,7 @@ def open_pair(old: Input, new: Input, request: Request) -> tuple[Binary, Binary,
         large,
     )
     before, after, warnings = align_slices(before, after)
+    before, after = seen_alike(before, after)
     return before, after, [*warnings, *coverage_warnings(before), *coverage_warnings(after)]
 
 

@@ -29,7 +29,7 @@ def find_differences(old: Binary, new: Binary, progress: Progress = no_progress)
     """Names of symbols or sections, each with how it differs. An empty list is the proof."""
     for binary in (old, new):
         require_bytes(binary, "--identical")
-        if any(notice.code in ("debug-file", "unknown-members") for notice in binary.warnings):
+        if binary.caveats.debug_file or binary.caveats.other_members:
             raise InputError(binary.path, "holds other things than code that sizediff can compare; pass the program")
     if (old.format, old.arch) != (new.format, new.arch):
         return [(HEADERS, f"was {old.format} {old.arch}, now {new.format} {new.arch}")]
@@ -217,7 +217,9 @@ class _Proof:
         old, new = self._linkage[before]
         firsts = self.old.members[before].start, self.new.members[after].start
         own = {index - firsts[0]: partner - firsts[1] for index, partner in partners.items()}
-        for index, partner in own.items() if old.section_names else ():
+        for index, partner in own.items():
+            if index >= len(old.section_names) or partner >= len(new.section_names):
+                continue  # common symbols have no section in the file
             was, now = old.section_names[index], new.section_names[partner]
             if was != now and old.placement(index) != new.placement(partner):
                 yield now, f"was {was}, which a linker may place elsewhere"

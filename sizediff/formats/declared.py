@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.model.binary import Coverage, Member, Notice, Section
+from sizediff.model.binary import Caveats, Coverage, Member, Notice, Section
 from sizediff.model.names import Names
 from sizediff.model.symbols import NO_FILE, Column
 
@@ -101,6 +101,8 @@ class Declared:
     debug_path: str | None = None  # the separate debug file that belongs to this build
     dwarf_path: str | None = None  # the same, unless its debug info is of another kind
     warnings: list[Notice] = field(default_factory=list)
+    toolchain: list[str] = field(default_factory=list)
+    caveats: Caveats = field(default_factory=Caveats)
 
     def add_common_symbols(self, names: list[str], sizes: list[int]) -> None:
         """An object's tentative definitions have no section yet, so they get one, after the file's own."""

@@ -61,8 +61,10 @@ def _classify_thin(source: Source) -> Kind | None:
     head = source.head(_HEAD_SIZE)
     if head.startswith(magic.PDB):
         return "debug"
-    if magic.is_archive(head) or head.startswith(magic.BITCODE) or magic.is_coff_object(head):
+    if magic.is_archive(head) or head.startswith(magic.BITCODE + magic.AIX_ARCHIVES) or magic.is_coff_object(head):
         return "object"
+    if magic.is_xcoff(head):  # so that a folder's check refuses it, and doesn't pass it over
+        return "linked" if any(head[16:18]) else "object"
     if magic.is_elf_core(head):
         return None
     reader = _reader(source)

@@ -11,6 +11,7 @@ _UNPACK = "unpack it and pass the binary inside, or the folder"
 _DECOMPRESS = "decompress it first"
 _RAW = "with no sections or symbols; pass the ELF file that it was made from"
 _LINKED = "so it has no machine code yet; compare the linked output"
+_UNSUPPORTED = "which sizediff doesn't support; it reads ELF, Mach-O, PE, COFF and WebAssembly"
 _BY_START = (
     (re.escape(magic.DEBIAN_PACKAGE), f"is a Debian package; {_UNPACK}"),
     (rb"\xed\xab\xee\xdb", f"is an RPM package; {_UNPACK}"),
@@ -32,6 +33,11 @@ _BY_START = (
     (rb"\x27\x05\x19\x56", f"is a U-Boot image, {_RAW}"),
     (b"|".join(map(re.escape, magic.PDB)), "is a PDB; pass the program or DLL, and keep this file beside it"),
     (rb"\xca\xfe\xba\xbe", "is a Java class, which has no machine code; pass a native binary"),
+    (b"|".join(magic.AIX_ARCHIVES), f"is an AIX archive of XCOFF objects, {_UNSUPPORTED}"),
+    (rb"\x03\xf0\x00", f"is a GOFF object for z/OS, {_UNSUPPORTED}"),
+    (rb"\x03\x02\x23\x07|\x07\x23\x02\x03", f"is a SPIR-V module, {_UNSUPPORTED}"),
+    (rb"DXBC", f"is a DirectX shader, {_UNSUPPORTED}"),
+    (rb"dex\n\d{3}\0", f"is Dalvik bytecode, {_UNSUPPORTED}"),
     (rb"; ModuleID = ", f"is LLVM IR, {_LINKED}"),
     (rb"--- !tapi-tbd", "is a text stub for the linker; pass the library that it describes"),
     (rb"version https://git-lfs", "is a Git LFS pointer; fetch the file with `git lfs pull`"),
@@ -59,6 +65,8 @@ def refusal(source: Source) -> InputError:
 def _guess(path: str, head: bytes) -> str:
     if not head:
         return "is empty; check that the build finished"
+    if magic.is_xcoff(head):
+        return f"is an XCOFF file for AIX, {_UNSUPPORTED}"
     if b"\0" not in head and (script := _LINKER_SCRIPT.search(head)):
         return f"is a linker script; pass the library that it names, {script[1].decode('ascii', 'backslashreplace')}"
     if path.lower().endswith(_RAW_EXTENSIONS):

@@ -9,7 +9,7 @@ from sizediff.formats.source import Source
 from sizediff.model.binary import Section
 
 APPENDED = "the data after its last section"
-# Linker scripts for firmware name the build ID's section as they like.
+# Linker scripts for firmware name the build ID's section as they like. If it holds more, that is among the facts.
 BUILD_ID_SECTION = re.compile(r"(?:\.note)?(?:\.gnu|\.go)?[._]build.?id", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[.$]")
 
@@ -54,7 +54,7 @@ class Linkage:
 
 
 def is_part_of_program(section: Section) -> bool:
-    counts = (section.loaded and section.category != "debug") or section.category == "unwind"
+    counts = section.loaded or section.category == "unwind"
     return counts and bool(section.size) and not section.filler and not BUILD_ID_SECTION.fullmatch(section.name)
 
 

@@ -11,6 +11,7 @@ MACH_O = {
 FAT, FAT_64 = b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf"
 WASM = b"\0asm"
 ARCHIVE, THIN_ARCHIVE = ARCHIVES = b"!<arch>\n", b"!<thin>\n"
+AIX_ARCHIVES = (b"<bigaf>\n", b"<aiaff>\n")
 DEBIAN_PACKAGE = b"!<arch>\ndebian-binary"
 BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 PDB = (b"Microsoft C/C++ MSF 7.00\r\n", b"Microsoft C/C++ program database 2.00\r\n", b"BSJB\x01\0\x01\0")
@@ -36,6 +37,7 @@ COFF_MACHINES = {
 }
 
 _BIGOBJ_CLASS = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
+_XCOFF, _XCOFF_AUXILIARY_SIZES = (b"\x01\xdf", b"\x01\xf7"), (0, 28, 72, 110, 120)
 _FIRST_JAVA_VERSION = 45
 _ELFDATA2MSB, _ET_CORE = b"\2", 4
 
@@ -52,6 +54,11 @@ def is_archive(head: bytes) -> bool:
 def is_elf_core(head: bytes) -> bool:
     e_type = int.from_bytes(head[16:18], "big" if head[5:6] == _ELFDATA2MSB else "little")
     return head.startswith(ELF) and e_type == _ET_CORE
+
+
+def is_xcoff(head: bytes) -> bool:
+    """Two bytes say little, so the size of its auxiliary header must be a known one too."""
+    return head.startswith(_XCOFF) and len(head) >= 20 and int.from_bytes(head[16:18]) in _XCOFF_AUXILIARY_SIZES
 
 
 def is_pe_image(head: bytes) -> bool:

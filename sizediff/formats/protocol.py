@@ -55,7 +55,7 @@ class Reader(Protocol):
 
     @abstractmethod
     def declare(self) -> Declared:
-        """Its sections and symbols."""
+        """Its sections, symbols and toolchain."""
 
     def declare_with_debug_file(self, given: str | None) -> Declared:
         """The same, with what its separate debug file adds: the one given, or else one that is found."""

@@ -6,19 +6,30 @@ import numpy as np
 
 from sizediff.formats.declared import Declared
 from sizediff.formats.source import Source
-from sizediff.model.binary import CATEGORIES
+from sizediff.model.binary import CATEGORIES, Section
 from sizediff.model.symbols import FUNCTION, Symbols
 
 
 def account(declared: Declared, symbols: Symbols, source: Source) -> dict[str, int]:
     _refuse_overlaps(declared, source)
-    accounting = dict.fromkeys(CATEGORIES, 0)
-    stored = np.array([section.file_size for section in declared.sections], np.int64)
-    # One symbol of each block. A block that is a function by any of its names is a function by all.
+    # A block that is a function by any of its names is a function by all.
     is_function = np.zeros(len(symbols), bool)
     is_function[symbols.block[symbols.flags & FUNCTION != 0]] = True
     symbols.flags[is_function[symbols.block]] |= FUNCTION
-    representative = np.full(len(symbols), -1)
+    accounting = account_sections(declared.sections, symbols)
+    for table in declared.tables:
+        accounting[table.category] += table.size
+    accounting["overhead"] += declared.file_size - sum(accounting.values())
+    if min(accounting.values()) < 0:
+        raise source.damaged("its parts add up to more than its size")
+    return accounting
+
+
+def account_sections(sections: list[Section], symbols: Symbols) -> dict[str, int]:
+    """A section's stored bytes go to its symbols, and the rest to its category."""
+    accounting = dict.fromkeys(CATEGORIES, 0)
+    stored = np.array([section.file_size for section in sections], np.int64)
+    representative = np.full(len(symbols), -1)  # one symbol of each block
     representative[symbols.block] = np.arange(len(symbols))
     chosen = representative[representative >= 0]
     section = symbols.section[chosen]
@@ -28,13 +39,8 @@ def account(declared: Declared, symbols: Symbols, source: Source) -> dict[str, i
     np.add.at(claimed, section, in_file)
     accounting["functions"] = int(in_file[symbols.flags[chosen] & FUNCTION != 0].sum())
     accounting["data"] = int(in_file.sum()) - accounting["functions"]
-    for each, unclaimed in zip(declared.sections, (stored - claimed).tolist(), strict=True):
+    for each, unclaimed in zip(sections, (stored - claimed).tolist(), strict=True):
         accounting[each.category] += unclaimed
-    for table in declared.tables:
-        accounting[table.category] += table.size
-    accounting["overhead"] += declared.file_size - sum(accounting.values())
-    if min(accounting.values()) < 0:
-        raise source.damaged("its parts add up to more than its size")
     return accounting
 
 

@@ -5,14 +5,35 @@ import re
 import numpy as np
 
 from sizediff.formats.declared import Declared
-from sizediff.model.binary import Binary, Coverage, Notice
+from sizediff.formats.source import Source
+from sizediff.model.binary import Binary, Coverage, Notice, Section
 from sizediff.model.symbols import FUNCTION, UNNAMED, Symbols
 
 # Start-up objects hold nameless fragments that the linker joins into one function.
 _FRAGMENTS = re.compile(r"\.(?:init|fini)\d?")
+_MAX_FILL_BYTES = 1 << 20
+# Those of x86, longest first, then AArch64's, ARM's and RISC-V's.
+_NOPS = [
+    bytes.fromhex(each)
+    for each in (
+        "0f1f840000000000",
+        "8db42600000000",
+        "0f1f8000000000",
+        "8db600000000",
+        "0f1f440000",
+        "0f1f4000",
+        "8d742600",
+        "0f1f00",
+        "8d7600",
+        "1f2003d5",
+        "00f020e3",
+        "13000000",
+    )
+]
+_NOP_PREFIXES_AND_PADDING = b"\x66\x2e\x90\xcc\0"
 
 
-def judge_coverage(declared: Declared, symbols: Symbols) -> Coverage:
+def judge_coverage(declared: Declared, symbols: Symbols, source: Source) -> Coverage:
     named = len(symbols) - int(symbols.names.equal_to(UNNAMED).sum())
     has_code = any(
         each.total == "code" and each.size and not _FRAGMENTS.fullmatch(each.name) for each in declared.sections
@@ -22,14 +43,14 @@ def judge_coverage(declared: Declared, symbols: Symbols) -> Coverage:
     if (
         declared.coverage == "full"
         and not declared.has_locals
-        and (named < len(symbols) or _has_gaps(declared, symbols))
+        and (named < len(symbols) or _has_nameless_code(declared, symbols, source))
     ):
         return "partial"  # as after `strip -x`
     return declared.coverage
 
 
-def _has_gaps(declared: Declared, symbols: Symbols) -> bool:
-    """Whether some code that no symbol covers is too long to be padding."""
+def _has_nameless_code(declared: Declared, symbols: Symbols, source: Source) -> bool:
+    """Whether some bytes that no symbol covers are too many to be alignment, and are no fill."""
     shortest = 8 if declared.arch == "ppc" else 4  # its PIC code has a word of data before each function
     order = np.lexsort((symbols.offset, symbols.section))
     bounds = np.searchsorted(symbols.section[order], np.arange(len(declared.sections) + 1)).tolist()
@@ -38,9 +59,25 @@ def _has_gaps(declared: Declared, symbols: Symbols) -> bool:
             inside = order[bounds[index] : bounds[index + 1]]
             starts = symbols.offset[inside]
             reach = np.maximum.accumulate(starts + symbols.extent[inside])
-            if (np.append(starts, section.size) - np.append(0, reach)).max() >= max(section.alignment, shortest):
+            firsts, ends = np.append(0, reach), np.append(starts, section.size)
+            long = ends - firsts >= max(section.alignment, shortest)
+            gaps = zip(firsts[long].tolist(), ends[long].tolist(), strict=True)
+            if not all(_is_fill(source, section, first, end) for first, end in gaps):
                 return True
     return False
+
+
+def _is_fill(source: Source, section: Section, start: int, end: int) -> bool:
+    """One byte or instruction over and over, or x86's long no-ops. A function would end in a return or a jump."""
+    if end > section.file_size or end - start > _MAX_FILL_BYTES:
+        return False
+    gap = source.read(section.offset + start, end - start, f"section {section.name}")
+    for unit in (1, 2, 4):
+        if len(gap) > unit and gap[unit:] == gap[:-unit]:
+            return True
+    for nop in _NOPS:
+        gap = gap.replace(nop, b"")
+    return not gap.strip(_NOP_PREFIXES_AND_PADDING)
 
 
 def coverage_warnings(binary: Binary) -> list[Notice]:
@@ -54,5 +91,8 @@ def coverage_warnings(binary: Binary) -> list[Notice]:
         named = ~part.symbols.names.equal_to(UNNAMED)
         named_bytes += part.symbols.bytes_of(named & (part.symbols.flags & FUNCTION != 0))
         code_bytes += part.totals["code"]
-    share = named_bytes * 100 // max(code_bytes, 1)
-    return [Notice("partial-symbols", f"{binary.path} is stripped: only {share}% of its code has names; {remedy}")]
+    if named_bytes >= code_bytes:
+        message = f"{binary.path} has lost part of its symbol table: all its code has names, but its variables may not"
+    else:
+        message = f"{binary.path} is stripped: only {named_bytes * 100 // code_bytes}% of its code has names"
+    return [Notice("partial-symbols", f"{message}; {remedy}")]

@@ -38,12 +38,14 @@ def _load_thin(source: Source, debug: str | None) -> Binary:
     if sum(section.size for section in declared.sections) > MAX_TOTAL_SIZE:
         raise source.damaged("its sections claim an impossible size")
     symbols = size_symbols(declared)
-    coverage = judge_coverage(declared, symbols)
+    coverage = judge_coverage(declared, symbols, source)
     if coverage == "partial":
         # With its neighbours' names gone, an inferred size would take in their bytes. Only functions can have
         # other bounds.
-        bounded = (declared.symbols.flags & FUNCTION != 0) & (not declared.states_sizes)
-        declared.symbols = declared.symbols.where((declared.symbols.size != UNKNOWN_SIZE) | bounded)
+        bounded = declared.symbols.size != UNKNOWN_SIZE
+        if not declared.states_sizes:
+            bounded |= declared.symbols.flags & FUNCTION != 0
+        declared.symbols = declared.symbols.where(bounded)
         symbols = size_symbols(declared)
     return Binary(
         path=source.path,
@@ -60,5 +62,7 @@ def _load_thin(source: Source, debug: str | None) -> Binary:
         build_id=declared.build_id,
         debug_path=declared.debug_path,
         dwarf_path=declared.dwarf_path,
+        toolchain=declared.toolchain,
+        caveats=declared.caveats,
         has_bytes=not source.is_pipe,
     )

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sizediff.formats.declared import MAX_TOTAL_SIZE
+from sizediff.formats.elf.architectures import current_name
 from sizediff.loading.universal import join_slices
-from sizediff.model.binary import CATEGORIES, Binary, Member, Notice, Section
+from sizediff.model.binary import CATEGORIES, Binary, Caveats, Member, Notice, Section
 from sizediff.model.columns import positions_of
 from sizediff.model.names import Names
 from sizediff.model.symbols import Column, Symbols
@@ -104,7 +105,7 @@ def _decode_part(part: dict[str, Any], plain: bytes, start: int, path: str, labe
     return Binary(
         path=path,
         format=part["format"],
-        arch=part["arch"],
+        arch=current_name(part["arch"]),
         sections=sections,
         symbols=_decode_symbols(plain, start, typed(part["bytes"], int), typed(part["symbols"], int), sections, files),
         accounting={name: typed(part["accounting"][name], int) for name in CATEGORIES},
@@ -115,6 +116,19 @@ def _decode_part(part: dict[str, Any], plain: bytes, start: int, path: str, labe
         name_prefix=_text(part["name_prefix"]),
         relocatable=typed(part["relocatable"], bool),
         has_bytes=False,
+        caveats=_caveats(warnings),
+        by_first_rules=True,
+    )
+
+
+def _caveats(warnings: list[Notice]) -> Caveats:
+    """The format records these only by their warnings."""
+    codes = {code for code, _ in warnings}
+    return Caveats(
+        few_variables="mini-debug-info" in codes,
+        debug_file="debug-file" in codes,
+        other_members="unknown-members" in codes,
+        mixed_machines="mixed-members" in codes,
     )
 
 

@@ -1,9 +1,10 @@
 """Universal Mach-O files: several binaries in one, told apart by architecture."""
 
 from dataclasses import replace
+from functools import reduce
 
 from sizediff.errors import InputError
-from sizediff.model.binary import CATEGORIES, Binary, Notice
+from sizediff.model.binary import CATEGORIES, Binary, Caveats, Notice
 from sizediff.model.symbols import Symbols
 
 _SYNONYMS = {"aarch64": "arm64", "amd64": "x86_64", "x64": "x86_64", "x86-64": "x86_64", "x86": "i386"}
@@ -25,6 +26,8 @@ def join_slices(slices: list[Binary], file_size: int) -> Binary:
         warnings=list(dict.fromkeys(warning for each in slices for warning in each.warnings)),
         build_id=None,
         slices=slices,
+        toolchain=sorted({tool for each in slices for tool in each.toolchain}),
+        caveats=reduce(Caveats.joined, (each.caveats for each in slices)),
     )
 
 

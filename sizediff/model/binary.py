@@ -30,6 +30,18 @@ class Notice(NamedTuple):
     message: str
 
 
+class Caveats(NamedTuple):
+    """How a binary falls short of a plain program or library. Each has a warning that tells the user."""
+
+    few_variables: bool = False  # its names come from a table that has every function, but not every variable
+    debug_file: bool = False  # it describes a program's sections without holding them
+    other_members: bool = False  # an archive that holds more than objects
+    mixed_machines: bool = False  # an archive whose members are for several
+
+    def joined(self, other: "Caveats") -> "Caveats":
+        return Caveats(*(ours or theirs for ours, theirs in zip(self, other, strict=True)))
+
+
 @dataclass(slots=True)
 class Section:
     name: str
@@ -72,7 +84,10 @@ class Member:
 
 @dataclass(eq=False, repr=False)
 class Binary:
-    """A loaded binary or snapshot. Public attributes: `path`, `format`, `arch`, `label`, `totals`, `warnings`."""
+    """A loaded binary or snapshot.
+
+    Public attributes: `path`, `format`, `arch`, `label`, `toolchain`, `totals`, `warnings`.
+    """
 
     path: str
     format: str
@@ -91,6 +106,9 @@ class Binary:
     dwarf_path: str | None = None  # the same, unless its debug info is of another kind, as in a PDB
     has_bytes: bool = True  # false for a snapshot or a pipe, which can't be opened for the code
     slices: list["Binary"] = field(default_factory=list)  # a universal file holds its symbols in these
+    toolchain: list[str] = field(default_factory=list)  # the tools that built it, as far as it says; see toolchain.py
+    caveats: Caveats = field(default_factory=Caveats)
+    by_first_rules: bool = False  # a format 1 snapshot, which holds what the first release made of the file
     stands_for_universal: bool = False  # a slice that nobody chose, taken because the other side is thin
 
     def __repr__(self) -> str:
@@ -103,8 +121,7 @@ class Binary:
 
     @property
     def names_all_data(self) -> bool:
-        """MiniDebugInfo names every function, but few variables."""
-        return self.coverage == "full" and all(warning.code != "mini-debug-info" for warning in self.warnings)
+        return self.coverage == "full" and not self.caveats.few_variables
 
     def section_of(self, symbol: int) -> Section:
         return self.sections[int(self.symbols.section[symbol])]
@@ -115,7 +132,7 @@ class Binary:
         for section in self.sections:
             if total := section.total:
                 totals[total] += section.size
-                totals["ram"] += section.size * section.in_ram
+                totals["ram"] += section.size if section.in_ram else 0
         totals["file"] = sum(self.accounting.values())
         totals["image"] = totals["code"] + totals["data"]
         return totals

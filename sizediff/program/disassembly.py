@@ -35,7 +35,7 @@ _DIRECTIVES = {4: ".word", 2: ".short", 1: ".byte"}
 
 
 def can_decode(binary: Binary) -> bool:
-    return binary.arch in _ARCHITECTURES and not any(each.code == "mixed-members" for each in binary.warnings)
+    return binary.arch in _ARCHITECTURES and not binary.caveats.mixed_machines
 
 
 class Body:

@@ -33,6 +33,10 @@ def verdict(old, new):
 
 
 HIDDEN = '__attribute__((visibility("hidden")))'
+IN_SECTION = '__attribute__((section("%s"), used)) const int cmds[2] = {@, 7};'
+BPF = "clang-19 --target=bpf -g -c"
+# The members lie at one offset here, so only the CO-RE relocation says which the kernel's is to be.
+PRESERVED = "union __attribute__((preserve_access_index)) e { int a, b; }; int f(union e *p) { return p->@; }"
 WEAK_AND_ALIAS = '__attribute__((weak)) int f(void) { return 1; } static int g(void) __attribute__((alias("f")));'
 
 
@@ -55,6 +59,21 @@ WEAK_AND_ALIAS = '__attribute__((weak)) int f(void) { return 1; } static int g(v
         ([ELF], '#pragma comment(lib, "@")\nint x;', "aa", "bb"),
         ([ELF], r'__asm__(".section .text.f,\"ax@\n.weak f\nf: ret");', r"\",@progbits", r"G\",@progbits,f,comdat"),
         ([ELF, LINKED["x86_64"]], r'__asm__(".section .payload; .byte @"); int x;', "1", "2"),
+        *(([ELF], rf'__asm__(".section {name}; .byte @");', "1", "2") for name in (".stable", ".gotcha", ".linear")),
+        *(
+            ([GCC, LINKED["x86_64"], COFF, MINGW, LINKED["pe"]], IN_SECTION % name, "1", "2")
+            for name in (".debug_cmds", ".build_id", ".buildid", ".symtabs")
+        ),
+        ([GCC], IN_SECTION % ".relro_padding", "1", "2"),
+        ([ELF, COFF], IN_SECTION % ".stable", "1", "2"),
+        ([MACHO], IN_SECTION % "__LLVM,__cmds", "1", "2"),
+        *(
+            ([MACHO, LINKED["mach-o arm64"]], IN_SECTION % name, "1", "2")
+            for name in ("__DWARF,__cmds", "__DATA,__cmds,regular,debug")
+        ),
+        ([BPF], "struct e { @ x; }; int f(struct e *p) { return p != 0; }", "int", "long"),
+        ([BPF], "struct e { int @; }; int f(struct e *p) { return p != 0; }", "x", "y"),
+        ([BPF], PRESERVED, "a", "b"),
     ],
 )
 def test_what_only_the_linker_sees_differs(compile_text, commands, text, before, after):
@@ -91,6 +110,20 @@ def test_appended_data_counts(compile_text, tmp_path, target):
     old.write_bytes(program.read_bytes() + b"print(1)")
     new.write_bytes(program.read_bytes() + b"print(2)")
     assert verdict(old, new) == 1
+
+
+def test_the_source_lines_in_btf_do_not_count(compile_text):
+    text = PRESERVED.replace("@", "a")
+    assert verdict(compile_text(BPF, text), compile_text(BPF, f"\n\n{text} /* a remark */")) == 0
+
+
+def test_a_library_must_export_the_same(compile_text):
+    text = "int a(void) { return 1; } int b(void) { return 2; }"
+    builds = [
+        compile_text(LINKED["mach-o arm64 chained"], text, f"-Wl,-exported_symbol,{each}")
+        for each in ("_a", "_a", "_b")
+    ]
+    assert [verdict(builds[0], each) for each in builds[1:]] == [0, 1]
 
 
 def test_a_kernel_module_may_be_signed(compile_text, tmp_path):

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from sizediff.formats.archive import file as archive
 from sizediff.formats.archive.file import Entry
 from sizediff.formats.declared import Declared, DeclaredSymbols, FileRange, Positions
 from sizediff.formats.source import Source, open_source
-from sizediff.model.binary import Member, Notice, Section
+from sizediff.formats.toolchain import tidy
+from sizediff.model.binary import Caveats, Member, Notice, Section
 from sizediff.model.names import Names
 from sizediff.model.symbols import NO_FILE
 
@@ -48,6 +50,7 @@ def read(source: Source, read_object: ObjectReader) -> Declared:
             else f"{len(others)} members, such as {others[0]}, are no objects"
         )
         whole.warnings.append(Notice("unknown-members", f"in {source.path}, {count}, counted only as overhead"))
+        whole.caveats = Caveats(other_members=True)
     if objects:
         _describe(whole, [each.declared for each in objects], source.path)
         _join(whole, objects)
@@ -92,6 +95,9 @@ def _describe(whole: Declared, parts: list[Declared], path: str) -> None:
     if len(weights) > 1:
         kinds = ", ".join(f"{kind} {arch}" for kind, arch, _ in sorted(weights))
         whole.warnings.append(Notice("mixed-members", f"{path} mixes objects for {kinds}; all of them are counted"))
+        whole.caveats = whole.caveats._replace(mixed_machines=True)
+    whole.caveats = reduce(Caveats.joined, (part.caveats for part in parts), whole.caveats)
+    whole.toolchain = tidy(tool for part in parts for tool in part.toolchain)
     # An empty object has no symbol table, and lacks nothing.
     coverages = {part.coverage for part in parts if any(map(_may_hold_symbols, part.sections))}
     whole.coverage = "partial" if len(coverages) > 1 else coverages.pop() if coverages else "full"

@@ -16,8 +16,11 @@ from sizediff.formats.declared import Declared
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.elf.symbols import matching_sections, read_symbols
+from sizediff.formats.elf.toolchain import read_toolchain
 from sizediff.formats.source import Source
+from sizediff.formats.toolchain import tidy
 from sizediff.model.binary import Notice
+from sizediff.model.toolchain import names_compiler
 
 SYSTEM_DEBUG_FOLDER = join("usr", "lib", "debug")
 MAX_MINI_DEBUG_INFO_BYTES = 256 << 20
@@ -94,6 +97,8 @@ def _adopt(file: ElfFile, declared: Declared, source: Source) -> None:
         raise InputError(source.path, "has no symbol table; pass a debug file that was made before stripping")
     if index and (not own or debug.headers[index].sh_size > file.headers[own].sh_size):
         read_symbols(file, debug, index, declared)
+    if not names_compiler(declared.toolchain):  # distributions strip the comments too
+        declared.toolchain = tidy([*declared.toolchain, *read_toolchain(debug)])
     if not verified:
         message = f"only the layout of {source.path} shows that it belongs to {file.source.path}; link with --build-id"
         declared.warnings.append(Notice("unverified-debug-file", message))
@@ -105,6 +110,10 @@ def _verify(file: ElfFile, debug: ElfFile) -> bool:
     if file.build_id and debug.build_id and file.build_id != debug.build_id:
         raise refuse(f"its build ID is {debug.build_id}, not {file.build_id}")
     same_id = file.build_id is not None and file.build_id == debug.build_id
+    if not file.has_section_headers:
+        if not same_id:
+            raise InputError(debug.source.path, f"shares no build ID with {file.source.path}; link with --build-id")
+        return True
     pairs = _paired_sections(file, debug, code_only=same_id)
     if same_id:
         return True
@@ -158,3 +167,4 @@ def _add_mini_debug_info(file: ElfFile, declared: Declared) -> None:
     declared.symbols = declared.symbols.followed_by(dynamic.where(np.array(missing, bool)))
     message = f"{file.source.path} is named by its MiniDebugInfo, which leaves out most variables; pass its debug file"
     declared.warnings.append(Notice("mini-debug-info", message))
+    declared.caveats = declared.caveats._replace(few_variables=True)

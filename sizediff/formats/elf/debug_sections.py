@@ -11,12 +11,12 @@ from sizediff.formats.elf.relocations import ElfRelocations
 MAX_SECTION_BYTES = 8 << 30
 MAX_EXPANSION = 2000  # zlib reaches about 1,000 on nothing but zeros
 _ALWAYS_ALLOWED_BYTES = 16 << 20
-_SHF_GROUP, _ELFCOMPRESS_ZLIB, _ELFCOMPRESS_ZSTD = 0x200, 1, 2
+_ELFCOMPRESS_ZLIB, _ELFCOMPRESS_ZSTD = 1, 2
 
 
 def section_reader(file: elf.ElfFile, addresses: Sequence[int]) -> Callable[[str], bytes]:
     # An object keeps each type unit in a group, under the same name as its compile unit.
-    indexes = {name: index for index, name in enumerate(file.names) if not file.headers[index].sh_flags & _SHF_GROUP}
+    indexes = {name: index for index, name in enumerate(file.names) if not file.headers[index].sh_flags & elf.SHF_GROUP}
     relocations = ElfRelocations(file) if file.e_type == elf.ET_REL else None
 
     def read(name: str) -> bytes:

@@ -8,65 +8,42 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.errors import InputError
+from sizediff.formats.elf.architectures import architecture
 from sizediff.formats.elf.memory import ProgramHeader, place
 from sizediff.formats.source import Source
 from sizediff.model.binary import Section
+from sizediff.model.columns import Column
 
 ET_REL, ET_DYN, ET_CORE = 1, 3, 4
-EM_386, EM_PPC, EM_S390 = 3, 20, 22
+EM_386, EM_PPC, EM_S390, EM_BPF = 3, 20, 22, 247
 EM_MIPS, EM_PPC64, EM_ARM, EM_X86_64, EM_HEXAGON, EM_AARCH64, EM_RISCV = 8, 21, 40, 62, 164, 183, 243
 SHT_NULL, SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL = 0, 2, 3, 4, 7, 8, 9
 SHT_DYNSYM, SHT_SYMTAB_SHNDX, SHT_RELR, SHT_CREL = 11, 18, 19, 0x40000014
+SHT_HASH, SHT_DYNAMIC, SHT_GROUP, SHT_GNU_HASH = 5, 6, 17, 0x6FFFFFF6
+_SHT_GNU_VERSIONS = (0x6FFFFFFD, 0x6FFFFFFE, 0x6FFFFFFF)  # verdef, verneed, versym
 SHT_ANDROID_REL, SHT_ANDROID_RELA, SHT_ANDROID_RELR = 0x60000001, 0x60000002, 0x6FFFFF00
 RELOCATION_TYPES = (SHT_REL, SHT_RELA, SHT_RELR, SHT_CREL, SHT_ANDROID_REL, SHT_ANDROID_RELA, SHT_ANDROID_RELR)
-SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_COMPRESSED = 0x1, 0x2, 0x4, 0x400, 0x800
+SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_GROUP, SHF_TLS, SHF_COMPRESSED = 0x1, 0x2, 0x4, 0x200, 0x400, 0x800
 SHN_UNDEF, SHN_LORESERVE, SHN_COMMON, SHN_XINDEX = 0, 0xFF00, 0xFFF2, 0xFFFF
 NT_GNU_BUILD_ID = 3
 PN_XNUM = 0xFFFF
 MAX_BUILD_ID_BYTES = 64  # linkers write 8 to 32
 
-# One name, or one for each class.
-_ARCHITECTURES: dict[int, str | tuple[str, str]] = {
-    2: "sparc",
-    3: "i386",
-    4: "m68k",
-    EM_MIPS: ("mips", "mips64"),
-    15: "hppa",
-    18: "sparc32plus",
-    20: "ppc",
-    EM_PPC64: "ppc64",
-    22: ("s390", "s390x"),
-    EM_ARM: "arm",
-    42: "sh",
-    43: "sparc64",
-    50: "ia64",
-    EM_X86_64: ("x32", "x86_64"),
-    83: "avr",
-    93: "arc",
-    94: "xtensa",
-    105: "msp430",
-    EM_HEXAGON: "hexagon",
-    EM_AARCH64: ("aarch64_32", "aarch64"),
-    189: "microblaze",
-    195: "arcv2",
-    224: "amdgpu",
-    EM_RISCV: ("riscv32", "riscv64"),
-    247: "bpf",
-    252: "csky",
-    258: ("loongarch32", "loongarch64"),
-}
-_USUALLY_BIG_ENDIAN = frozenset([2, 4, EM_MIPS, 15, 18, 20, EM_PPC64, 22, 43])
-
-# Relocations, hash tables, the dynamic section and its symbols, groups, and symbol versions.
 _LINKING_TYPES = frozenset(
-    [SHT_RELA, 5, 6, SHT_REL, SHT_DYNSYM, 17, 19, 0x6FFFFFF6, 0x6FFFFFFD, 0x6FFFFFFE, 0x6FFFFFFF]
+    [*RELOCATION_TYPES, SHT_HASH, SHT_DYNAMIC, SHT_DYNSYM, SHT_GROUP, SHT_GNU_HASH, *_SHT_GNU_VERSIONS]
 )
-_CATEGORIES_BY_PREFIX = (
-    ("debug", (".debug", ".zdebug", ".stab", ".gdb_index", ".gnu_debuglink", ".gnu_debugaltlink", ".BTF", ".ctf")),
-    ("symbol-tables", (".gnu_debugdata",)),
-    ("unwind", (".eh_frame", ".gcc_except_table", ".ARM.exidx", ".ARM.extab", ".sframe")),
-    ("linking", (".plt", ".iplt", ".got", ".igot", ".interp", ".dynstr", ".glink", ".llvm_addrsig", ".relr.")),
-    ("other-data", (".literal",)),  # Xtensa's constants, which are marked executable
+# A name counts only as a whole word: `.stable` is no `.stab`. What is loaded is no debug info, whatever its name.
+_LOADED_CATEGORIES = (
+    ("unwind", re.compile(r"\.(?:eh_frame|gcc_except_table|ARM\.ex(?:idx|tab)|sframe)")),
+    ("linking", re.compile(r"\.(?:i?plt|i?got|interp|dynstr|glink|relr)(?![a-z])")),
+    ("other-data", re.compile(r"\.literal")),  # Xtensa's constants, which are marked executable
+)
+_DEBUG_NAME = r"\.(?:z?debug|stab(?:str)?|gdb_index|gnu_debug(?:alt)?link|BTF|ctf)(?![a-z])"
+_UNLOADED_CATEGORIES = (
+    ("debug", re.compile(rf"(?:\.rela?|\.crel)?{_DEBUG_NAME}")),
+    ("symbol-tables", re.compile(r"\.(?:gnu_debugdata|strtab)$")),
+    _LOADED_CATEGORIES[0],
+    ("linking", re.compile(r"\.llvm_addrsig")),
 )
 # -ffunction-sections and COMDAT add a symbol's name to these, and the linker takes it off again.
 _OUTPUT_SECTION = re.compile(
@@ -113,26 +90,42 @@ class ElfFile:
         self.e_phentsize, self.e_phnum, e_shentsize, e_shnum, e_shstrndx = fields[8:]
         if self.e_type == ET_CORE:
             raise InputError(source.path, "is a core dump; pass the program itself")
-        if not e_shoff:
-            raise InputError(source.path, "has no section headers; pass the file as it was before they were stripped")
-        layout = struct.Struct(f"{self.order}II4{self.word}II2{self.word}")
+        self.has_section_headers = bool(e_shoff)
+        self.headers_end: int = e_shoff  # of the table of section headers
+        if e_shoff:
+            self._read_section_headers(e_shentsize, e_shnum, e_shstrndx)
+        elif self.e_phnum and self.e_type != ET_REL:
+            self._make_up_section_headers()
+        else:
+            raise source.damaged("it has neither section headers nor segments")
+
+    def _read_section_headers(self, e_shentsize: int, e_shnum: int, e_shstrndx: int) -> None:
+        source, layout = self.source, struct.Struct(f"{self.order}II4{self.word}II2{self.word}")
         if e_shentsize != layout.size:
             raise source.damaged("its section headers have the wrong size")
-        first = SectionHeader(*source.unpack(layout.format, e_shoff, "the section headers"))
-        table = source.read(e_shoff, (e_shnum or first.sh_size) * layout.size, "the section headers")
+        first = SectionHeader(*source.unpack(layout.format, self.headers_end, "the section headers"))
+        table = source.read(self.headers_end, (e_shnum or first.sh_size) * layout.size, "the section headers")
+        self.headers_end += len(table)
         self.headers = [SectionHeader(*row) for row in layout.iter_unpack(table)]
         names = self.contents(first.sh_link if e_shstrndx == SHN_XINDEX else e_shstrndx, "the section names")
         self.names = source.strings(names, np.array([header.sh_name for header in self.headers]))
 
+    def _make_up_section_headers(self) -> None:
+        from sizediff.formats.elf.segments import stand_ins
+
+        self.headers, self.names = [SectionHeader(0, SHT_NULL, 0, 0, 0, 0, 0, 0, 0, 0)], [""]
+        for segment in self.program_headers:
+            self.source.require(segment.p_offset if segment.p_filesz else 0, segment.p_filesz, "a segment")
+        found = stand_ins(self.source)
+        self.names += [each.name for each in found]
+        for each in found:
+            linked = ".dynstr" if each.sh_type == SHT_DYNSYM else ".dynsym"
+            sh_link = self.names.index(linked) if linked in self.names else 0
+            self.headers.append(SectionHeader(0, *each[1:], sh_link, 0, 0, 0))
+
     @property
     def arch(self) -> str:
-        known = _ARCHITECTURES.get(self.e_machine)
-        if known is None:
-            return f"machine-{self.e_machine}-{64 if self.wide else 32}{'be' if self.order == '>' else 'le'}"
-        name = known if isinstance(known, str) else known[self.wide]
-        if (self.order == ">") == (self.e_machine in _USUALLY_BIG_ENDIAN):
-            return name
-        return name + ("be" if self.order == ">" else "le")
+        return architecture(self.e_machine, self.wide, self.order == ">")
 
     def contents(self, index: int, what: str) -> bytes:
         if not 0 < index < len(self.headers) or self.headers[index].sh_type == SHT_NOBITS:
@@ -154,7 +147,7 @@ class ElfFile:
                 section.zero_filled &= section.writable and _USUALLY_ZERO_FILLED.search(section.name) is not None
                 section.in_ram = section.loaded and section.writable
         elif self.e_type != ET_REL:
-            place(sections, self._program_headers(), self.arch)
+            place(sections, self.program_headers, self.arch)
         return sections
 
     @cached_property
@@ -164,13 +157,24 @@ class ElfFile:
         has_code = any(each.sh_flags & SHF_EXECINSTR for each in loaded)
         return has_code and all(each.sh_type in (SHT_NOBITS, SHT_NOTE) for each in loaded)
 
-    def _program_headers(self) -> list[ProgramHeader]:
-        layout = struct.Struct(self.order + ("I4x4Q16x" if self.wide else "5I12x"))
+    @cached_property
+    def program_headers(self) -> list[ProgramHeader]:
+        layout = struct.Struct(self.order + ("II6Q" if self.wide else "8I"))
         count = self.headers[0].sh_info if self.e_phnum == PN_XNUM else self.e_phnum
         if count and self.e_phentsize != layout.size:
             raise self.source.damaged("its program headers have the wrong size")
-        table = self.source.read(self.e_phoff, count * layout.size, "the program headers")
-        return [ProgramHeader(*row) for row in layout.iter_unpack(table)]
+        rows = layout.iter_unpack(self.source.read(self.e_phoff, count * layout.size, "the program headers"))
+        if self.wide:  # which has p_flags second
+            return [ProgramHeader._make((row[0], *row[2:7], row[1])) for row in rows]
+        return [ProgramHeader(*row[:7]) for row in rows]
+
+    def sections_at(self, addresses: Column) -> Column:
+        """For each address, the index of a loaded section that holds it, or 0."""
+        found = np.zeros(len(addresses), np.int64)
+        for index, header in enumerate(self.headers):
+            if header.sh_flags & SHF_ALLOC:
+                found[addresses.astype(np.uint64) - np.uint64(header.sh_addr) < header.sh_size] = index
+        return found
 
     @property
     def build_id(self) -> str | None:
@@ -204,25 +208,20 @@ def _section(name: str, header: SectionHeader) -> Section:
         writable=writable,
         zero_filled=zero_filled,
         in_ram=loaded and (writable or zero_filled),
-        filler=name == ".relro_padding",
+        filler=zero_filled and name == ".relro_padding",
         alignment=header.sh_addralign or 1,
     )
 
 
 def _category(name: str, header: SectionHeader) -> str:
-    loaded = header.sh_flags & SHF_ALLOC
-    if header.sh_type in (SHT_SYMTAB, SHT_SYMTAB_SHNDX) or (name == ".strtab" and not loaded):
+    if header.sh_type in (SHT_SYMTAB, SHT_SYMTAB_SHNDX):
         return "symbol-tables"
-    if header.sh_type in (SHT_REL, SHT_RELA) and name.startswith(
-        (".rel.debug", ".rela.debug", ".rel.zdebug", ".rela.zdebug")
-    ):
-        return "debug"
-    if header.sh_type in _LINKING_TYPES:
+    loaded, name = header.sh_flags & SHF_ALLOC, name.removeprefix(".bolt.org")
+    if loaded and header.sh_type in _LINKING_TYPES:
         return "linking"
-    name = name.removeprefix(".bolt.org")
-    for category, prefixes in _CATEGORIES_BY_PREFIX:
-        if name.startswith(prefixes):
+    for category, pattern in _LOADED_CATEGORIES if loaded else _UNLOADED_CATEGORIES:
+        if pattern.match(name):
             return category
     if not loaded:
-        return "overhead"
+        return "linking" if header.sh_type in _LINKING_TYPES else "overhead"
     return "other-code" if header.sh_flags & SHF_EXECINSTR else "other-data"

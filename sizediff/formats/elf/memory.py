@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sizediff.model.binary import Section
 
-PT_LOAD, PT_DYNAMIC, PT_INTERP = 1, 2, 3
+PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_PHDR = 1, 2, 3, 4, 6
 _PAGE = 4096
 # Linker scripts align sections by up to this much beyond what the sections themselves ask for.
 _SCRIPT_PADDING = 64
@@ -25,6 +25,8 @@ class ProgramHeader(NamedTuple):
     p_vaddr: int
     p_paddr: int
     p_filesz: int
+    p_memsz: int
+    p_flags: int
 
 
 def place(sections: list[Section], segments: list[ProgramHeader], arch: str) -> None:

@@ -31,12 +31,20 @@ def symbol_names(file: ElfFile, index: int, entries: Column) -> Names:
     return file.source.names(file.contents(file.headers[index].sh_link, "the symbols' names"), entries["st_name"])
 
 
+def sections_by_address(file: ElfFile, entries: Column, stated: Column) -> Column:
+    """For a file whose sections are not those that its symbols were numbered by."""
+    has_address = (stated > 0) & (entries["st_info"] & 0xF != STT_TLS)
+    return np.where(has_address, file.sections_at(entries["st_value"]), 0)
+
+
 def symbol_table(file: ElfFile, index: int) -> tuple[Column, Column]:
     """The table's entries, and the index of each one's section: 0 where it has none."""
     entries = symbol_entries(file, index)
     section = entries["st_shndx"].astype(np.int64)
     extended = section == elf.SHN_XINDEX
     section[section >= elf.SHN_LORESERVE] = 0
+    if not file.has_section_headers:
+        return entries, sections_by_address(file, entries, section)
     if extended.any():
         indexes = file.contents(file.find(elf.SHT_SYMTAB_SHNDX) or 0, "the extended section indexes")
         if len(indexes) != 4 * len(entries):

@@ -19,10 +19,12 @@ from sizediff.formats.elf.symbol_table import (
     STT_NOTYPE,
     STT_SECTION,
     STT_TLS,
+    sections_by_address,
     symbol_table,
 )
+from sizediff.formats.elf.toolchain import read_toolchain
 from sizediff.formats.source import Source
-from sizediff.model.binary import Notice
+from sizediff.model.binary import Caveats, Notice
 from sizediff.model.columns import rows_of
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, UNTYPED, WEAK, Column
 
@@ -49,9 +51,14 @@ def declare(file: ElfFile) -> Declared:
     declared = Declared("elf", file.arch, source.size, file.sections, DeclaredSymbols(), "none", states_sizes=True)
     declared.relocatable = file.e_type == elf.ET_REL
     declared.build_id = file.build_id
+    declared.toolchain = read_toolchain(file)
     if file.is_debug_file:
         message = f"{source.path} is a debug file, so its data and RAM totals go by section names; pass the program"
         declared.warnings.append(Notice("debug-file", message))
+        declared.caveats = Caveats(debug_file=True)
+    if not file.has_section_headers:
+        message = f"{source.path} has no section headers, so its totals go by segments, with their padding"
+        declared.warnings.append(Notice("no-section-headers", f"{message}; compare it only with its like"))
     if index := file.find(elf.SHT_SYMTAB):
         read_symbols(file, file, index, declared)
     elif index := file.find(elf.SHT_DYNSYM):
@@ -68,7 +75,9 @@ def read_symbols(file: ElfFile, holder: ElfFile, index: int, declared: Declared)
     """Sets the symbols of `file` from a table of `holder`, which is that file or its debug file."""
     entries, section = symbol_table(holder, index)
     strings = holder.contents(holder.headers[index].sh_link, "the symbols' names")
-    if holder is not file:
+    if holder is not file and not file.has_section_headers:
+        section = sections_by_address(file, entries, section)
+    elif holder is not file:
         section = np.array(matching_sections(holder, file))[section]
     symbols, hidden = _defined_symbols(file, holder.source, entries, section, strings)
     if file.e_machine == elf.EM_PPC64 and ".opd" in file.names and not file.is_debug_file:

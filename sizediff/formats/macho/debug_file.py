@@ -19,7 +19,9 @@ from sizediff.formats.declared import Declared
 from sizediff.formats.macho import file as macho
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.macho.symbols import is_defined, read_symbols, symbol_table
+from sizediff.formats.macho.toolchain import read_toolchain
 from sizediff.formats.source import Source
+from sizediff.formats.toolchain import tidy
 
 
 def attach(file: MachOFile, declared: Declared, given: str | None) -> None:
@@ -73,6 +75,7 @@ def _adopt(file: MachOFile, declared: Declared, source: Source) -> None:
     )
     if ours != theirs:
         raise another_build(source, program, "their sections differ")
+    declared.toolchain = tidy([*declared.toolchain, *read_toolchain(debug)])
     # A symbol table that is whole stays, because its debug map also tells each symbol's file.
     if is_defined(symbol_table(debug)[0]).sum() > is_defined(symbol_table(file)[0]).sum():
         read_symbols(file, debug, declared)

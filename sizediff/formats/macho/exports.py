@@ -1,34 +1,34 @@
 """The trie of a Mach-O library's exported names."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
-from sizediff.formats.leb128 import uleb
+import lief
+
 from sizediff.formats.macho.file import MachOFile
-from sizediff.formats.source import MAX_NAME_EXPANSION, decode
-
-_EXPORT_SYMBOL_FLAGS_REEXPORT = 0x08
 
 
-def read_exports(file: MachOFile, trie: bytes) -> Iterator[tuple[str, int, bytes]]:
-    """Each name, its offset in the image (0 if it is another library's), and the rest of what is said about it."""
-    pending, budget = [(b"", 0)] * bool(trie), MAX_NAME_EXPANSION * file.source.size
-    seen = set()
-    try:
-        while pending:
-            name, at = pending.pop()
-            if at in seen or (budget := budget - len(name)) < 0:
-                raise ValueError("it is no tree")
-            seen.add(at)
-            size, at = uleb(trie, at)
-            if size:
-                flags, start = uleb(trie, at)
-                offset, end = (0, start) if flags & _EXPORT_SYMBOL_FLAGS_REEXPORT else uleb(trie, start)
-                yield decode(name), offset, trie[at:start] + trie[end : at + size]
-            children, at = trie[at + size], at + size + 1
-            for _ in range(children):
-                end = trie.index(0, at)
-                child, following = uleb(trie, end + 1)
-                pending.append((name + trie[at:end], child))
-                at = following
-    except (IndexError, ValueError) as error:
-        raise file.source.damaged("its list of exports is malformed") from error
+class Export(NamedTuple):
+    name: str
+    offset: int  # in the image; 0 if it is another library's
+    details: tuple[int, str, str]  # its flags, and for another library's, that library and the name there
+
+
+def read_exports(file: MachOFile, trie: bytes) -> list[Export]:
+    """lief passes over what it can't read, so a trie with branches and no exports is taken for damaged."""
+    if not trie.strip(b"\0"):
+        return []
+    lief.logging.disable()
+    config = lief.MachO.ParserConfig()
+    config.parse_dyld_bindings = config.parse_dyld_rebases = False
+    parsed = lief.MachO.parse(file.source.head(file.source.size), config)
+    binary = parsed.at(0) if parsed else None
+    holder = (binary.dyld_exports_trie or binary.dyld_info) if binary else None
+    exports = [_export(each) for each in holder.exports] if holder else []
+    if not exports:
+        raise file.source.damaged("its list of exports is malformed")
+    return exports
+
+
+def _export(info: lief.MachO.ExportInfo) -> Export:
+    symbol, alias, library = (str(each.name) if each else "" for each in (info.symbol, info.alias, info.alias_library))
+    return Export(symbol, info.address, (info.flags, library, alias))

@@ -11,23 +11,36 @@ from sizediff.model.binary import Section
 
 MH_OBJECT, MH_EXECUTE, MH_CORE, MH_DSYM = 1, 2, 4, 10
 MH_PIE = 0x200000
-LC_DATA_IN_CODE = 0x29
-LC_SEGMENT, LC_SYMTAB, LC_DYSYMTAB, LC_SEGMENT_64, LC_UUID, LC_FUNCTION_STARTS = 0x1, 0x2, 0xB, 0x19, 0x1B, 0x26
+LC_SEGMENT, LC_SYMTAB, LC_DYSYMTAB, LC_ID_DYLIB, LC_SEGMENT_64, LC_UUID = 0x1, 0x2, 0xB, 0xD, 0x19, 0x1B
+LC_CODE_SIGNATURE, LC_SEGMENT_SPLIT_INFO, LC_FUNCTION_STARTS, LC_DATA_IN_CODE = 0x1D, 0x1E, 0x26, 0x29
+LC_SOURCE_VERSION, LC_DYLIB_CODE_SIGN_DRS, LC_LINKER_OPTIMIZATION_HINT = 0x2A, 0x2B, 0x2E
 LC_DYLD_INFO, LC_DYLD_INFO_ONLY, LC_DYLD_EXPORTS_TRIE, LC_DYLD_CHAINED_FIXUPS = 0x22, 0x80000022, 0x80000033, 0x80000034
+LC_BUILD_VERSION, LC_MAIN = 0x32, 0x80000028
 _LINKEDIT_DATA = {
-    0x1D: ("the code signature", "overhead"),
-    0x1E: ("the split-segment info", "linking"),
+    LC_CODE_SIGNATURE: ("the code signature", "overhead"),
+    LC_SEGMENT_SPLIT_INFO: ("the split-segment info", "linking"),
     LC_FUNCTION_STARTS: ("the function starts", "symbol-tables"),
     LC_DATA_IN_CODE: ("the data-in-code table", "symbol-tables"),
-    0x2E: ("the linker's hints", "linking"),
+    LC_LINKER_OPTIMIZATION_HINT: ("the linker's hints", "linking"),
     LC_DYLD_EXPORTS_TRIE: ("the exports", "linking"),
     LC_DYLD_CHAINED_FIXUPS: ("the chained fixups", "linking"),
 }
-_ZERO_FILL_TYPES = (0x1, 0xC, 0x12)
-_POINTER_AND_STUB_TYPES = (0x6, 0x7, 0x8, 0x10, 0x14)
+_ZERO_FILL_TYPES = (0x1, 0xC, 0x12)  # S_ZEROFILL, S_GB_ZEROFILL, S_THREAD_LOCAL_ZEROFILL
+_POINTER_AND_STUB_TYPES = (0x6, 0x7, 0x8, 0x10, 0x14)  # S_SYMBOL_STUBS, and each S_*_POINTERS that dyld binds
 _S_ATTR_INSTRUCTIONS, _S_ATTR_DEBUG = 0x80000400, 0x02000000
 _VM_PROT_WRITE = 2
 _UNWIND_SECTIONS = ("__eh_frame", "__unwind_info", "__compact_unwind", "__gcc_except_tab")
+_DWARF_SECTIONS = ("__debug_", "__zdebug_", "__apple_", "__swift_ast")
+_LLVM_SECTIONS = (
+    "__bitcode",
+    "__bundle",
+    "__cmdline",
+    "__asm",
+    "__remarks",
+    "__swift_",
+    "__cg_profile",
+    "__llvm_addrsig",
+)
 
 CPU_TYPE_ARM = 12
 _CPU_TYPES = {7: "i386", 0x1000007: "x86_64", CPU_TYPE_ARM: "arm", 0x100000C: "arm64", 0x200000C: "arm64_32"}
@@ -166,21 +179,21 @@ class MachOFile:
             self.headers.append(header)
             self.sections.append(section)
 
+    def _is_for_tools(self, segname: str, sectname: str, flags: int) -> bool:
+        """A linker maps any other section, whatever its segment is called."""
+        if segname == "__LLVM":
+            return sectname.startswith(_LLVM_SECTIONS) or bool(flags & _S_ATTR_DEBUG)
+        if segname == "__DWARF" and (self.filetype == MH_DSYM or sectname.startswith(_DWARF_SECTIONS)):
+            return True
+        return segname in ("__DWARF", "__LD", "__GNU_DWARF_LTO") and bool(flags & _S_ATTR_DEBUG)
+
     def _section(self, header: SectionHeader, segment: Segment, initprot: int) -> Section:
         sectname, segname, kind = _name(header.sectname), _name(header.segname), header.flags & 0xFF
         zero_filled = kind in _ZERO_FILL_TYPES
         executable = bool(header.flags & _S_ATTR_INSTRUCTIONS) or (segname, sectname) == ("__TEXT", "__text")
-        loaded = not header.flags & _S_ATTR_DEBUG and segname not in ("__DWARF", "__LLVM")
+        loaded = not self._is_for_tools(segname, sectname, header.flags)
         # An object has one segment for everything, so only its sections' names tell what will be writable.
         writable = loaded and (segname != "__TEXT" if self.filetype == MH_OBJECT else bool(initprot & _VM_PROT_WRITE))
-        if sectname in _UNWIND_SECTIONS:
-            category = "unwind"
-        elif not loaded:
-            category = "overhead" if segname == "__LLVM" else "debug"
-        elif kind in _POINTER_AND_STUB_TYPES or sectname == "__stub_helper":
-            category = "linking"
-        else:
-            category = "other-code" if executable else "other-data"
         stored = not zero_filled and segment.filesize and (header.offset or self.filetype != MH_DSYM)
         return Section(
             name=f"{segname},{sectname}",
@@ -188,7 +201,7 @@ class MachOFile:
             size=header.size,
             offset=header.offset,
             file_size=header.size if stored else 0,
-            category=category,
+            category=_category(segname, sectname, kind, loaded, executable),
             loaded=loaded,
             executable=executable,
             writable=writable,
@@ -196,6 +209,16 @@ class MachOFile:
             in_ram=loaded and (writable or zero_filled),
             alignment=1 << min(header.align, 31),
         )
+
+
+def _category(segname: str, sectname: str, kind: int, loaded: bool, executable: bool) -> str:
+    if sectname in _UNWIND_SECTIONS:
+        return "unwind"
+    if not loaded:
+        return "overhead" if segname == "__LLVM" else "debug"
+    if kind in _POINTER_AND_STUB_TYPES or sectname == "__stub_helper":
+        return "linking"
+    return "other-code" if executable else "other-data"
 
 
 def _name(field: bytes) -> str:

@@ -1,58 +1,74 @@
 """What, outside its sections, decides how a Mach-O file runs or links."""
 
+from collections.abc import Iterator
+
 from sizediff.formats.linking import APPENDED, Global, Headers, Linkage, appended
 from sizediff.formats.macho import file as macho
 from sizediff.formats.macho import symbols as macho_symbols
-from sizediff.formats.macho.exports import read_exports
-from sizediff.formats.macho.file import (
-    LC_DYLD_CHAINED_FIXUPS,
-    LC_DYLD_EXPORTS_TRIE,
-    LC_DYLD_INFO,
-    LC_DYLD_INFO_ONLY,
-    MH_EXECUTE,
-)
 
-_LC_MAIN, _LC_BUILD_VERSION = 0x80000028, 0x32
-# Segments, symbol tables, a library's own name, the UUID, the signature, and tables that only tools read.
-_LC_IGNORED = frozenset([0x1, 0x19, 0x2, 0xB, 0xD, 0x1B, 0x1D, 0x1E, 0x26, 0x29, 0x2A, 0x2B, 0x2E])
+# Symbol tables, a library's own name, the UUID, the signature, and tables that only tools read.
+_IGNORED_COMMANDS = frozenset(
+    [
+        macho.LC_SYMTAB,
+        macho.LC_DYSYMTAB,
+        macho.LC_ID_DYLIB,
+        macho.LC_UUID,
+        macho.LC_CODE_SIGNATURE,
+        macho.LC_SEGMENT_SPLIT_INFO,
+        macho.LC_FUNCTION_STARTS,
+        macho.LC_DATA_IN_CODE,
+        macho.LC_SOURCE_VERSION,
+        macho.LC_DYLIB_CODE_SIGN_DRS,
+        macho.LC_LINKER_OPTIMIZATION_HINT,
+    ]
+)
+_DYLD_COMMANDS = (macho.LC_DYLD_INFO, macho.LC_DYLD_INFO_ONLY, macho.LC_DYLD_CHAINED_FIXUPS, macho.LC_DYLD_EXPORTS_TRIE)
+_BUILD_VERSION_WITHOUT_TOOLS = 12
 
 
 def read_headers(file: macho.MachOFile) -> Headers:
-    mapped = [each for each in file.segments if each.segname not in ("__LINKEDIT", "__DWARF")]
-    headers = Headers({"the kind of file": (file.filetype, file.flags)})
-    base = next((each.vmaddr for each in mapped if each.filesize), 0)
-    headers.facts["the load address"] = base
-    commands, tables = [], []
-
-    def table(offset: int, size: int) -> bytes:
-        return file.source.read(offset, size, "the dynamic linker's info")
-
+    headers = Headers({"the kind of file": (file.filetype, file.flags), "the load address": file.base})
+    headers.room = sum(len(body) for _, body in file.commands)
+    headers.facts["the load commands"] = list(_commands(file))
+    if main := file.command(macho.LC_MAIN, "QQ"):
+        headers.entries[None], headers.facts["the stack size"] = file.base + main[0], main[1]
+    tables = []
     for cmd, body in file.commands:
-        headers.room += len(body)
-        if cmd == _LC_MAIN:
-            entry, headers.facts["the stack size"] = file.fields("QQ", body)
-            headers.entries[None] = base + entry
-        elif cmd in (LC_DYLD_INFO, LC_DYLD_INFO_ONLY, LC_DYLD_CHAINED_FIXUPS, LC_DYLD_EXPORTS_TRIE):
-            found = [table(*file.fields("II", body, at)) for at in range(0, len(body) - 7, 8)]
-            exports = found.pop() if cmd != LC_DYLD_CHAINED_FIXUPS and found else None
-            if exports is not None and file.filetype != MH_EXECUTE:  # a program lists all its globals there
-                listed = list(read_exports(file, exports))
-                headers.entries |= {name: base + offset for name, offset, _ in listed}
-                headers.facts["what it exports"] = sorted((name, details) for name, _, details in listed)
+        if cmd in _DYLD_COMMANDS:
+            places = (file.fields("II", body, at) for at in range(0, len(body) - 7, 8))
+            found = [file.source.read(offset, size, "the dynamic linker's info") for offset, size in places]
+            if cmd != macho.LC_DYLD_CHAINED_FIXUPS and found:
+                _add_exports(headers, file, found.pop())
             tables += found
-        elif cmd in (macho.LC_SEGMENT, macho.LC_SEGMENT_64):
-            name, *protection = file.fields("16s32xII" if file.wide else "16s16xII", body)
-            commands += [(cmd, repr((name, protection)).encode())] * (not name.startswith(b"__DWARF"))
-        elif cmd not in _LC_IGNORED:
-            commands.append((cmd, body[:12] if cmd == _LC_BUILD_VERSION else body))  # without the linker's version
-    headers.facts |= {"the load commands": commands, "what the dynamic linker binds": tables}
-    if file.filetype != macho.MH_OBJECT:
-        ends = [each.fileoff + each.filesize for each in file.segments]
-        headers.facts[APPENDED] = appended(file.source, ends).strip(b"\0")
-    else:
+    headers.facts["what the dynamic linker binds"] = tables
+    if file.filetype == macho.MH_OBJECT:
         sections = enumerate(file.sections)
         headers.unrelocated_distances = [index for index, each in sections if each.name.endswith("__eh_frame")]
+    else:
+        ends = [each.fileoff + each.filesize for each in file.segments]
+        headers.facts[APPENDED] = appended(file.source, ends).strip(b"\0")
     return headers
+
+
+def _commands(file: macho.MachOFile) -> Iterator[object]:
+    for cmd, body in file.commands:
+        if cmd in (macho.LC_SEGMENT, macho.LC_SEGMENT_64):
+            segname, maxprot, initprot = file.fields("16s32xII" if file.wide else "16s16xII", body)
+            if not segname.startswith(b"__DWARF"):
+                yield cmd, segname, maxprot, initprot
+        elif cmd == macho.LC_BUILD_VERSION:
+            yield cmd, body[:_BUILD_VERSION_WITHOUT_TOOLS]
+        elif cmd not in _IGNORED_COMMANDS and cmd not in (macho.LC_MAIN, *_DYLD_COMMANDS):
+            yield cmd, body
+
+
+def _add_exports(headers: Headers, file: macho.MachOFile, trie: bytes) -> None:
+    if file.filetype != macho.MH_EXECUTE:  # a program lists all its globals there
+        from sizediff.formats.macho.exports import read_exports
+
+        listed = read_exports(file, trie)
+        headers.entries |= {name: file.base + offset for name, offset, _ in listed}
+        headers.facts["what it exports"] = sorted((name, details) for name, _, details in listed)
 
 
 def read_linkage(file: macho.MachOFile) -> Linkage:

@@ -7,6 +7,7 @@ import numpy as np
 from sizediff.formats.declared import GO_MARKS, UNKNOWN_SIZE, Declared, DeclaredSymbols, Positions
 from sizediff.formats.macho import file as macho
 from sizediff.formats.macho.file import MachOFile
+from sizediff.formats.macho.toolchain import read_toolchain
 from sizediff.formats.source import Source
 from sizediff.model.columns import rows_of
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, SECONDARY, UNTYPED, WEAK, Column
@@ -22,6 +23,7 @@ def declare(file: MachOFile) -> Declared:
     declared.tables = file.tables
     declared.relocatable = file.filetype == macho.MH_OBJECT
     declared.build_id = file.build_id
+    declared.toolchain = read_toolchain(file)
     declared.function_starts = _function_starts(file)
     read_symbols(file, file, declared)
     return declared

@@ -17,23 +17,22 @@ from sizediff.model.symbols import Column
 I386, ARMNT, AMD64, ARM64 = 0x14C, 0x1C4, 0x8664, 0xAA64
 
 SCN_CNT_CODE, SCN_CNT_UNINITIALIZED_DATA, SCN_LNK_INFO, SCN_LNK_REMOVE = 0x20, 0x80, 0x200, 0x800
-SCN_LNK_NRELOC_OVFL, SCN_MEM_EXECUTE, SCN_MEM_WRITE = 0x01000000, 0x20000000, 0x80000000
-EXPORT_TABLE, IMPORT_TABLE, EXCEPTION_TABLE, CERTIFICATE_TABLE, BASE_RELOCATION_TABLE, DEBUG_DIRECTORY = (
-    0,
-    1,
-    3,
-    4,
-    5,
-    6,
-)
+SCN_LNK_NRELOC_OVFL, SCN_MEM_DISCARDABLE, SCN_MEM_EXECUTE, SCN_MEM_WRITE = 0x1000000, 0x2000000, 0x20000000, 0x80000000
+EXPORT_TABLE, IMPORT_TABLE, EXCEPTION_TABLE = 0, 1, 3
+CERTIFICATE_TABLE, BASE_RELOCATION_TABLE, DEBUG_DIRECTORY, DIRECTORY_COUNT = 4, 5, 6, 16
 
 _SECTION_HEADER = struct.Struct("<8s6I2HI")
 _RELOCATION = np.dtype([("VirtualAddress", "<u4"), ("SymbolTableIndex", "<u4"), ("Type", "<u2")])
 _LONG_NAME = re.compile(rb"/(\d+)|//([A-Za-z0-9+/]{6})")
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+# An image maps all its sections, so only the names that debuggers know tell what is no part of the program.
+_DEBUG_SECTION = re.compile(
+    r"\.z?debug(?:\$[A-Z])?|\.stab(?:str)?|\.gnu_debug(?:alt)?link"
+    r"|\.z?debug_(?:abbrev|addr|aranges|[ct]u_index|frame|gdb_scripts|(?:gnu_)?pub(?:names|types)|info|line|line_str"
+    r"|loc|loclists|macinfo|macro|names|ranges|rnglists|str|str_offsets|types)(?:[.$].*)?",
+    re.DOTALL,
+)
 _CATEGORIES_BY_PREFIX = (
-    ("debug", (".debug", ".zdebug", ".stab", ".gnu_debuglink")),
-    ("symbol-tables", (".symtab",)),
     ("unwind", (".pdata", ".xdata", ".eh_fram", ".gcc_exc", ".sxdata")),
     ("linking", (".idata", ".edata", ".didat", ".reloc", ".drectve", ".llvm_addrsig", ".gfids", ".giats", ".gehcont")),
 )
@@ -74,7 +73,7 @@ class CoffFile:
         self.source = source
         head = source.head(4)
         self.is_image, self.big = head.startswith(magic.DOS), head == magic.ANONYMOUS_COFF
-        self.image_base, self.entry_point, self._directories = 0, 0, b""
+        self.image_base, self.entry_point, self.optional_header_at, self._directories = 0, 0, 0, b""
         if self.big:
             fields, table_at = source.unpack("<6xH36x3I", 0, "the COFF header"), 56
         else:
@@ -82,6 +81,7 @@ class CoffFile:
             *header, optional_size = source.unpack("<HH4xIIH2x", at, "the COFF header")
             fields, table_at = tuple(header), at + 20 + optional_size
             if self.is_image:
+                self.optional_header_at = at + 20
                 self._read_optional_header(source.part(at + 20, optional_size, "the optional header"))
         self.machine: int = fields[0]
         self._symbols_at: int = fields[2]
@@ -182,7 +182,9 @@ class CoffFile:
         if not layout:
             raise header.damaged("its optional header is neither PE32 nor PE32+")
         self.entry_point, self.image_base, count = header.unpack(layout, 0, "the optional header")
-        self._directories = header.read(struct.calcsize(layout), 8 * min(count, 16), "the data directories")
+        self._directories = header.read(
+            struct.calcsize(layout), 8 * min(count, DIRECTORY_COUNT), "the data directories"
+        )
         # The certificates come last and are in no section, so nothing else would show that they were cut off.
         self.source.require(*self.directory(CERTIFICATE_TABLE), "the signature")
 
@@ -192,7 +194,7 @@ class CoffFile:
         stored = header.SizeOfRawData if header.PointerToRawData else 0
         if stored:
             self.source.require(header.PointerToRawData, stored, f"section {name}")
-        category = next((category for category, starts in _CATEGORIES_BY_PREFIX if name.startswith(starts)), None)
+        category = _category_by_name(name, bool(flags & SCN_MEM_DISCARDABLE))
         for_linker = not self.is_image and flags & (SCN_LNK_INFO | SCN_LNK_REMOVE)
         loaded = category not in ("debug", "symbol-tables") and not for_linker
         executable, writable = bool(flags & (SCN_CNT_CODE | SCN_MEM_EXECUTE)), bool(flags & SCN_MEM_WRITE)
@@ -210,6 +212,14 @@ class CoffFile:
             in_ram=loaded and (writable or not stored),
             alignment=16 if self.is_image else 1 << max((flags >> 20 & 0xF) - 1, 0),
         )
+
+
+def _category_by_name(name: str, discardable: bool) -> str | None:
+    if _DEBUG_SECTION.fullmatch(name) or (len(name) == 8 and name.startswith(".debug_") and discardable):  # cut short
+        return "debug"
+    if name == ".symtab":
+        return "symbol-tables"
+    return next((category for category, starts in _CATEGORIES_BY_PREFIX if name.startswith(starts)), None)
 
 
 def _string_offset(field: bytes) -> int:

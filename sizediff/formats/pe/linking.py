@@ -1,41 +1,67 @@
 """What, outside its sections, decides how a PE image runs or a COFF object links."""
 
 import struct
+from collections.abc import Iterator
 
 import numpy as np
 
-from sizediff.formats.linking import APPENDED, Global, Headers, Linkage, Stamp, appended, first_words
+from sizediff.formats.linking import APPENDED, BUILD_ID_SECTION, Global, Headers, Linkage, Stamp, appended, first_words
 from sizediff.formats.pe import file as coff
 from sizediff.formats.pe import symbols as coff_symbols
 
 # In these, what follows the $ sets the order. In others, MinGW puts a function's name there.
 _ORDERED_SECTIONS = (".CRT", ".idata", ".tls")
+_STRIPPED_FLAGS = 0x4 | 0x8 | 0x200  # IMAGE_FILE_LINE_NUMS_STRIPPED, LOCAL_SYMS_STRIPPED and DEBUG_STRIPPED
+_DEBUG_ENTRY = struct.Struct("<16xII4x")
 
 
 def read_headers(file: coff.CoffFile) -> Headers:
-    source = file.source
     if not file.is_image:
         return _object_headers(file)
-    at = source.unpack("<I", 0x3C, "the DOS header")[0] + 24
-    optional = source.read(at, 72 + 4 * coff.pointer_size(file.machine), "the optional header")
-    flags = source.unpack("<H", at - 2, "the COFF header")[0] & ~0x20C  # all but what says that it was stripped
-    headers = Headers({"the PE header": (flags, file.image_base, optional[32:52], optional[68:])})
-    headers.facts["the data directories"] = [file.directory(index) for index in range(16) if index not in (4, 6)]
-    headers.entries[None] = file.image_base + int.from_bytes(optional[16:20], "little")
-    signature = file.directory(4)[0]  # a place in the file, and always its end
-    parts = [(each.offset, each.file_size) for each in file.sections if each.file_size]
-    parts += [(each.offset, each.size) for each in file.tables if not signature or each.offset < signature]
-    headers.facts[APPENDED] = appended(source, [start + size for start, size in parts], signature).strip(b"\0")
-    stamps = [(rva + 4, 4) for rva, size in [file.directory(coff.EXPORT_TABLE)] if size]
+    source = file.source
+    characteristics = source.unpack("<H", file.optional_header_at - 2, "the COFF header")[0] & ~_STRIPPED_FLAGS
+    layout, subsystem = source.unpack(
+        f"<32x20s16x{4 + 4 * coff.pointer_size(file.machine)}s", file.optional_header_at, "the optional header"
+    )
+    headers = Headers({"the PE header": (characteristics, file.image_base, layout, subsystem)})
+    headers.entries[None] = file.image_base + file.entry_point
+    headers.facts["the data directories"] = [
+        file.directory(index)
+        for index in range(coff.DIRECTORY_COUNT)
+        if index not in (coff.CERTIFICATE_TABLE, coff.DEBUG_DIRECTORY)
+    ]
+    signature = file.directory(coff.CERTIFICATE_TABLE)[0]  # a place in the file, and always its end
+    ends = [each.offset + each.file_size for each in file.sections if each.file_size]
+    ends += [each.offset + each.size for each in file.tables if not signature or each.offset < signature]
+    headers.facts[APPENDED] = appended(source, ends, signature).strip(b"\0")
+    headers.stamps = list(_stamps(file))
+    _add_false_build_ids(headers, file)
+    return headers
+
+
+def _stamps(file: coff.CoffFile) -> Iterator[Stamp]:
+    """The export table's time stamp, and the debug directory with what it lists."""
+    places = []
+    rva, size = file.directory(coff.EXPORT_TABLE)
+    if size:
+        places.append((rva + 4, 4))
     rva, size = file.directory(coff.DEBUG_DIRECTORY)
     if rva and size:
-        listed = file.at_rva(rva, "the debug directory").read(0, size // 28 * 28, "the debug directory")
-        stamps += [(rva, size), *((address, length) for length, address in struct.iter_unpack("<16xII4x", listed))]
-    for rva, size in stamps:
+        listed = file.at_rva(rva, "the debug directory").read(0, size - size % _DEBUG_ENTRY.size, "the debug directory")
+        places += [(rva, size), *((address, length) for length, address in _DEBUG_ENTRY.iter_unpack(listed))]
+    for rva, size in places:
         section, offset = (int(column[0]) for column in file.locate(np.array([rva])))
         if offset >= 0:
-            headers.stamps.append(Stamp(section, offset, size))
-    return headers
+            yield Stamp(section, offset, size)
+
+
+def _add_false_build_ids(headers: Headers, file: coff.CoffFile) -> None:
+    """MinGW's linkers give the debug directory a section of that name."""
+    stamped = {each.section for each in headers.stamps}
+    for index, section in enumerate(file.sections):
+        if BUILD_ID_SECTION.fullmatch(section.name) and index not in stamped:
+            fact = f"section {section.name}"
+            headers.facts[fact] = headers.facts.get(fact), section.size, file.source.contents(section)
 
 
 def _object_headers(file: coff.CoffFile) -> Headers:
@@ -44,6 +70,7 @@ def _object_headers(file: coff.CoffFile) -> Headers:
     for index, section in enumerate(file.sections):
         if not section.name.startswith(_ORDERED_SECTIONS):
             headers.plain_names[index] = section.name.partition("$")[0]
+    _add_false_build_ids(headers, file)
     return headers
 
 

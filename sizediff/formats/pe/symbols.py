@@ -10,6 +10,7 @@ import numpy as np
 from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, FileRange, Positions
 from sizediff.formats.pe import file as coff
 from sizediff.formats.pe.file import CoffFile
+from sizediff.formats.pe.toolchain import read_toolchain
 from sizediff.formats.source import Source
 from sizediff.model.binary import Section
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, UNTYPED, WEAK
@@ -46,6 +47,7 @@ def declare(file: CoffFile) -> Declared:
     kind, arch = "pe" if file.is_image else "coff", coff.arch(file.machine)
     declared = Declared(kind, arch, file.source.size, list(map(replace, file.sections)), DeclaredSymbols(), "none")
     declared.tables, declared.name_prefix = file.tables, coff.name_prefix(file.machine)
+    declared.toolchain = read_toolchain(file)
     return declared
 
 

@@ -38,7 +38,7 @@ class WasmReader(Reader):
     def headers(self) -> Headers:
         facts = defaultdict(list)
         for each in self.file.headers:
-            if each.name not in _REMARKS and ".debug_" not in each.name:
+            if each.name not in _REMARKS and not each.name.startswith((".debug_", "reloc..debug_")):
                 what = "its custom sections" if each.custom else f"section {each.name}"
                 facts[what].append((each.name, self.source.read(each.offset, each.size, what)))
         return Headers(dict(facts))

@@ -4,10 +4,13 @@ import re
 
 import numpy as np
 
+from sizediff.errors import InputError
 from sizediff.formats.declared import Declared, DeclaredSymbols, Positions
+from sizediff.formats.toolchain import tidy
 from sizediff.formats.wasm.file import KIND_FUNCTION, Cursor, SectionHeader, WasmFile
 from sizediff.model.binary import Section
 from sizediff.model.symbols import FUNCTION, LOCAL, WEAK
+from sizediff.model.toolchain import SDK
 
 _Row = tuple[str, int, int, int, int]
 
@@ -35,7 +38,24 @@ def declare(file: WasmFile) -> Declared:
     declared.symbols = DeclaredSymbols.from_rows(rows)
     if file.find("build_id") is not None:
         declared.build_id = file.cursor("build_id").sized().hex()
+    declared.toolchain = _producers(file)
     return declared
+
+
+def _producers(file: WasmFile) -> list[str]:
+    """The languages are left out, since their versions are flags. So is a malformed list, which engines ignore."""
+    cursor, tools = file.cursor("producers"), []
+    try:
+        for _ in cursor.entries() if cursor else ():
+            field = cursor.name()
+            listed = [(cursor.name(), cursor.name()) for _ in cursor.entries()]
+            if field == "processed-by":
+                tools += [f"{name} {version}" for name, version in listed]
+            elif field == "sdk":
+                tools += [f"{SDK}{name} {version}" for name, version in listed]
+    except InputError:
+        return []
+    return tidy(tools)
 
 
 def _section(header: SectionHeader) -> Section:
