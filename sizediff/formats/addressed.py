@@ -30,10 +30,18 @@ class Addressed:
 
     def by_section(self, addresses: Column) -> Iterator[tuple[int, Column, Column]]:
         """Each section that stores some of the addresses, with their indexes and their offsets in it."""
+        if not len(addresses):
+            return
+        low, high = addresses.min(), addresses.max()
+        if first := int(self._starts.searchsorted(low, "right")):  # usually all lie in one
+            index = self._stored[first - 1]
+            if int(high) - self.addresses[index] < self.sections[index].file_size:
+                yield index, np.arange(len(addresses)), addresses - self.addresses[index]
+                return
         after = np.searchsorted(self._starts, addresses, "right")
         order = order_of(after)
         for chosen in np.split(order, np.flatnonzero(np.diff(after[order])) + 1):
-            if len(chosen) and after[chosen[0]]:
+            if after[chosen[0]]:
                 index = self._stored[after[chosen[0]] - 1]
                 offsets = addresses[chosen] - self.addresses[index]
                 inside = (offsets >= 0) & (offsets < self.sections[index].file_size)

@@ -47,9 +47,11 @@ def add_referring_entries(image: Image, tables: Tables, table: References) -> No
 def targets(tables: Tables, table: References, to: Column, name: Column) -> Column:
     """Addresses, with stand-ins for imports."""
     named = np.flatnonzero(name)
-    used, use_of = np.unique(name[named], return_inverse=True)
+    stand_ins = np.bincount(name[named])
+    used = np.flatnonzero(stand_ins)
+    stand_ins[used] = tables.imported(table.names[number] for number in used.tolist())
     to = to.copy()
-    to[named] = tables.imported(table.names[number] for number in used.tolist())[use_of]
+    to[named] = stand_ins[name[named]]
     return to
 
 

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, classes
+from sizediff.model.names import Names
 from sizediff.program.owners.line import Line
 
 # Sections of one object are padded to this by MinGW, and by many linker scripts, whatever they state.
@@ -27,11 +28,10 @@ _FILL_WORDS = {
     "SPARC": "01000000",
 }
 _WORDS = [bytes.fromhex(word) for words in _FILL_WORDS.values() for word in words.split()]
-_ERASED = rb"\x00++|\xff++"
 _FIXED_WIDTH_FILL = b"|".join(re.escape(word[::step]) for word in _WORDS for step in (1, -1))
 _IN_X86_CODE = re.compile(rb"(?:\xeb[\x08-\x7f])?(?>(?:" + _X86_FILL + rb"|\x00++)+)")  # a long one starts with a jump
 _IN_OTHER_CODE = re.compile(rb"(?>(?:" + _FIXED_WIDTH_FILL + rb"|\x00{4,}+|\x00|\xff++)+)")
-_IN_DATA = re.compile(_ERASED)
+_IN_DATA = re.compile(rb"\x00++|\xff++")
 
 
 def is_fill(line: Line, start: Column, end: Column) -> Column:
@@ -47,7 +47,19 @@ def is_fill(line: Line, start: Column, end: Column) -> Column:
     for low, data, chosen in line.batches(start[candidates], end[candidates]):
         part = candidates[chosen]
         for rule, indexes in ((code_rule, part[in_code[part]]), (_IN_DATA, part[~in_code[part]])):
-            bounds = zip((start[indexes] - low).tolist(), (end[indexes] - low).tolist(), strict=True)
-            found[indexes] = [rule.fullmatch(data, first, last) is not None for first, last in bounds]
-        found[part[start[part] - low >= len(data)]] = True  # zero-filled
+            found[indexes] = _matching(rule, data, start[indexes] - low, end[indexes] - low)
+    return found
+
+
+def _matching(rule: re.Pattern[bytes], data: bytes, start: Column, end: Column) -> Column:
+    """Most gaps hold the same few bytes, so the rule is tried on one of each. What isn't stored is zeros."""
+    stored = np.flatnonzero(start < len(data))
+    texts = Names(data, start[stored], np.minimum(end[stored], len(data)))
+    is_long = texts.ends - texts.starts > _USUAL_ALIGNMENT * 2
+    keys = np.arange(len(stored), dtype=np.uint64)
+    keys[~is_long] = texts.take(~is_long).hashes()
+    examples, kind = classes(keys)
+    bounds = zip(texts.starts[examples].tolist(), texts.ends[examples].tolist(), strict=True)
+    found = np.ones(len(start), bool)
+    found[stored] = np.array([rule.fullmatch(data, first, last) is not None for first, last in bounds], bool)[kind]
     return found

@@ -2,10 +2,11 @@
 
 The file doesn't say where that is. A reference into the middle is no proof, since code also takes the address of one
 element of an array. So it has to come from a stranger, which doesn't use the variable's start, and the bytes have to
-change their pattern there.
+change their pattern there. What C++ emits for a class is no array, and needs only the stranger.
 """
 
-from itertools import groupby
+import math
+from itertools import groupby, islice, pairwise
 from operator import itemgetter
 
 import numpy as np
@@ -15,13 +16,17 @@ from sizediff.model.facts import NOBODY, How, NodeKind
 from sizediff.model.symbols import INFERRED
 from sizediff.program.owners.line import Line
 from sizediff.program.owners.named import Blocks
-from sizediff.program.owners.ranges import flatten, starts_run
+from sizediff.program.owners.ranges import flatten
 from sizediff.program.owners.uses import Uses
 from sizediff.program.references.layout import among, distinct, last_before
 
 _VTABLES = ("_ZTV", "_ZTC", "__ZTV", "__ZTC")
+_TYPE_INFO = ("_ZTI", "_ZTS", "__ZTI", "__ZTS")
 _WINDOW, _LANES = 64, 8
+_CHANGE = 0.6  # in the share of bytes that are text, or of one lane's that are zero
 _MAX_PLACES_TRIED = 16
+_LARGEST_CLASS = 1 << 24
+_PRINTABLE = bytes(range(ord(" "), ord("~") + 1))
 
 
 def trim_variables(line: Line, blocks: Blocks, uses: Uses, entries: Column) -> None:
@@ -40,40 +45,69 @@ def trim_variables(line: Line, blocks: Blocks, uses: Uses, entries: Column) -> N
     inferred &= constant[symbols.section[blocks.symbol]]
     for block, group in groupby(_strangers(line, blocks, inferred, uses), itemgetter(0)):
         start, end = int(blocks.start[block]), int(blocks.end[block])
-        places = [place for _, place in group][: _MAX_PLACES_TRIED + 1]
-        for place, limit in zip(places[:_MAX_PLACES_TRIED], [*places[1:], end], strict=False):
-            before = min(place - start, _WINDOW)
-            data = line.read(place - before, min(limit, place + _WINDOW))
-            if _pattern_changes(data[:before], data[before:]):
-                blocks.end[block] = place
-                break
+        places = [place for _, place in islice(group, _MAX_PLACES_TRIED)]
+        name = symbols.names[blocks.symbol[block]]
+        if name.startswith(_VTABLES):
+            blocks.end[block] = next((place for place in places if not _starts_inner_vtable(line, place)), end)
+        elif name.startswith(_TYPE_INFO):
+            blocks.end[block] = places[0]
+        else:
+            blocks.end[block] = _array_end(line, start, places, end)
 
 
 def _strangers(line: Line, blocks: Blocks, chosen: Column, uses: Uses) -> list[tuple[int, int]]:
     """In order, the places inside the chosen blocks that code refers to, but none that uses the block's start."""
+    names = line.image.symbols.names.take(blocks.symbol)
+    is_vtable = np.logical_or.reduce([names.starting_with(prefix) for prefix in _VTABLES])
+    # A vtable is used at its first function, which follows an offset and a pointer to its type.
+    used_at = blocks.start + np.where(is_vtable, 2 * line.image.pointer_size, 0)
     cover = flatten(blocks.start, blocks.end)
+    uses = uses.only(uses.how == How.ADDRESS)
     block = cover.where(chosen[cover.owner]).owners(uses.to)
     uses, block = uses.only(block != NOBODY), block[block != NOBODY]
+    is_inner = uses.to > used_at[block]
     pair = block.astype(np.int64) * (len(blocks.start) + 1) + cover.owners(uses.where) + 1
-    # A vtable is used at its first function, which follows an offset and a pointer to its type.
-    names = line.image.symbols.names.take(blocks.symbol[block])
-    is_vtable = np.logical_or.reduce([names.starting_with(prefix) for prefix in _VTABLES])
-    at_start = uses.to - blocks.start[block] <= np.where(is_vtable, 2 * line.image.pointer_size, 0)
-    familiar = distinct(uses.to[among(pair, distinct(pair[at_start]))])
-    strange = np.flatnonzero((uses.how == How.ADDRESS) & ~among(uses.to, familiar))
-    strange = strange[np.argsort(uses.to[strange])]
-    strange = strange[starts_run(uses.to[strange])]
-    return list(zip(block[strange].tolist(), uses.to[strange].tolist(), strict=True))
+    users = distinct(pair[~is_inner & np.isin(block, block[is_inner], kind="table")])
+    places, first = np.unique(uses.to[is_inner], return_index=True)
+    strange = ~among(places, distinct(uses.to[is_inner][among(pair[is_inner], users)]))
+    return list(zip(block[is_inner][first[strange]].tolist(), places[strange].tolist(), strict=True))
+
+
+def _starts_inner_vtable(line: Line, place: int) -> bool:
+    """That of a second base class, whose offset back to the object's top is negative."""
+    width = line.image.pointer_size
+    offset = int.from_bytes(line.read(max(place - 2 * width, 0), place - width), line.image.order, signed=True)
+    return -_LARGEST_CLASS < offset < 0
+
+
+def _array_end(line: Line, start: int, places: list[int], end: int) -> int:
+    if len(places) == _MAX_PLACES_TRIED and math.gcd(*(place - places[0] for place in places)) == 1:
+        return places[0]  # elements would be evenly spaced
+    for number, (place, limit) in enumerate(pairwise([*places, end])):
+        before = min(place - start, _WINDOW)
+        data = line.read(place - before, min(limit, place + _WINDOW))
+        if _pattern_changes(data[:before], data[before:]):
+            # Small constants just before it are of the same run, though they look like the array.
+            while number and places[number] - places[number - 1] <= _WINDOW:
+                number -= 1
+            return places[number]
+    return end
 
 
 def _pattern_changes(before: bytes, after: bytes) -> bool:
     """An array's elements have their zeros, and their text, in the same places."""
-    if len(before) < _LANES or len(after) < _LANES:
-        return bool(after)
-    rows = [
-        np.frombuffer(data, np.uint8).reshape(-1, _LANES)
+    if not before or not after:
+        return False
+    if abs(_share_of_text(before) - _share_of_text(after)) > _CHANGE:
+        return True
+    if len(before) < 2 * _LANES or len(after) < _LANES:
+        return False
+    zeros = [
+        (np.frombuffer(data, np.uint8).reshape(-1, _LANES) == 0).mean(axis=0)
         for data in (before[len(before) % _LANES :], after[: len(after) // _LANES * _LANES])
     ]
-    zeros = [(each == 0).mean(axis=0) for each in rows]
-    text = [((each >= 0x20) & (each < 0x7F)).mean() for each in rows]
-    return bool(np.abs(zeros[0] - zeros[1]).max() > 0.6 or abs(text[0] - text[1]) > 0.5)
+    return bool(np.abs(zeros[0] - zeros[1]).max() > _CHANGE)
+
+
+def _share_of_text(data: bytes) -> float:
+    return 1 - len(data.translate(None, _PRINTABLE)) / len(data)

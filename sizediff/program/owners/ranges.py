@@ -21,6 +21,12 @@ class Cover(NamedTuple):
 
     def find(self, positions: Column) -> Column:
         """The index of the range that holds each position, or NOBODY."""
+        if len(positions) > len(self.start) and (positions[1:] >= positions[:-1]).all():
+            # Each range, and each gap between two, takes a run of the positions.
+            bounds = np.searchsorted(positions, np.column_stack((self.start, self.end)).ravel().astype(positions.dtype))
+            runs = np.full(len(bounds) + 1, NOBODY, np.int32)
+            runs[1::2] = np.arange(len(self.start))
+            return np.repeat(runs, np.diff(bounds, prepend=0, append=len(positions)))
         found = np.full(len(positions), NOBODY, np.int32)
         search = _Search(self.start, len(positions))
         for chunk in chunks(len(positions) if len(self.start) else 0):
@@ -89,6 +95,7 @@ def flatten(start: Column, end: Column) -> Cover:
     """Owners are indexes into the arguments. A shared position goes to the range that starts last, then the shorter."""
     order = np.flatnonzero(end > start)
     order = order[np.argsort(start[order], kind="stable")]
+    order = order[starts_run(start[order]) | starts_run(end[order])]
     start, end, order = start[order], end[order], order.astype(np.int32)
     inside = np.zeros(len(order) + 1, bool)
     inside[1:-1] = start[1:] < np.maximum.accumulate(end)[:-1]
