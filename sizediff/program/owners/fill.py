@@ -29,7 +29,9 @@ _FILL_WORDS = {
 }
 _WORDS = [bytes.fromhex(word) for words in _FILL_WORDS.values() for word in words.split()]
 _FIXED_WIDTH_FILL = b"|".join(re.escape(word[::step]) for word in _WORDS for step in (1, -1))
-_IN_X86_CODE = re.compile(rb"(?:\xeb[\x08-\x7f])?(?>(?:" + _X86_FILL + rb"|\x00++)+)")  # a long one starts with a jump
+_IN_X86_CODE = re.compile(
+    rb"(?:\xeb[\x08-\x7f]|\xe9[\x00-\xff]{2}\x00\x00)?(?>(?:" + _X86_FILL + rb"|\x00++)+)"
+)  # a long one starts with a jump
 _IN_OTHER_CODE = re.compile(rb"(?>(?:" + _FIXED_WIDTH_FILL + rb"|\x00{4,}+|\x00|\xff++)+)")
 _IN_DATA = re.compile(rb"\x00++|\xff++")
 
