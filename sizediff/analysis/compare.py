@@ -12,9 +12,10 @@ from sizediff.analysis.match.renamed_scopes import rename_warnings
 from sizediff.analysis.match.side import Selector
 from sizediff.analysis.selection import filter_rows
 from sizediff.errors import SizediffError
-from sizediff.model.binary import CATEGORIES, TOTALS, Binary, Notice
+from sizediff.model.binary import CATEGORIES, TOTALS, Binary, Notice, Preface
 from sizediff.model.diff import Change, Diff, Matching, Rename, Sizes, Totals
 from sizediff.model.symbols import Column, Symbols
+from sizediff.model.toolchain import differing_tools
 from sizediff.names.demangle import spell
 from sizediff.names.unstable import strip_suffixes
 
@@ -66,7 +67,16 @@ def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, war
         symbols=shown,
         families=find_families(shown),
         warnings=list(
-            dict.fromkeys([*old.warnings, *new.warnings, *warnings, *mismatches(old, new), *rename_warnings(matchings)])
+            dict.fromkeys(
+                [
+                    *_changed_tools(old, new),
+                    *old.warnings,
+                    *new.warnings,
+                    *warnings,
+                    *mismatches(old, new),
+                    *rename_warnings(matchings),
+                ]
+            )
         ),
         unfiltered=rows,
         by=view.by,
@@ -74,6 +84,17 @@ def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, war
         filtered=bool(view.match or view.ignore),
         matchings=matchings,
     )
+
+
+def _changed_tools(old: Binary, new: Binary) -> list[Notice]:
+    """It names no file, so that the binaries of a folder share one warning."""
+    before, after = differing_tools(old.toolchain, new.toolchain)
+    if not before:
+        return []
+    message = (
+        f"the toolchain changed, which by itself can change sizes: was {'; '.join(before)}, now {'; '.join(after)}"
+    )
+    return [Preface("toolchain-changed", message)]
 
 
 def slice_pairs(old: Binary, new: Binary) -> list[tuple[Binary, Binary]]:
@@ -114,6 +135,7 @@ def nothing_like(binary: Binary) -> Binary:
         accounting=dict.fromkeys(CATEGORIES, 0),
         coverage="full",
         warnings=[],
+        toolchain=[],
         has_bytes=False,
         slices=[nothing_like(part) for part in binary.slices],
     )

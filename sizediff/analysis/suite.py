@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 
-from sizediff.model.binary import CATEGORIES, TOTALS, Notice
+from sizediff.model.binary import CATEGORIES, TOTALS, Notice, Preface
 from sizediff.model.diff import Change, Diff, Group, RegionUse, Sizes, Totals
 from sizediff.model.suite import ROW_LISTS, BinaryResult, Folder, Ranking, Suite, SuiteFamily, SuiteRow
 
@@ -21,6 +21,8 @@ class Summary:
     families: Ranking[SuiteFamily] = field(default_factory=lambda: Ranking(0))
     groups: list[Group] = field(default_factory=list)
     regions: list[RegionUse] = field(default_factory=list)
+    old_tools: list[str] = field(default_factory=list)
+    new_tools: list[str] = field(default_factory=list)
 
 
 def summarise(diff: Diff, old_name: str | None, new_name: str | None, keep: int) -> Summary:
@@ -30,6 +32,7 @@ def summarise(diff: Diff, old_name: str | None, new_name: str | None, keep: int)
     summary = Summary(
         binary, diff.warnings, diff.accounting, regions=[replace(use, binary=name) for use in diff.regions]
     )
+    summary.old_tools, summary.new_tools = diff.old.toolchain, diff.new.toolchain
     if status in ("added", "removed"):  # its every function would top the list
         return summary
     summary.rows = _rankings(diff.symbols, name, keep)
@@ -80,7 +83,11 @@ def build_suite(old: Folder, new: Folder, summaries: Iterable[Summary], keep: in
     accounting = {name: Sizes(name, 0, 0) for name in CATEGORIES}
     groups: dict[str, Group] = {}
     binaries, warnings, regions = [], [], []
+    old_tools: set[str] = set()
+    new_tools: set[str] = set()
     for summary in summaries:
+        old_tools.update(summary.old_tools)
+        new_tools.update(summary.new_tools)
         binaries.append(summary.binary)
         warnings += summary.warnings
         regions += summary.regions
@@ -98,8 +105,8 @@ def build_suite(old: Folder, new: Folder, summaries: Iterable[Summary], keep: in
     binaries.sort(key=lambda binary: -binary.totals["image"].delta if binary.totals else 0)
     totals, geomeans, counts = _overall(binaries)
     return Suite(
-        old=old,
-        new=new,
+        old=old._replace(toolchain=tuple(sorted(old_tools))),
+        new=new._replace(toolchain=tuple(sorted(new_tools))),
         binaries=binaries,
         totals=totals,
         accounting=list(accounting.values()),
@@ -108,7 +115,7 @@ def build_suite(old: Folder, new: Folder, summaries: Iterable[Summary], keep: in
         rows=rows,
         grown_families=families,
         regions=regions,
-        warnings=list(dict.fromkeys(warnings)),
+        warnings=sorted(dict.fromkeys(warnings), key=lambda each: not isinstance(each, Preface)),
         groups=sorted(groups.values(), key=lambda group: (-group.delta, group.name)) if by else None,
         by=by,
     )

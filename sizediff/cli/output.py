@@ -62,6 +62,7 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 def emit(result: Any, format: str | None, output: str | None, top: int | None) -> None:
     """Writes a result's warnings and its report."""
+    from sizediff.report.document import prefaces
     from sizediff.report.render import render
     from sizediff.report.text import Terminal
 
@@ -75,7 +76,7 @@ def emit(result: Any, format: str | None, output: str | None, top: int | None) -
         colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         terminal = Terminal(colour, get_terminal_size().columns, name_width)
     text = render(result, format, top, terminal)
-    in_report = getattr(result, "unjudged", ()) if on_screen and format == "text" else ()
+    in_report = [*getattr(result, "unjudged", ()), *prefaces(result.warnings)] if on_screen and format == "text" else []
     warn([each for each in result.warnings if each not in in_report], getattr(result, "errors", ()))
     if on_screen:
         write_stdout(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))

@@ -30,6 +30,10 @@ class Notice(NamedTuple):
     message: str
 
 
+class Preface(Notice):
+    """A warning that bears on every figure, so a report opens with it."""
+
+
 class Caveats(NamedTuple):
     """How a binary falls short of a plain program or library. Each has a warning that tells the user."""
 

@@ -15,6 +15,7 @@ class Folder(NamedTuple):
     label: str | None = None
     format: str = "folder"
     arch: None = None
+    toolchain: tuple[str, ...] = ()  # that of all its binaries
 
 
 @dataclass(slots=True)

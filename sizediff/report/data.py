@@ -39,7 +39,13 @@ def sizes_json(item: Sizes) -> Json:
 
 
 def binary_json(binary: "Binary | Folder") -> Json:
-    return {"path": printable(binary.path), "format": binary.format, "arch": binary.arch, "label": binary.label}
+    return {
+        "path": printable(binary.path),
+        "format": binary.format,
+        "arch": binary.arch,
+        "label": binary.label,
+        "toolchain": [printable(tool) for tool in binary.toolchain],
+    }
 
 
 def add_list(

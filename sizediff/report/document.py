@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
-from sizediff.model.binary import Notice
+from sizediff.model.binary import Notice, Preface
 from sizediff.model.diff import Remainder, Sizes
+
+_MAX_PREFACES = 3
 
 Tone = Literal["", "good", "bad", "warning", "quiet", "strong"]
 Figure = int | float | str | None
@@ -117,6 +119,18 @@ def unfolded(blocks: Sequence[Block]) -> Iterator[Paragraph | Table | Listing]:
             yield from unfolded(block.blocks)
         else:
             yield block
+
+
+def prefaces(warnings: Sequence[Notice]) -> list[Preface]:
+    """Those that a text report carries itself. A folder's binaries may have many toolchains, so only the first few."""
+    return [warning for warning in warnings if isinstance(warning, Preface)][:_MAX_PREFACES]
+
+
+def with_prefaces(report: Document, warnings: Sequence[Notice]) -> Document:
+    if not (listed := prefaces(warnings)):
+        return report
+    lines = [Line(["Warning: ", Message(warning.message)], "warning") for warning in listed]
+    return Document([*report.blocks[:1], Paragraph(lines), *report.blocks[1:]])
 
 
 def unsaid(warnings: Sequence[Notice], blocks: Sequence[Block]) -> list[Notice]:

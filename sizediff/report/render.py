@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from sizediff.errors import SizediffError
+from sizediff.report.document import with_prefaces
 from sizediff.report.text import Terminal, render_text
 
 DEFAULT_TOP = 20
@@ -37,7 +38,7 @@ def render(result: Any, format: str, top: int | None, terminal: Terminal) -> str
     view = import_module(f"sizediff.report.views.{module}")
     top = rows_per_list(format, top, getattr(view, "DEFAULT_TOP", DEFAULT_TOP))
     if format == "text":
-        return render_text(view.document(result, top), terminal)
+        return render_text(with_prefaces(view.document(result, top), result.warnings), terminal)
     if format == "markdown":
         from sizediff.report.markdown import render_markdown
 

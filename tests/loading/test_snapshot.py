@@ -24,7 +24,7 @@ def test_it_gives_the_same_report_as_its_binary(binary, tmp_path):
     def shown(path):
         document = json.loads(run("show", path, "--by", "file", "--format", "json").out)
         document["warnings"] = [each["code"] for each in document["warnings"]]
-        del document["binary"]["path"]
+        del document["binary"]["path"], document["binary"]["toolchain"]
         return document
 
     assert shown(stored) == shown(binary)
@@ -52,7 +52,13 @@ def test_version_1_still_opens():
     document = report("show", FIXTURES / "snapshots" / "v1.sizediff")
     expected = nm_sizes((FIXTURES / "snapshots" / "v1.nm").read_text())
     assert {row["symbols"][0]: row["size"] for row in document["symbols"]} == expected
-    assert document["binary"] | {"path": ""} == {"path": "", "format": "elf", "arch": "x86_64", "label": "version 1"}
+    assert document["binary"] | {"path": ""} == {
+        "path": "",
+        "format": "elf",
+        "arch": "x86_64",
+        "label": "version 1",
+        "toolchain": [],
+    }
     folder = FIXTURES / "snapshots" / "v1-folder.sizediff"
     assert [each["name"] for each in report(folder, folder)["binaries"]] == ["old.arm64.macho", "old.elf"]
 
