@@ -10,6 +10,7 @@ import numpy as np
 from sizediff.formats.declared import no_rows
 from sizediff.formats.source import Source
 from sizediff.model.binary import Section
+from sizediff.model.facts import How
 from sizediff.model.symbols import Column
 
 _FIRST_ADDRESS = 0x10000
@@ -28,6 +29,19 @@ class Relocation(NamedTuple):
     width: int = 0  # bytes at `offset` that held the addend, and so say nothing more
     relative: bool = False  # counted from `offset`, in x86 code or in data
     call: bool = False  # said only for machines whose instructions we can't read
+
+
+class Listed(NamedTuple):
+    """A reference in a format that numbers its targets. One with neither a section nor a name leads nowhere."""
+
+    section: int
+    offset: int
+    size: int
+    how: How
+    to_section: int | None = None
+    to_offset: int = 0
+    name: str | None = None
+    guessed: bool = False
 
 
 class Fill(IntEnum):

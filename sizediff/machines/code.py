@@ -50,18 +50,14 @@ class Code:
         cuts = np.minimum((self.cuts + width - 1) // width, self.size // width)
         return np.repeat(self.kinds == kind, np.diff(cuts))
 
-    def kind_at(self, at: Column) -> Column:
-        kinds: Column = self.kinds[self.cuts.searchsorted(at, "right") - 1]
-        return kinds
-
     def function_at(self, at: Column) -> Column:
         """The index in `bounds` of the start of each place's function."""
         return self.bounds.searchsorted(at, "right") - 1
 
     def leaves(self, at: Column, to: Column) -> Column:
-        """Whether each offset in `to` lies outside the function of the one in `at`."""
-        function = self.function_at(at)
-        outside: Column = (to < self.bounds[function]) | (to >= self.bounds[function + 1])
+        """Whether each offset in `to` lies outside the function of the one in `at`, which ascends."""
+        counts = np.diff(at.searchsorted(self.bounds))
+        outside: Column = (to < np.repeat(self.bounds[:-1], counts)) | (to >= np.repeat(self.bounds[1:], counts))
         return outside
 
     def rows(self, at: Column, to: Column, how: Column | int, field: Column | int, doubt: Column | int = 0) -> Rows:
@@ -71,7 +67,7 @@ class Code:
     def relative_rows(self, at: Column, to: Column, how: How, field: Field) -> Rows:
         """From offsets to offsets. Only a call counts if it stays within its function."""
         if how != How.CALL and self.linked:
-            outside = self.leaves(at, to)
+            outside = np.flatnonzero(self.leaves(at, to))
             at, to = at[outside], to[outside]
         return self.rows(at, to + self.address, how, field)
 

@@ -10,8 +10,8 @@ from sizediff.model.columns import Column
 
 ALL_REGISTERS = 0xFFFFFFFF
 NO_REGISTER = 255
-_CELLS_A_ROUND = 1 << 14  # with few values left, each looks further ahead
-_LEAST_AHEAD, _MOST_AHEAD = 4, 256
+_CELLS_A_ROUND = 1 << 15  # with few values left, each looks further ahead
+_LEAST_AHEAD, _MOST_AHEAD = 2, 256
 _MAX_ROUNDS = 400
 
 
@@ -34,16 +34,24 @@ class Flow:
 
     @classmethod
     def of(cls, code: Code, at: Column, writes: Column, base: Column) -> "Flow":
-        flow = cls(at, writes.astype(np.uint32), base, np.full(len(at), NO_REGISTER, np.uint8), np.full(len(at), -1))
+        flow = cls(
+            at,
+            writes.astype(np.uint32, copy=False),
+            base,
+            np.full(len(at), NO_REGISTER, np.uint8),
+            np.full(len(at), -1, np.int32),
+        )
         if len(at):
-            flow.writes[at.searchsorted(code.bounds) - 1] = ALL_REGISTERS
+            flow.writes[at.searchsorted(np.clip(code.bounds, 0, code.size).astype(at.dtype)) - 1] = ALL_REGISTERS
             flow.writes[-1] = ALL_REGISTERS
         return flow
 
     def add_branches(self, code: Code, branches: Column, to: Column) -> None:
-        """`to` has offsets."""
-        inside = ~code.leaves(self.at[branches], to)
-        self.leads[branches[inside]] = np.minimum(self.at.searchsorted(to[inside]), len(self.at) - 1)
+        """`branches` ascends, and `to` has offsets."""
+        inside = ~code.leaves(self.at[branches].astype(np.int64), to)
+        all_words = 4 * len(self.at) == code.size and self.at[-1] == code.size - 4
+        targets = to[inside] >> 2 if all_words else self.at.searchsorted(to[inside])
+        self.leads[branches[inside]] = np.clip(targets, 0, len(self.at) - 1)
 
     def follow(self, makers: Column, registers: Column) -> Uses:
         """Each instruction that uses what one of `makers` leaves in its register."""
@@ -67,20 +75,22 @@ class Flow:
             fresh = _enter(entered, next_at, register)
             at, register, maker = next_at[fresh], register[fresh], maker[fresh]
         maker, user = map(np.concatenate, zip(*found, strict=True))
-        first = np.sort(np.unique(user, return_index=True)[1])
+        numbers = np.arange(len(user))
+        entered[user[::-1]] = numbers[::-1]  # no longer needed for its marks
+        first = np.flatnonzero(entered[user] == numbers)
         return Uses(maker[first], user[first])
 
     def _reach(self, at: Column, register: Column, entered: Column) -> tuple[Column, Column, Column, int]:
         """The next few instructions that each value is still held at, as pairs of a lane and an index."""
         ahead = min(max(_CELLS_A_ROUND // len(at), _LEAST_AHEAD), _MOST_AHEAD)
-        window = np.minimum(at[:, None] + np.arange(ahead), len(self.at) - 1)
-        bit = (np.uint32(1) << register)[:, None]
-        ends = self.writes[window] & bit != 0
-        ends[:, :-1] |= entered[window[:, 1:]] & bit != 0
-        unfinished = ~ends.any(axis=1)
-        counts = np.where(unfinished, ahead, ends.argmax(axis=1) + 1)
-        lane, step = np.nonzero(np.arange(ahead) < counts[:, None])
-        return lane, at[lane] + step, unfinished, ahead
+        window = np.minimum(np.arange(ahead)[:, None] + at, len(self.at) - 1)
+        bit = np.uint32(1) << register
+        ends = self.writes.take(window)
+        ends[:-1] |= entered.take(window[1:])
+        held = np.ones((ahead + 1, len(at)), bool)
+        np.logical_and.accumulate(ends & bit == 0, out=held[1:])
+        cells = np.flatnonzero(held[:-1])
+        return cells % len(at), window.ravel()[cells], held[-1], ahead
 
 
 def _enter(entered: Column, at: Column, register: Column) -> Column:
@@ -98,6 +108,7 @@ def near_first_use(uses: Uses, to: Column, reach: int) -> Column:
     A compiler makes the upper part of an address for one symbol. A use that leads elsewhere was reached along a path
     that never runs, as after a call that doesn't return.
     """
-    _, first, maker = np.unique(uses.maker, return_index=True, return_inverse=True)
-    near: Column = np.abs(to - to[first][maker]) <= reach
+    first = np.empty(uses.maker.max(initial=0) + 1, np.int32)
+    first[uses.maker[::-1]] = np.arange(len(to))[::-1]
+    near: Column = np.abs(to - to[first[uses.maker]]) <= reach
     return near

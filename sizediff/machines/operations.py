@@ -45,14 +45,16 @@ class Operations(NamedTuple):
 
 def hashed(at: Column, operation: Column, constant: Column, has_constant: Column) -> Operations:
     """Branches have bucket 0 to themselves."""
-    negated = (operation == Operation.SUBTRACT) & has_constant
+    negated = (operation == Operation.SUBTRACT.value) & has_constant
     operation, constant = np.where(negated, Operation.ADD, operation), np.where(negated, -constant, constant)
-    is_address = ((operation == Operation.CONSTANT) | (operation == Operation.ADD)) & has_constant & (constant == 0)
-    kept = np.flatnonzero((operation != Operation.NONE) & ~is_address)
+    is_address = (
+        ((operation == Operation.CONSTANT.value) | (operation == Operation.ADD.value)) & has_constant & (constant == 0)
+    )
+    kept = np.flatnonzero((operation != Operation.NONE.value) & ~is_address)
     # A constant is the same whether it is extended to 64 bits or not.
     key = (constant[kept] ^ constant[kept] >> 32 << 7 ^ constant[kept] >> 63 << 7) & 0xFFFFFFFF
     bucket = 1 + (mix(key << 4 | operation[kept]) >> np.uint64(32)).astype(np.uint32) % (BUCKETS - 1)
-    return Operations(at[kept], np.where(operation[kept] == Operation.BRANCH, 0, bucket))
+    return Operations(at[kept], np.where(operation[kept] == Operation.BRANCH.value, 0, bucket))
 
 
 # An instruction's bits from the highest: 0, 1, `x` for any, and `i` or `s` for an unsigned or a signed constant's.

@@ -1,8 +1,12 @@
-"""References in columns, as each scan hands them on."""
+"""References in columns, as each scan hands them on.
+
+A long column is compared with a member's `.value`: for the member itself, NumPy would first widen it to 64 bits.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -89,6 +93,21 @@ class Doubt(IntEnum):
     OFFSET = 3  # a number that could be a distance from the GOT: it counts only if a slot or a symbol starts there
 
 
+class Parts(NamedTuple):
+    """Where the rows that are a PART lie. They lead nowhere of their own, and are kept only to be blanked."""
+
+    where: Column
+    field: Column
+
+    @classmethod
+    def join(cls, parts: Iterable["Parts"]) -> "Parts":
+        """Ordered by `where`."""
+        none = cls(np.zeros(0, np.int64), np.zeros(0, np.uint8))
+        where, field = map(np.concatenate, zip(none, *parts, strict=True))
+        order = np.argsort(where, kind="stable") if (where[1:] < where[:-1]).any() else slice(None)
+        return cls(where[order], field[order])
+
+
 @dataclass(eq=False)
 class Rows:
     where: Column
@@ -123,10 +142,29 @@ class Rows:
         return len(self.where)
 
     def take(self, chosen: Column | slice) -> "Rows":
+        if isinstance(chosen, np.ndarray) and chosen.dtype == bool:
+            chosen = np.flatnonzero(chosen)
         return Rows(*(column[chosen] for column in self._columns()))
+
+    def keep(self, chosen: Column) -> None:
+        """As `take`, in place: each column is let go as soon as it is copied."""
+        for each in fields(Rows):
+            setattr(self, each.name, getattr(self, each.name)[chosen])
+
+    def extend(self, other: "Rows") -> None:
+        """Merges in more rows. Both are ordered, and stay so."""
+        places = self.where.searchsorted(other.where) + np.arange(len(other))
+        is_own = np.ones(len(self) + len(other), bool)
+        is_own[places] = False
+        for each in fields(Rows):
+            merged = np.empty(len(is_own), getattr(self, each.name).dtype)
+            merged[is_own], merged[places] = getattr(self, each.name), getattr(other, each.name)
+            setattr(self, each.name, merged)
 
     def ordered(self) -> "Rows":
         """By `where`. The parts that are joined are each in order, which a merge sort makes use of."""
+        if not (self.where[1:] < self.where[:-1]).any():
+            return self
         return self.take(np.argsort(self.where, kind="stable"))
 
     def _columns(self) -> list[Column]:

@@ -18,7 +18,8 @@ from sizediff.program.owners.entries import joined, read_tables
 from sizediff.program.owners.graph import find_edges, find_roots
 from sizediff.program.owners.line import nearby
 from sizediff.program.owners.ownership import Ownership
-from sizediff.program.references import References, find_references
+from sizediff.program.references import find_references
+from sizediff.program.references.blanking import Blanker
 
 
 @contextmanager
@@ -40,7 +41,8 @@ class _Found(NamedTuple):
     roots: Roots
     address: Column  # of each node
     extent: Column
-    references: References
+    blanker: Blanker
+    follows_code: bool
 
 
 class FileFacts:
@@ -57,7 +59,9 @@ class FileFacts:
         graph = find_edges(owned), find_roots(owned)
         imports = 0, len(owned.nodes) - len(owned.start)
         places = np.pad(owned.line.addresses_of(owned.start), imports), np.pad(owned.end - owned.start, imports)
-        return _Found(owned.nodes, owned.node_of, owned.charges, *graph, *places, references)
+        return _Found(
+            owned.nodes, owned.node_of, owned.charges, *graph, *places, references.blanker, references.follows_code
+        )
 
     @property
     def nodes(self) -> Nodes:
@@ -87,7 +91,7 @@ class FileFacts:
 
     @property
     def follows_code(self) -> bool:
-        return self._found.references.follows_code
+        return self._found.follows_code
 
     def fingerprints(self, nodes: Column) -> Column:
         found, checksums = self._found, np.zeros(len(nodes), np.int64)
@@ -98,11 +102,11 @@ class FileFacts:
         end = start + found.extent[nodes[chosen]]
         for batch in nearby(start):
             low = int(start[batch.start])
-            data = found.references.blanked(low, int(end[batch].max()) - low).data
+            data = found.blanker.blanked(low, int(end[batch].max()) - low).data
             bounds = zip((start[batch] - low).tolist(), (end[batch] - low).tolist(), strict=True)
             checksums[chosen[batch]] = [zlib.crc32(data[first:last]) for first, last in bounds]
         return mix(checksums << 32 ^ found.nodes.size[nodes]).astype(np.uint32)
 
     def operations(self, nodes: Column) -> Column:
         found = self._found
-        return count_operations(found.references, found.address[nodes], found.extent[nodes])
+        return count_operations(found.blanker, found.address[nodes], found.extent[nodes])

@@ -5,13 +5,13 @@ import numpy as np
 from sizediff.machines.code import PADDING, Code, Kind
 from sizediff.machines.operations import BUCKETS
 from sizediff.model.columns import Column
-from sizediff.program.references import References
+from sizediff.program.references.blanking import Blanker
 from sizediff.program.references.layout import RUN_BYTES, distinct, last_before, spread
 
 
-def count_operations(references: References, starts: Column, sizes: Column) -> Column:
+def count_operations(blanker: Blanker, starts: Column, sizes: Column) -> Column:
     """A row of BUCKETS counts, modulo 256, for each function's addresses. All are 0 where its code can't be read."""
-    layout, counts = references.layout, np.zeros((len(starts), BUCKETS), np.uint8)
+    layout, counts = blanker.layout, np.zeros((len(starts), BUCKETS), np.uint8)
     if not layout.machine:
         return counts
     section = layout.sections.at(starts)
@@ -21,7 +21,7 @@ def count_operations(references: References, starts: Column, sizes: Column) -> C
     ordered, done = starts[order], 0
     while done < len(order):
         chosen = order[done : ordered.searchsorted(ordered[done] + RUN_BYTES)]
-        code, offsets = _side_by_side(references, starts[chosen], ends[chosen])
+        code, offsets = _side_by_side(blanker, starts[chosen], ends[chosen])
         at, bucket = layout.machine.operations(code)
         cells = BUCKETS * last_before(offsets, at) + bucket
         counts[chosen] = np.bincount(cells, minlength=BUCKETS * len(chosen)).reshape(-1, BUCKETS)
@@ -29,10 +29,10 @@ def count_operations(references: References, starts: Column, sizes: Column) -> C
     return counts
 
 
-def _side_by_side(references: References, starts: Column, ends: Column) -> tuple[Code, Column]:
+def _side_by_side(blanker: Blanker, starts: Column, ends: Column) -> tuple[Code, Column]:
     """The blanked code of some ranges, without what lies between them, and the offset of each there."""
-    layout, first = references.layout, int(starts[0]) & ~3
-    whole = references.blanked(first, int(ends.max()) - first + 3)
+    layout, first = blanker.layout, int(starts[0]) & ~3
+    whole = blanker.blanked(first, int(ends.max()) - first + 3)
     lows, highs = (starts & ~3) - first, (ends + 3 & ~3) - first
     parts = [whole[low:high] for low, high in zip(lows.tolist(), highs.tolist(), strict=True)]
     data = np.concatenate([*parts, np.zeros(PADDING, np.uint8)])

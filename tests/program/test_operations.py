@@ -34,7 +34,7 @@ def test_a_caller_gains_what_the_callee_does(tmp_path, target):
         image = Image(binary, stack)
         spans = [image.span_of(symbol) for symbol in range(len(binary.symbols))]
         starts, sizes = np.array([(image.address(span), span.size) for span in spans]).T
-        counts = count_operations(find_references(image), starts, sizes).astype(int)
+        counts = count_operations(find_references(image).blanker, starts, sizes).astype(int)
     rows = {name.lstrip("_"): row for name, row in zip(binary.symbols.names, counts, strict=True)}
     assert rows["calls"].sum() == 0
     assert rows["alone"].sum() >= 4

@@ -16,7 +16,20 @@ _STANDARD_SECTIONS = "CUSTOM TYPE IMPORT FUNCTION TABLE MEMORY GLOBAL EXPORT STA
 KIND_FUNCTION, _KIND_TABLE, _KIND_MEMORY, _KIND_GLOBAL, _KIND_TAG = range(5)
 _MEMORY64 = 4
 _END = 0x0B
-_CONSTANTS_WITH_OPERAND, _ARITHMETIC = (0x23, 0x41, 0x42), (0x6A, 0x6B, 0x6C, 0x7C, 0x7D, 0x7E)
+_GLOBAL_GET, _REF_NULL, _REF_FUNC = 0x23, 0xD0, 0xD2
+_CONSTANTS, _ARITHMETIC = (0x41, 0x42), (0x6A, 0x6B, 0x6C, 0x7C, 0x7D, 0x7E)
+
+
+class Origin(NamedTuple):
+    """Where a segment goes."""
+
+    base: int | None  # the global that it counts from, in position-independent code
+    offset: int
+
+
+class Imports(NamedTuple):
+    functions: list[str]
+    wide: bool  # whether the memory has 64-bit addresses
 
 
 class Cursor:
@@ -63,6 +76,25 @@ class Cursor:
 
     def name(self) -> str:
         return decode(self.sized())
+
+    def origin(self) -> Origin:
+        """A constant expression. Linkers write at most the sum of a global and a number."""
+        base, offset = None, 0
+        while (opcode := self.byte()) != _END:
+            if opcode == _GLOBAL_GET:
+                base = self.number()
+            elif opcode in _CONSTANTS:
+                offset = self.number()
+            elif opcode not in _ARITHMETIC:
+                raise self.damaged()
+        return Origin(base, offset)
+
+    def function_constant(self) -> int | None:
+        """An element's expression."""
+        opcode, number = self.byte(), self.number()
+        if opcode not in (_REF_FUNC, _REF_NULL, _GLOBAL_GET) or self.byte() != _END:
+            raise self.damaged()
+        return number if opcode == _REF_FUNC else None
 
     def subsections(self) -> Iterator[tuple[int, "Cursor"]]:
         for _ in range(MAX_SECTIONS):
@@ -125,14 +157,12 @@ class WasmFile:
         return self.find("linking") is not None and self.find("MEMORY") is None
 
     @cached_property
-    def imports(self) -> tuple[int, bool]:
-        """How many functions are imported, and whether the memory has 64-bit addresses."""
+    def imports(self) -> Imports:
         cursor, memories = self.cursor("IMPORT"), self.cursor("MEMORY")
-        functions, wide = 0, bool(memories.entries() and _limits(memories) & _MEMORY64)
+        functions, wide = [], bool(memories.entries() and _limits(memories) & _MEMORY64)
         for _ in cursor.entries():
             cursor.sized()
-            cursor.sized()
-            kind = cursor.byte()
+            name, kind = cursor.name(), cursor.byte()
             if kind in (_KIND_TABLE, _KIND_GLOBAL) and cursor.byte() in (0x63, 0x64):  # a reference to a heap type
                 cursor.number()
             if kind in (_KIND_TABLE, _KIND_MEMORY):
@@ -142,9 +172,10 @@ class WasmFile:
                 cursor.number()
             else:
                 raise cursor.damaged()
-            functions += kind == KIND_FUNCTION
+            if kind == KIND_FUNCTION:
+                functions.append(name)
         cursor.finish()
-        return functions, wide
+        return Imports(functions, wide)
 
     @cached_property
     def bodies(self) -> list[Extent]:
@@ -162,6 +193,15 @@ class WasmFile:
     @cached_property
     def segments(self) -> list[Extent]:
         """The contents of each data segment."""
+        return [extent for extent, _ in self._data]
+
+    @property
+    def origins(self) -> list[Origin | None]:
+        """Of each data segment. A passive one has none: code copies it."""
+        return [origin for _, origin in self._data]
+
+    @cached_property
+    def _data(self) -> list[tuple[Extent, Origin | None]]:
         cursor, segments = self.cursor("DATA"), []
         for _ in cursor.entries():
             mode = cursor.number()
@@ -169,13 +209,9 @@ class WasmFile:
                 raise cursor.damaged()
             if mode == 2:
                 cursor.number()
-            while mode != 1 and (opcode := cursor.byte()) != _END:
-                if opcode in _CONSTANTS_WITH_OPERAND:
-                    cursor.number()
-                elif opcode not in _ARITHMETIC:
-                    raise cursor.damaged()
+            origin = None if mode == 1 else cursor.origin()
             size = cursor.number()
-            segments.append(Extent(cursor.at, size))
+            segments.append((Extent(cursor.at, size), origin))
             cursor.skip(size)
         cursor.finish()
         if self.find("DATACOUNT") is not None and len(segments) != self.cursor("DATACOUNT").number():

@@ -18,7 +18,7 @@ def read_tables(file: WasmFile, tables: Tables, addresses: Sequence[int]) -> Non
     roots = [(index, RootKind.ENTRY if name == "_start" else RootKind.EXPORT) for name, index in functions]
     if file.find("START") is not None:
         roots.append((file.cursor("START").number(), RootKind.INITIALISER))
-    code, first = file.find("CODE") or 0, file.imports[0]
+    code, first = file.find("CODE") or 0, len(file.imports.functions)
     for kind in RootKind:
         bodies = [index - first for index, each in roots if each == kind and 0 <= index - first < len(file.bodies)]
         if bodies:

@@ -7,6 +7,7 @@ import numpy as np
 from sizediff.errors import InputError
 from sizediff.formats.declared import Declared, DeclaredSymbols, Positions
 from sizediff.formats.toolchain import tidy
+from sizediff.formats.wasm import linking
 from sizediff.formats.wasm.file import KIND_FUNCTION, Cursor, SectionHeader, WasmFile
 from sizediff.model.binary import Section
 from sizediff.model.symbols import FUNCTION, LOCAL, WEAK
@@ -15,9 +16,6 @@ from sizediff.model.toolchain import SDK
 _Row = tuple[str, int, int, int, int]
 
 _FUNCTION_NAMES, _DATA_SEGMENT_NAMES = 1, 9
-_SYMBOL_TABLE = 8
-_SYMTAB_FUNCTION, _SYMTAB_DATA, _SYMTAB_SECTION, _SYMTAB_LAST = 0, 1, 3, 5
-_BINDING_WEAK, _BINDING_LOCAL, _UNDEFINED, _EXPLICIT_NAME, _ABSOLUTE = 0x1, 0x2, 0x10, 0x40, 0x200
 _CATEGORIES_BY_PREFIX = (
     ("debug", (".debug_", "reloc..debug_", "sourceMappingURL", "external_debug_info")),
     ("linking", ("reloc.", "dylink")),
@@ -26,7 +24,7 @@ _RUST_HASH = re.compile(r"::h[0-9a-f]{16}")
 
 
 def declare(file: WasmFile) -> Declared:
-    arch = "wasm64" if file.imports[1] else "wasm32"
+    arch = "wasm64" if file.imports.wide else "wasm32"
     declared = Declared("wasm", arch, file.source.size, list(map(_section, file.headers)), DeclaredSymbols(), "full")
     declared.relocatable = file.is_object
     starts = np.array([body.offset for body in file.bodies], np.int64)
@@ -75,7 +73,7 @@ def _section(header: SectionHeader) -> Section:
 
 def _functions(file: WasmFile, named: list[tuple[int, str, int]]) -> list[_Row]:
     """From (function index, name, flags). Imported functions come first in the index, and have no code."""
-    code, first = file.find("CODE") or 0, file.imports[0]
+    code, first = file.find("CODE") or 0, len(file.imports.functions)
     if any(index >= first + len(file.bodies) for index, _, _ in named):
         raise file.source.damaged("it names a function that doesn't exist")
     return [
@@ -84,31 +82,18 @@ def _functions(file: WasmFile, named: list[tuple[int, str, int]]) -> list[_Row]:
 
 
 def _from_linking(file: WasmFile) -> list[_Row]:
-    cursor = file.cursor("linking")
-    if cursor and cursor.number() != 2:
-        raise cursor.damaged()
     functions, rows, data = [], [], file.find("DATA") or 0
-    for table in (table for kind, table in cursor.subsections() if kind == _SYMBOL_TABLE):
-        for _ in table.entries():
-            kind, bits = table.byte(), table.number()
-            flags = bool(bits & _BINDING_WEAK) * WEAK | bool(bits & _BINDING_LOCAL) * LOCAL
-            if kind > _SYMTAB_LAST:
-                raise table.damaged()
-            if kind != _SYMTAB_DATA:
-                index = table.number()
-                has_name = kind != _SYMTAB_SECTION and (not bits & _UNDEFINED or bits & _EXPLICIT_NAME)
-                name = table.name() if has_name else ""
-                if kind == _SYMTAB_FUNCTION and name:
-                    functions.append((index, name, flags))
-                continue
-            name = table.name()
-            if not bits & _UNDEFINED:
-                segment, offset, size = table.number(), table.number(), table.number()
-                # A linked module leaves out its zero-filled segments, but not their symbols.
-                if segment < len(file.segments) and offset + size <= file.segments[segment].size:
-                    rows += [(name, data, file.segments[segment].offset + offset, size, flags)] * (not bits & _ABSOLUTE)
-                elif file.is_object and size:
-                    raise table.damaged()
+    for kind, bits, name, number, offset, size in linking.symbol_table(file):
+        flags = (WEAK if bits & linking.BINDING_WEAK else 0) | (LOCAL if bits & linking.BINDING_LOCAL else 0)
+        if kind == linking.SYMTAB_FUNCTION and name:
+            functions.append((number, name, flags))
+        elif kind == linking.SYMTAB_DATA and not bits & linking.UNDEFINED:
+            # A linked module leaves out its zero-filled segments, but not their symbols.
+            if number < len(file.segments) and offset + size <= file.segments[number].size:
+                if not bits & linking.ABSOLUTE:
+                    rows.append((name, data, file.segments[number].offset + offset, size, flags))
+            elif file.is_object and size:
+                raise file.cursor("linking").damaged()
     return _functions(file, functions) + rows
 
 

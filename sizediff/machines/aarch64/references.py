@@ -19,19 +19,20 @@ from sizediff.model.facts import How
 class Class(IntEnum):
     """What the top ten bits of an instruction tell."""
 
-    OTHER = 0
-    COMPUTE = 1  # writes a general register
-    LOAD_PAIR = 2
-    ADD = 3  # of 12 bits
-    LOAD = 4  # into a general register, from an unsigned offset
-    ACCESS = 5  # any other load or store at an unsigned offset
-    ADR = 6
-    ADRP = 7
+    # From COMPUTE to LOAD, an instruction writes a general register. From ADD to ACCESS, it may complete an address.
+    COMPUTE = 0
+    LOAD_PAIR = 1
+    ADR = 2
+    ADRP = 3
+    ADD = 4  # of 12 bits
+    LOAD = 5  # into a general register, from an unsigned offset
+    ACCESS = 6  # any other load or store at an unsigned offset
+    OTHER = 7
     LITERAL = 8
-    CALL = 9
-    CALL_REGISTER = 10
-    CONDITIONAL = 11  # b.cond, cbz, cbnz
-    TEST_BIT = 12
+    CONDITIONAL = 9  # b.cond, cbz, cbnz
+    TEST_BIT = 10
+    CALL = 11
+    CALL_REGISTER = 12
     JUMP = 13
     LEAVE = 14  # br, ret, or data
 
@@ -79,7 +80,7 @@ _SAME_SYMBOL = 64
 
 @cache
 def _classes() -> Column:
-    table, tops = np.zeros(1024, np.uint8), np.arange(1024)
+    table, tops = np.full(1024, Class.OTHER, np.uint8), np.arange(1024)
     for pattern, kind in _PATTERNS:
         mask = int(pattern.replace("0", "1").replace("x", "0"), 2)
         table[tops & mask == int(pattern.replace("x", "0"), 2)] = kind
@@ -92,14 +93,15 @@ def instruction_starts(code: Code) -> Column:
 
 def references(code: Code) -> Iterator[Rows]:
     words = code.units(4)
-    classes = _classes()[words >> 22]
-    leaving = np.flatnonzero(classes == Class.LEAVE)
+    classes = _classes().take(code.units(2)[1::2] >> 6)
+    leaving = np.flatnonzero(classes == Class.LEAVE.value)
     classes[leaving[words[leaving] & _LINKS != 0]] = Class.CALL_REGISTER
-    classes[~code.is_kind(Kind.CODE, 4)] = Class.LEAVE
+    if (code.kinds != Kind.CODE).any():
+        classes[~code.is_kind(Kind.CODE, 4)] = Class.LEAVE
     flow = _flow(code, words, classes)
 
     def relative(kind: Class, low: int, count: int) -> tuple[Column, Column]:
-        index = np.flatnonzero(classes == kind)
+        index = np.flatnonzero(classes == kind.value)
         return 4 * index, 4 * (index + sign_extend(bits(words[index], low, count), count))
 
     yield code.relative_rows(*relative(Class.CALL, 0, 26), How.CALL, Field.A64_IMM26)
@@ -108,7 +110,7 @@ def references(code: Code) -> Iterator[Rows]:
         at, to = relative(kind, low, count)
         flow.add_branches(code, at // 4, to)
         yield code.relative_rows(at, to, How.JUMP, field)
-    near = np.flatnonzero(classes == Class.ADR)
+    near = np.flatnonzero(classes == Class.ADR.value)
     yield code.relative_rows(4 * near, 4 * near + _adr_distance(words[near]), How.ADDRESS, Field.A64_ADR)
     yield from _from_pages(code, words, classes, flow)
 
@@ -123,26 +125,25 @@ def _adr_distance(words: Column) -> Column:
 
 
 def _flow(code: Code, words: Column, classes: Column) -> Flow:
-    writing = (Class.COMPUTE, Class.LOAD_PAIR, Class.ADD, Class.LOAD, Class.ADR, Class.ADRP)
-    writes = np.isin(np.arange(len(Class)), writing).astype(np.uint32)[classes] << (words & 31)
-    pairs = np.flatnonzero(classes == Class.LOAD_PAIR)
+    low_bytes = words.astype(np.uint8)
+    writes = np.left_shift(classes <= Class.LOAD.value, low_bytes & 31, dtype=np.uint32)
+    pairs, leaving = np.flatnonzero(classes == Class.LOAD_PAIR.value), np.flatnonzero(classes >= Class.CALL.value)
     writes[pairs] |= np.uint32(1) << bits(words[pairs], 10, 5)
-    writes[(classes == Class.CALL) | (classes == Class.CALL_REGISTER)] = _CALLER_SAVED
-    writes[(classes >= Class.JUMP) | (words & _BRK_MASK == _BRK)] = ALL_REGISTERS
-    base = bits(words, 5, 5).astype(np.uint8)
-    base[(classes < Class.ADD) | (classes > Class.ACCESS)] = NO_REGISTER
-    flow = Flow.of(code, np.arange(0, 4 * len(words), 4), writes, base)
+    writes[leaving] = np.where(classes[leaving] < Class.JUMP.value, _CALLER_SAVED, ALL_REGISTERS)
+    completes_nothing = (classes < Class.ADD.value) | (classes > Class.ACCESS.value)
+    base = (words >> 5).astype(np.uint8) & 31 | completes_nothing * np.uint8(NO_REGISTER)
+    flow = Flow.of(code, np.arange(0, 4 * len(words), 4, dtype=np.int32), writes, base)
     moves = np.flatnonzero(words & _MOVE_MASK == _MOVE)
     flow.base[moves], flow.copies[moves] = bits(words[moves], 16, 5), words[moves] & 31
     return flow
 
 
 def _from_pages(code: Code, words: Column, classes: Column, flow: Flow) -> Iterator[Rows]:
-    pages = np.flatnonzero(classes == Class.ADRP)
+    pages = np.flatnonzero(classes == Class.ADRP.value)
     yield code.rows(4 * pages, pages, PART, Field.A64_ADR)
     uses = flow.follow(pages, words[pages] & 31)
     word, kind = words[uses.user], classes[uses.user]
-    scale = np.where(kind == Class.ADD, 0, np.where(word & _VECTOR_128_MASK == _VECTOR_128, 4, word >> 30))
+    scale = np.where(kind == Class.ADD.value, 0, np.where(word & _VECTOR_128_MASK == _VECTOR_128, 4, word >> 30))
     page = ((code.address + 4 * uses.maker) >> 12) + _adr_distance(words[uses.maker])
     to = (page << 12) + (bits(word, 10, 12) << scale)
     # Apple's linker drops an `adrp` that repeats the one before, so a register that no call keeps may serve several.

@@ -74,7 +74,8 @@ def _flow(code: Code, steps: Steps) -> Flow:
     writes[steps.stops] = ALL_REGISTERS
     base = np.where(steps.is_high | steps.adds_pc | steps.indexes, steps.register, NO_REGISTER).astype(np.uint8)
     flow = Flow.of(code, steps.at, writes, base)
-    flow.add_branches(code, steps.branches, steps.branch_targets)
+    order = np.argsort(steps.branches)
+    flow.add_branches(code, steps.branches[order], steps.branch_targets[order])
     return flow
 
 

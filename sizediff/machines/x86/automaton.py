@@ -12,9 +12,9 @@ import numpy as np
 from sizediff.machines.code import Code
 from sizediff.model.columns import Column
 
-_LANES = 6000
+_LANES = 12000
 _SHORTEST_LANE, _LONGEST_LANE = 40, 360
-_RUN_UP = 24  # bytes that a lane starts early by. Decoding from a wrong place soon falls into step
+_RUN_UP = 32  # bytes that a lane starts early by. Decoding from a wrong place soon falls into step
 _MAX_REPAIRS = 16  # only runs of one byte, which are not code, stay out of step for longer
 
 
@@ -195,9 +195,9 @@ def states_of(code: Code) -> Column:
         if not len(wrong):
             break
         first[wrong] = states[-1, wrong - 1]
-        cut = np.isin(cut_lane, wrong, kind="table")
+        cut = wrong[np.minimum(wrong.searchsorted(cut_lane), len(wrong) - 1)] == cut_lane
         states[:, wrong] = _run(steps, lanes[:, wrong], first[wrong], wrong.searchsorted(cut_lane[cut]), cut_step[cut])
-    return (states[:-1] >> 8).astype(np.uint8).T.ravel()[: code.size]
+    return states[:-1].astype("<u2", copy=False).view(np.uint8)[:, 1::2].T.ravel()[: code.size]
 
 
 def _run(steps: Column, lanes: Column, first: Column, cut_lane: Column, cut_step: Column) -> Column:

@@ -67,7 +67,7 @@ def operations(code: Code) -> Operations:
     constant, has_constant = _immediates(code, operands_end, machine.roles[states[np.minimum(operands_end, code.size)]])
     by_one = np.isin(opcode, _BY_ONE, kind="table")
     constant[by_one], has_constant[by_one] = 1, True
-    is_other = operation == Operation.OTHER
+    is_other = operation == Operation.OTHER.value
     constant[is_other] = opcode[is_other]
 
     lea = np.flatnonzero(opcode == _LEA)
@@ -87,6 +87,6 @@ def operations(code: Code) -> Operations:
 def _immediates(code: Code, at: Column, roles: Column) -> tuple[Column, Column]:
     constant, found = np.zeros(len(at), np.int64), np.zeros(len(at), bool)
     for role, kind in ((Role.IMM8, "i1"), (Role.IMM16, "i2"), (Role.IMM32, "i4"), (Role.IMM64, "i8")):
-        index = np.flatnonzero(roles == role)
+        index = np.flatnonzero(roles == role.value)
         constant[index], found[index] = code.numbers(kind, at[index]), True
     return constant, found

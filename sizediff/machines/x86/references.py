@@ -13,10 +13,11 @@ from sizediff.model.facts import How
 _GROUP_5, _CALL_THROUGH, _JUMP_THROUGH = 0xFF, 2, 4  # the opcode, and two values of ModRM's `reg`
 _ESP, _EBP, _EBX = 4, 5, 3
 _LONGEST = 15
-_PREFIXES = [0x2E, 0x3E, 0x66, 0x67, 0xF2, 0xF3, *range(0x40, 0x50)]
+_BYTES = np.arange(256)
+_IS_PREFIX = np.isin(_BYTES, [0x2E, 0x3E, 0x66, 0x67, 0xF2, 0xF3, *range(0x40, 0x50)])
 # The opcodes that a function may end in without running on: ret, jmp, call, traps, and what pads it.
-_ENDINGS = [0x00, 0x0F, 0x8D, 0x90, 0xC2, 0xC3, 0xCB, 0xCC, 0xCF, 0xE8, 0xE9, 0xEB, 0xF4, 0xFF]
-_CONDITIONAL_JUMPS = range(0x80, 0x90)  # after 0x0F
+_IS_ENDING = np.isin(_BYTES, [0x00, 0x0F, 0x8D, 0x90, 0xC2, 0xC3, 0xCB, 0xCC, 0xCF, 0xE8, 0xE9, 0xEB, 0xF4, 0xFF])
+_JCC = 0x80  # after 0x0F, plus the condition
 
 
 def instruction_starts(code: Code) -> Column:
@@ -25,13 +26,15 @@ def instruction_starts(code: Code) -> Column:
 
 def references(code: Code) -> Iterator[Rows]:
     machine, states = automaton(code.wide), states_of(code)
-    at = np.flatnonzero(states >= machine.first_state(Role.REL8))
+    first = machine.first_state(Role.REL8)
+    last = len(machine.roles) if code.absolute or not code.wide else machine.first_state(Role.ABSOLUTE)
+    at = np.flatnonzero(states - np.uint8(first) < last - first)
+    roles = machine.roles.take(states[at])
     if (code.kinds == Kind.DATA).any():
-        at = at[code.kind_at(at) == Kind.CODE]
-    roles = machine.roles[states[at]]
+        roles[np.repeat(code.kinds == Kind.DATA, np.diff(at.searchsorted(code.cuts)))] = Role.OTHER
 
     def places(*wanted: Role) -> Column:
-        return np.concatenate([at[roles == role] for role in wanted])
+        return np.concatenate([at[np.flatnonzero(roles == role.value)] for role in wanted])
 
     short, jumps, calls, plain = places(Role.REL8), places(Role.JUMP), places(Role.CALL), places(Role.RIP)
     yield code.relative_rows(short, short + 1 + code.numbers("i1", short), How.JUMP, Field.BYTE)
@@ -85,10 +88,10 @@ def _unfinished(code: Code, states: Column) -> Column:
     before = np.maximum(seams[:, None] - np.arange(1, _LONGEST + 1), 0)
     last = before[np.arange(len(seams)), (states[before] == 0).argmax(axis=1)]
     for _ in range(_LONGEST):
-        prefixed = np.isin(code.data[last], _PREFIXES, kind="table") & (last < seams - 1)
+        prefixed = _IS_PREFIX[code.data[last]] & (last < seams - 1)
         if not prefixed.any():
             break
         last = last + prefixed
-    conditional = (code.data[last] == 0x0F) & np.isin(code.data[last + 1], _CONDITIONAL_JUMPS)
-    unfinished: Column = seams[conditional | ~np.isin(code.data[last], _ENDINGS)]
+    conditional = (code.data[last] == 0x0F) & (code.data[last + 1] & 0xF0 == _JCC)
+    unfinished: Column = seams[conditional | ~_IS_ENDING[code.data[last]]]
     return unfinished

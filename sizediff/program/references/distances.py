@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sizediff.machines.code import Kind
-from sizediff.machines.rows import FIELD_OF_WIDTH, PART, Doubt, Field, Rows
+from sizediff.machines.rows import FIELD_OF_WIDTH, Doubt, Field, Rows
 from sizediff.model.columns import Column
 from sizediff.model.facts import How
 from sizediff.program.references.guesses import starts_text, without_thumb_bit
@@ -18,16 +18,16 @@ _LEAST_FAR_ENTRIES = 3
 
 
 def table_entries(layout: Layout, code: Rows, pointers: Rows, indirections: Indirections) -> Rows:
-    """`code` and `pointers` are the references known so far."""
+    """`code` and `pointers` are the references known so far. All are ordered by `where`."""
     tables = _Tables(layout, code, pointers)
     parts = [tables.jumps(tables.start, _ENTRY), tables.strings(), _relative_vtables(layout, indirections)]
     if layout.anchor:
         parts.append(tables.jumps(np.full(len(tables.start), layout.anchor), _ENTRY))
     if not layout.image.fixups.complete:
         parts.append(tables.jumps(np.zeros_like(tables.start), layout.image.pointer_size))
-    rows = Rows.join(parts)
-    rows = rows.take(np.unique(rows.where, return_index=True)[1])
-    return rows.take(~among(rows.where, pointers.where) & ~among(rows.where, code.where))
+    rows = Rows.join(parts).ordered()
+    is_first = np.append(True, rows.where[1:] != rows.where[:-1])[: len(rows)]
+    return rows.take(is_first & ~among(rows.where, pointers.where) & ~among(rows.where, code.where))
 
 
 class _Tables:
@@ -35,16 +35,19 @@ class _Tables:
 
     def __init__(self, layout: Layout, code: Rows, pointers: Rows) -> None:
         self.layout = layout
-        section = layout.sections.at(code.to)
-        constant = (section != NOWHERE) & ~(layout.writable | layout.linking | layout.unwind)[section]
-        uses = Rows.join((code.take(constant & (code.how == How.ADDRESS)), pointers.take(pointers.how == How.ADDRESS)))
-        taken = np.unique(uses.to)
+        constant = layout.in_sections(~(layout.writable | layout.linking | layout.unwind), code.to)
+        chosen = (
+            np.flatnonzero(constant & (code.how == How.ADDRESS.value)),
+            np.flatnonzero(pointers.how == How.ADDRESS.value),
+        )
+        self.user = np.concatenate((code.where[chosen[0]], pointers.where[chosen[1]]))
+        self.used = np.concatenate((code.to[chosen[0]], pointers.to[chosen[1]]))
+        taken = distinct(np.sort(self.used))
         limits = distinct(taken, layout.symbols.start, layout.symbol_ends, layout.stored_end, layout.sections.end)
         section = layout.sections.at(taken)
         possible = (section != NOWHERE) & ~layout.writable[section] & (layout.kind_at(taken) == Kind.DATA)
         self.start = taken[possible & (taken % _ENTRY == 0)]
         self.end = limits[limits.searchsorted(self.start, "right")]
-        self.uses = uses.take(among(uses.to, self.start) & (uses.how != PART))
 
     def _leading(self, origin: Column, width: int, fits: Callable[[Column, Column], Column]) -> tuple[Column, Rows]:
         """Each table's entries, up to the first whose target doesn't fit. Also gives the table of each."""
@@ -69,7 +72,8 @@ class _Tables:
         table, rows = self._leading(origin, width, lambda _, to: layout.kind_at(to) != Kind.DATA)
         rows.to = without_thumb_bit(layout, rows.to)
         functions = len(layout.bounds) + 1
-        users = self.start.searchsorted(self.uses.to) * functions + last_before(layout.bounds, self.uses.where)
+        uses = np.flatnonzero(among(self.used, distinct(self.start[table])))
+        users = self.start.searchsorted(self.used[uses]) * functions + last_before(layout.bounds, self.user[uses])
         leads_back = among(table * functions + last_before(layout.bounds, rows.to), np.sort(users))
         far = (np.abs(rows.to - origin[table]) >= _FAR) & (origin[table] == self.start[table])
         counts = [np.bincount(table[each], minlength=len(self.start)) for each in (leads_back, far)]

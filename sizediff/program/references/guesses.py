@@ -13,7 +13,7 @@ LEAST_ADDRESS, LEAST_PLAIN_ADDRESS = 0x100, 0x10000
 
 def plausible(layout: Layout, rows: Rows, indirect: Column) -> Column:
     """A mask of the rows to keep. `indirect` has the addresses of stubs and slots, ascending."""
-    keep: Column = rows.doubt == Doubt.NONE
+    keep: Column = rows.doubt == Doubt.NONE.value
     doubtful = np.flatnonzero(~keep)
     keep[doubtful] = _judge(layout, rows.take(doubtful), indirect)
     return keep
@@ -30,9 +30,10 @@ def _judge(layout: Layout, rows: Rows, indirect: Column) -> Column:
     is_data = ~is_code & (section != NOWHERE) & ~layout.linking[section] & ~layout.unwind[section]
     nameless_code = is_code & (symbol == NOWHERE) & right_mode & (layout.image.binary.coverage != "full")
     loose = (is_data | own | nameless_code) & ~_is_below(to, LEAST_PLAIN_ADDRESS)
+    loose |= is_data & (symbol != NOWHERE) & (rows.doubt == Doubt.NUMBER) & (layout.sections.start[:1] >= 0x1000).all()
     small = np.flatnonzero(is_data & ~loose & (symbol == NOWHERE) & ~_is_below(to, LEAST_ADDRESS))
     loose[small] = starts_text(layout, to[small])
-    kept: Column = exact | (loose & (rows.doubt != Doubt.OFFSET))
+    kept: Column = exact | (loose & (rows.doubt != Doubt.OFFSET.value))
     return kept
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sizediff.machines.rows import PART, Rows
+from sizediff.machines.rows import Rows
 from sizediff.model.columns import Column
 from sizediff.model.facts import How
 from sizediff.model.symbols import UNNAMED
-from sizediff.program.references.layout import NOWHERE, Layout, Ranges, among, distinct, last_before
+from sizediff.program.references.layout import NOWHERE, Layout, Ranges, among, last_before
 
-_THUNK = re.compile(r"__\w*?(?:Thunk|_thunk)_.|__.+_(?:veneer|from_thumb|from_arm)$")
+_THUNK = re.compile(r"__(?!Z)\w*?(?:Thunk|_thunk)_.|__.+_(?:veneer|from_thumb|from_arm)$")
 _ISLAND = re.compile(r"\.(?:island\d*|thunk\.\d+)$")
 _MOST_STUB_BYTES = 32
 _MAX_HOPS = 4
@@ -39,20 +39,23 @@ class Indirections:
         order = np.argsort(columns[0], kind="stable")
         return Indirections(*(column[order] for column in columns))
 
-    def at(self, addresses: Column) -> Column:
-        return Ranges(self.start, self.start + self.size).at(addresses)
+    def holding(self, addresses: Column) -> tuple[Column, Column]:
+        """The indexes of the addresses that lie in an indirection, and of those indirections."""
+        end = self.start + self.size
+        near = np.flatnonzero((addresses >= self.start[0]) & (addresses < end.max())) if len(self) else self.start
+        index = Ranges(self.start, end).at(addresses[near])
+        return near[index != NOWHERE], index[index != NOWHERE]
 
     def see_through(self, to: Column, name: Column) -> None:
         """Changes the targets that are indirections to what they lead to."""
-        index = np.where(name == 0, self.at(to), NOWHERE)
-        through = np.flatnonzero(index != NOWHERE)
-        to[through], name[through] = self.to[index[through]], self.name[index[through]]
+        through, index = self.holding(to)
+        through, index = through[name[through] == 0], index[name[through] == 0]
+        to[through], name[through] = self.to[index], self.name[index]
 
 
 def find_indirections(layout: Layout, code: Rows, pointers: Rows) -> Indirections:
     """From the references in code and in data, each ordered by `where`."""
-    section = layout.sections.at(pointers.where)
-    is_slot = layout.linking[section] & ~layout.executable[section]
+    is_slot = layout.in_sections(layout.linking & ~layout.executable, pointers.where)
     if layout.image.conventions.stubs_among_code:
         is_slot |= pointers.name != 0
     slots = pointers.take(is_slot)
@@ -69,12 +72,13 @@ def find_indirections(layout: Layout, code: Rows, pointers: Rows) -> Indirection
 
 def _stubs(layout: Layout, code: Rows, slots: Column) -> Indirections:
     """A stub starts where it is called, which may be some way before it names its slot, and ends at the next."""
-    in_stubs = code.take(layout.linking[layout.sections.at(code.where)])
-    uses = in_stubs.take(among(in_stubs.to, slots) & (in_stubs.how != PART))
+    holds_stubs = layout.linking & layout.executable
+    is_in_stub = layout.in_sections(holds_stubs, code.where)
+    in_stubs = code.take(is_in_stub)
+    uses = in_stubs.take(among(in_stubs.to, slots))
     uses = uses.take(np.append(uses.to[1:] != uses.to[:-1], True)[: len(uses)])
     section = layout.sections.at(uses.where)
-    callers = code.take(layout.linking[layout.sections.at(code.to)] & (code.how != PART))
-    entries = distinct(callers.to[~layout.linking[layout.sections.at(callers.where)]] & ~1)
+    entries = np.unique(code.to[layout.in_sections(holds_stubs, code.to) & ~is_in_stub]) & ~1
     following = uses.where.searchsorted(entries)
     entries, following = entries[following < len(uses)], following[following < len(uses)]
     lead = uses.where[following] - entries
@@ -95,10 +99,10 @@ def _stubs(layout: Layout, code: Rows, slots: Column) -> Indirections:
 def _import_thunks(layout: Layout, code: Rows, slots: Column) -> Indirections:
     """Nameless code that is called, and does nothing but jump through an import's slot."""
     lead, size = layout.machine.import_thunk if layout.machine else (0, 0)
-    jumps = code.take((code.how == How.JUMP) & among(code.to, slots))
+    jumps = code.take((code.how == How.JUMP.value) & among(code.to, slots))
     names = layout.image.symbols.names.take(layout.symbol_indexes)
     named = np.append(~names.equal_to(UNNAMED), False)[layout.symbols.at(jumps.where)]
-    jumps = jumps.take(among(jumps.where - lead, distinct(code.to[code.how != PART])) & ~named)
+    jumps = jumps.take(among(jumps.where - lead, np.unique(code.to)) & ~named)
     return Indirections.of(jumps.where - lead, size, jumps, is_code=True)
 
 
@@ -109,8 +113,8 @@ def _range_thunks(layout: Layout, code: Rows, pointers: Rows) -> Indirections:
     names = layout.image.symbols.names.take(layout.symbol_indexes[small])
     thunks = small[[bool(_THUNK.match(name) or _ISLAND.search(name[-20:])) for name in names]]
     within = Ranges(start[thunks], end[thunks])
-    rows = Rows.join(each.take(within.at(each.where) != NOWHERE) for each in (code, pointers)).ordered()
-    rows = rows.take((rows.how != PART) & (within.at(rows.to) != within.at(rows.where)))
+    rows = Rows.join(each.take(within.select(each.where)) for each in (code, pointers)).ordered()
+    rows = rows.take(within.at(rows.to) != within.at(rows.where))
     last = last_before(rows.where, within.end - 1)
     leads = (last >= 0) & (np.append(rows.where, 0)[last] >= within.start)
     return Indirections.of(within.start[leads], (within.end - within.start)[leads], rows.take(last[leads]), True)

@@ -17,6 +17,7 @@ NOWHERE = -1
 RUN_BYTES = 2 << 20  # worked on at a time
 _MAX_GAP = 4096  # between sections that are scanned together
 _LIMIT = (1 << 63) - (1 << 32)  # leaves room for a distance to be added
+_FEW_RANGES = 8
 _SAMPLE = 1 << 16
 _MARKS = {protocol.ARM: Kind.CODE, protocol.CODE: Kind.CODE, protocol.THUMB: Kind.THUMB, protocol.DATA: Kind.DATA}
 
@@ -36,6 +37,11 @@ class Ranges:
             return np.full(len(addresses), NOWHERE)
         index = last_before(self.start, addresses)
         return np.where(addresses - with_end < self.end[index], index, NOWHERE)
+
+    def select(self, ordered: Column) -> Column:
+        """The indexes of those of some ascending addresses that lie in a range."""
+        first = ordered.searchsorted(self.start)
+        return spread(first, np.maximum(ordered.searchsorted(self.end) - first, 0), 1)[1]
 
 
 def last_before(ordered: Column, values: Column) -> Column:
@@ -108,15 +114,27 @@ class Layout:
         self.symbols = Ranges(start, np.maximum.accumulate(self.symbol_ends))
         self.is_function = np.append(symbols.flags[self.symbol_indexes] & FUNCTION != 0, False)
 
+    def in_sections(self, chosen: Column, addresses: Column) -> Column:
+        """Whether each address lies in one of the sections of a mask, or in the padding between two of them."""
+        edges = np.flatnonzero(np.diff(np.concatenate(([False], chosen[:-1], [False]))))
+        if len(edges) > 2 * _FEW_RANGES:
+            looked_up: Column = chosen[self.sections.at(addresses)]
+            return looked_up
+        inside = np.zeros(len(addresses), bool)
+        for first, last in edges.reshape(-1, 2).tolist():
+            inside |= (addresses >= self.sections.start[first]) & (addresses < self.sections.end[last - 1])
+        return inside
+
     def read(self, start: int, size: int, only_code: bool = False) -> Column:
         """Zeros where nothing is stored, and in place of an object's addends."""
         data = np.zeros(size, np.uint8)
+        read = self.image.read_without_addends if self.image.binary.relocatable else self.image.read
         first, last = self.sections.end.searchsorted(start, "right"), self.sections.start.searchsorted(start + size)
         for place in range(first, last):
             base = int(self.sections.start[place])
             low, high = max(start, base), min(start + size, int(self.stored_end[place]))
             if low < high and (self.executable[place] or not only_code):
-                stored = self.image.read_without_addends(Span(self.indexes[place], low - base, high - low))
+                stored = read(Span(self.indexes[place], low - base, high - low))
                 data[low - start : high - start] = np.frombuffer(stored, np.uint8)
         return data
 
@@ -187,9 +205,15 @@ class Layout:
                     kinds[place] = self.machine.guess_kind(sample)
         return kinds
 
-    def kind_at(self, addresses: Column) -> Column:
+    @cached_property
+    def _kind_changes(self) -> tuple[Column, Column]:
         cuts, kinds = self.pieces
-        found: Column = np.append(kinds, np.uint8(Kind.DATA))[last_before(cuts, addresses)]
+        changes = np.flatnonzero(np.diff(kinds, prepend=np.uint8(Kind.DATA)))
+        return cuts[changes], np.append(kinds[changes], np.uint8(Kind.DATA))
+
+    def kind_at(self, addresses: Column) -> Column:
+        cuts, kinds = self._kind_changes
+        found: Column = kinds[last_before(cuts, addresses)]
         return found
 
     def code_runs(self) -> Iterator[Code]:

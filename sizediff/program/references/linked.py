@@ -3,45 +3,55 @@
 import numpy as np
 
 from sizediff.machines.code import Kind
-from sizediff.machines.rows import PART, Doubt, Rows
+from sizediff.machines.rows import PART, Doubt, Parts, Rows
 from sizediff.model.facts import How
 from sizediff.program.references.distances import table_entries
 from sizediff.program.references.guesses import plausible, without_thumb_bit
 from sizediff.program.references.indirections import Indirections, find_indirections
-from sizediff.program.references.layout import NOWHERE, Layout, among
+from sizediff.program.references.layout import Layout, Ranges, among
 from sizediff.program.references.pointers import fixed_pointers, guessed_pointers
 
 
-def linked_references(layout: Layout) -> tuple[Rows, Indirections]:
-    code = _code_rows(layout)
-    pointers = _pointer_rows(layout, code)
-    indirections = find_indirections(layout, code, pointers)
-    indirections.to[:] = np.where(indirections.name, indirections.to, without_thumb_bit(layout, indirections.to))
-    code = code.take(plausible(layout, code, indirections.start))
-    pointers = pointers.take(plausible(layout, pointers, indirections.start))
-    entries = table_entries(layout, code, pointers, indirections)
-    rows = Rows.join((code, pointers, entries))
-    del code
-    rows = rows.take((indirections.at(rows.where) == NOWHERE) & ~layout.linking[layout.sections.at(rows.where)])
-    rows.to = np.where(rows.name, rows.to, without_thumb_bit(layout, rows.to))
+def linked_references(layout: Layout) -> tuple[Rows, Parts, Indirections]:
+    rows, parts, doubtful_parts = _code_rows(layout)
+    pointers = _pointer_rows(layout, rows)
+    indirections = find_indirections(layout, rows, pointers)
+    indirections.to = np.where(indirections.name, indirections.to, without_thumb_bit(layout, indirections.to))
+    if len(doubtful_parts):
+        doubtful_parts.keep(plausible(layout, doubtful_parts, indirections.start))
+        parts = Parts.join((parts, Parts(doubtful_parts.where, doubtful_parts.field)))
+    for each in (rows, pointers):
+        is_own = plausible(layout, each, indirections.start) & ~layout.in_sections(layout.linking, each.where)
+        is_own[Ranges(indirections.start, indirections.start + indirections.size).select(each.where)] = False
+        each.keep(is_own)
+    pointers.extend(table_entries(layout, rows, pointers, indirections))
+    rows.extend(pointers)
+    if (addresses := without_thumb_bit(layout, rows.to)) is not rows.to:
+        rows.to = np.where(rows.name, rows.to, addresses)
     indirections.see_through(rows.to, rows.name)
-    _settle_how(layout, rows)
-    return rows.ordered(), indirections
+    # A call through a variable only reads that variable.
+    rows.how[(rows.how <= How.JUMP.value) & (rows.name == 0) & ~layout.in_sections(layout.executable, rows.to)] = (
+        How.ADDRESS
+    )
+    return rows, parts, indirections
 
 
-def _code_rows(layout: Layout) -> Rows:
-    if not layout.machine or not len(layout.sections):
-        return Rows.join(())
-    fixups, parts = layout.image.fixups, []
-    low, high = layout.sections.start[0], layout.sections.end[-1]
-    for code in layout.code_runs():
+def _code_rows(layout: Layout) -> tuple[Rows, Parts, Rows]:
+    """The whole references, the parts of addresses, and those parts that may be of mere numbers."""
+    fixups, wholes, parts, doubtful = layout.image.fixups, [], [], []
+    for code in layout.code_runs() if layout.machine else ():
+        assert layout.machine
         rows = Rows.join(layout.machine.references(code))
-        rows = rows.take((rows.how == PART) & (rows.doubt == Doubt.NONE) | (rows.to >= low) & (rows.to <= high))
+        in_image = (rows.to >= layout.sections.start[0]) & (rows.to <= layout.sections.end[-1])
         if code.absolute and fixups.complete:  # so the loader knows which numbers are addresses
             rows.doubt[among(rows.where, fixups.address)] = Doubt.NONE
-            rows = rows.take((rows.doubt == Doubt.NONE) | layout.machine.splits_addresses)
-        parts.append(rows.ordered())
-    return Rows.join(parts)
+            in_image &= (rows.doubt == Doubt.NONE.value) | layout.machine.splits_addresses
+        is_part, is_sure = rows.how == PART, rows.doubt == Doubt.NONE.value
+        parts.append(Parts(rows.where[is_part & is_sure], rows.field[is_part & is_sure]))
+        doubtful.append(rows.take(is_part & ~is_sure & in_image))
+        chosen = np.flatnonzero(in_image & ~is_part)
+        wholes.append(rows.take(chosen[np.argsort(rows.where[chosen], kind="stable")]))
+    return Rows.join(wholes).ordered(), Parts.join(parts), Rows.join(doubtful)
 
 
 def _pointer_rows(layout: Layout, code: Rows) -> Rows:
@@ -51,14 +61,10 @@ def _pointer_rows(layout: Layout, code: Rows) -> Rows:
     if not fixups.complete:
         parts += [rows.take(~among(rows.where, fixups.address)) for rows in guessed_pointers(layout)]
     rows = Rows.join(parts).ordered()
-    rows = rows.take(~among(rows.where, code.where[code.doubt != Doubt.OFFSET]))
+    if not layout.in_sections(layout.executable, rows.where).any():
+        return rows
+    rows.keep(~among(rows.where, code.where[code.doubt != Doubt.OFFSET.value]))
     in_function = layout.is_function[layout.symbols.at(rows.where)] | (layout.kind_at(rows.where) != Kind.DATA)
     rows.how[in_function] = How.ADDRESS
-    rows.doubt[in_function & (rows.doubt == Doubt.WORD)] = Doubt.NUMBER
+    rows.doubt[in_function & (rows.doubt == Doubt.WORD.value)] = Doubt.NUMBER
     return rows
-
-
-def _settle_how(layout: Layout, rows: Rows) -> None:
-    """A call through a variable only reads that variable."""
-    transfers = np.flatnonzero((rows.how <= How.JUMP) & (rows.name == 0))
-    rows.how[transfers[~layout.executable[layout.sections.at(rows.to[transfers])]]] = How.ADDRESS

@@ -30,9 +30,30 @@ class _Entry(NamedTuple):
     is_named: bool  # so that its addend is no guide to which symbol is meant
 
 
+class Definitions:
+    """What a name that one member leaves undefined means. As for a linker, the first that is not weak wins."""
+
+    def __init__(self, layout: Layout) -> None:
+        symbols = layout.image.symbols
+        chosen = np.flatnonzero(symbols.flags & LOCAL == 0)
+        chosen = chosen[np.argsort(symbols.flags[chosen] & WEAK, kind="stable")][::-1]
+        places = zip(symbols.section[chosen].tolist(), symbols.offset[chosen].tolist(), strict=True)
+        addresses = (layout.image.addresses[section] + offset for section, offset in places)
+        self._addresses = (
+            dict(zip(symbols.names.take(chosen), addresses, strict=True)) if layout.image.binary.relocatable else {}
+        )
+        self.imports = {"": 0}
+
+    def find(self, name: str) -> tuple[int, int]:
+        """Its address and 0, or else 0 and its number among the imports."""
+        name = name.removeprefix("__imp_")
+        address = self._addresses.get(name, 0)
+        return address, 0 if address else self.imports.setdefault(name, len(self.imports))
+
+
 def object_references(layout: Layout) -> tuple[Rows, list[str]]:
-    names = {"": 0}
-    table = np.array(list(_entries(layout, names)), np.int64).reshape(-1, len(_Entry._fields))
+    definitions = Definitions(layout)
+    table = np.array(list(_entries(layout, definitions)), np.int64).reshape(-1, len(_Entry._fields))
     where, symbol, addend, name, field, is_call, is_relative, is_named = table.T
     section = layout.sections.at(where)
     in_code = layout.executable[section] & ~(among_variables := _in_variable(layout, where))
@@ -49,7 +70,7 @@ def object_references(layout: Layout) -> tuple[Rows, list[str]]:
     rows = Rows.join((rows, rest))
     rows.to = np.where(rows.name, rows.to, without_thumb_bit(layout, rows.to))
     inner = (last_before(layout.bounds, rows.to) == last_before(layout.bounds, rows.where)) & (rows.name == 0)
-    return rows.take(~inner | (rows.how != How.JUMP)).ordered(), list(names)
+    return rows.take(~inner | (rows.how != How.JUMP)).ordered(), list(definitions.imports)
 
 
 def _in_variable(layout: Layout, addresses: Column) -> Column:
@@ -57,8 +78,8 @@ def _in_variable(layout: Layout, addresses: Column) -> Column:
     return inside
 
 
-def _entries(layout: Layout, names: dict[str, int]) -> Iterator[_Entry]:
-    image, definitions = layout.image, _definitions(layout)
+def _entries(layout: Layout, definitions: Definitions) -> Iterator[_Entry]:
+    image = layout.image
     for index in layout.indexes:
         sections = image.members[image.sections[index].member]
         for each in image.relocations(index):
@@ -70,23 +91,11 @@ def _entries(layout: Layout, names: dict[str, int]) -> Iterator[_Entry]:
             elif not name:
                 continue
             else:
-                name = name if name.startswith("?") else name.removeprefix("__imp_")
-                address = definitions.get(name, 0)
-                number = 0 if address else names.setdefault(name, len(names))
+                address, number = definitions.find(name)
             if 0 <= each.offset < image.sections[index].size:
                 where, field = image.addresses[index] + each.offset, FIELD_OF_WIDTH.get(each.width, Field.NONE)
                 is_named = bool(name) and not name.startswith(LABELS)
                 yield _Entry(where, signed(address), each.addend, number, field, each.call, each.relative, is_named)
-
-
-def _definitions(layout: Layout) -> dict[str, int]:
-    """What a name means in another member. As for a linker, the first that is not weak comes first."""
-    symbols = layout.image.symbols
-    chosen = np.flatnonzero(symbols.flags & LOCAL == 0)
-    chosen = chosen[np.argsort(symbols.flags[chosen] & WEAK, kind="stable")][::-1]
-    places = zip(symbols.section[chosen].tolist(), symbols.offset[chosen].tolist(), strict=True)
-    addresses = (layout.image.addresses[section] + offset for section, offset in places)
-    return dict(zip(symbols.names.take(chosen), addresses, strict=True))
 
 
 def _add_what_code_shows(layout: Layout, rows: Rows, is_relative: Column) -> Rows:

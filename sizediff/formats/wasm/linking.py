@@ -1,0 +1,38 @@
+"""The symbol table that a WebAssembly object holds for its linker. Names follow the tool conventions' Linking.md."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sizediff.formats.wasm.file import WasmFile
+
+_SYMBOL_TABLE = 8
+SYMTAB_FUNCTION, SYMTAB_DATA, _SYMTAB_SECTION, _SYMTAB_LAST = 0, 1, 3, 5
+BINDING_WEAK, BINDING_LOCAL, UNDEFINED, _EXPLICIT_NAME, ABSOLUTE = 0x1, 0x2, 0x10, 0x40, 0x200
+
+
+class Symbol(NamedTuple):
+    kind: int
+    flags: int
+    name: str  # empty for an import that goes by the name that it is imported by
+    number: int  # a function's index, or data's segment
+    offset: int = 0
+    size: int = 0
+
+
+def symbol_table(file: WasmFile) -> Iterator[Symbol]:
+    cursor = file.cursor("linking")
+    if cursor and cursor.number() != 2:
+        raise cursor.damaged()
+    for table in (table for kind, table in cursor.subsections() if kind == _SYMBOL_TABLE):
+        for _ in table.entries():
+            kind, flags = table.byte(), table.number()
+            if kind > _SYMTAB_LAST:
+                raise table.damaged()
+            if kind != SYMTAB_DATA:
+                index = table.number()
+                has_name = kind != _SYMTAB_SECTION and (not flags & UNDEFINED or flags & _EXPLICIT_NAME)
+                yield Symbol(kind, flags, table.name() if has_name else "", index)
+            elif flags & UNDEFINED:
+                yield Symbol(kind, flags, table.name(), 0)
+            else:
+                yield Symbol(kind, flags, table.name(), table.number(), table.number(), table.number())

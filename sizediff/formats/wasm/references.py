@@ -1,0 +1,139 @@
+"""What a linked WebAssembly module refers to.
+
+A call names its function. An address is a plain number, and so is a function's place in the table that element
+segments fill. A linker pads those that it writes into code to five bytes, which tells them from other numbers.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from sizediff.formats.relocations import Listed
+from sizediff.formats.wasm.file import Cursor, Origin, WasmFile
+from sizediff.machines.wasm import instructions
+from sizediff.model.columns import Column
+from sizediff.model.facts import How
+
+CALLS = {instructions.CALL: How.CALL, instructions.RETURN_CALL: How.JUMP, instructions.REF_FUNC: How.ADDRESS}
+_CONSTANTS = (instructions.I32_CONST, instructions.I64_CONST)
+_NUMBERS = frozenset([*_CONSTANTS, *instructions.ACCESSES])
+_PADDED, _LEAST_UNPADDED = 5, 1 << 27  # a number from there on needs its five bytes
+_LEAST_ADDRESS = 1024  # where linkers start the data
+_MOST_ADDRESS = 1 << 48
+_NOT_ACTIVE, _EXPLICIT, _EXPRESSIONS = 1, 2, 4  # the flags of an element segment
+_REFERENCE_TYPES = (0x63, 0x64)
+_NEIGHBOURS = (-2, -1, 1, 2)
+
+
+def to_function(file: WasmFile, place: Listed, index: int) -> Listed:
+    names = file.imports.functions
+    if index < len(names):
+        return place._replace(name=names[index])
+    if index - len(names) >= len(file.bodies):
+        raise file.source.damaged("it refers to a function that doesn't exist")
+    return place._replace(to_section=file.find("CODE"), to_offset=file.bodies[index - len(names)].offset)
+
+
+class ModuleReferences:
+    def __init__(self, file: WasmFile) -> None:
+        self.file, self.code, self.data = file, file.find("CODE") or 0, file.find("DATA") or 0
+        self.table_base, self.table = _function_table(file.cursor("ELEM"))
+        placed = [(at, segment) for at, segment in zip(file.origins, file.segments, strict=True) if at]
+        self.memory_base = placed[0][0].base if placed else None
+        rows = sorted((at.offset, *segment) for at, segment in placed if at.offset < _MOST_ADDRESS)
+        self.starts, self.stored_at, self.sizes = np.array(rows or [(0, 0, 0)], np.int64).T
+        self.untaken = set(self.table) - {0}
+        self.holders: defaultdict[int, list[Listed]] = defaultdict(list)  # of each number that could be in the table
+
+    def __iter__(self) -> Iterator[Listed]:
+        data, padded = self.file.cursor("CODE").data, False
+        numbers: list[tuple[Listed, Origin, bool]] = []
+        for body in self.file.bodies:
+            base = None
+            for _, opcode, value, at, size in instructions.walk(data, body.offset, sum(body)):
+                if opcode in CALLS:
+                    padded |= size == _PADDED
+                    yield to_function(self.file, Listed(self.code, at, size, CALLS[opcode]), value)
+                elif opcode in _NUMBERS and (size >= _PADDED or value >= _LEAST_ADDRESS or value in self.untaken):
+                    place = Listed(self.code, at, size, How.ADDRESS)
+                    numbers.append((place, Origin(base, min(value, _MOST_ADDRESS)), opcode in _CONSTANTS))
+                adds_base = opcode == instructions.GLOBAL_GET and value in (self.table_base, self.memory_base)
+                base = value if adds_base else None
+        padded |= any(place.size == _PADDED and number.offset < _LEAST_UNPADDED for place, number, _ in numbers)
+        yield from self._in_code([each for each in numbers if each[0].size >= _PADDED or not padded], padded)
+        yield from self._in_data()
+        # So small a number counts only if nothing else could hold the function's address.
+        for index in sorted(self.untaken):
+            if len(self.holders[index]) == 1:
+                yield to_function(self.file, self.holders[index][0], self.table[index])
+
+    def _stored(self, addresses: Column) -> Column:
+        """Offsets in the data section, or -1."""
+        segment = np.maximum(self.starts.searchsorted(addresses, "right") - 1, 0)
+        within = addresses - self.starts[segment]
+        return np.where((within >= 0) & (within < self.sizes[segment]), self.stored_at[segment] + within, -1)
+
+    def _in_code(self, numbers: list[tuple[Listed, Origin, bool]], padded: bool) -> Iterator[Listed]:
+        stored = self._stored(np.array([number.offset for _, number, _ in numbers], np.int64)).tolist()
+        for (place, (base, value), is_constant), offset in zip(numbers, stored, strict=True):
+            in_table = is_constant and base == self.table_base and value in self.table
+            if offset >= 0 and base == self.memory_base and (padded or value >= _LEAST_ADDRESS):
+                yield place._replace(to_section=self.data, to_offset=offset, guessed=not padded)
+            elif in_table and padded:
+                self.untaken.discard(value)
+                yield to_function(self.file, place, self.table[value])
+            elif in_table:
+                self.holders[value].append(place._replace(guessed=True))
+            elif padded and value < _LEAST_UNPADDED:  # in zero-filled memory, which the file leaves out
+                yield place
+
+    def _in_data(self) -> Iterator[Listed]:
+        width, data = 8 if self.file.imports.wide else 4, self.file.cursor("DATA").data
+        wanted, settled = np.array(sorted(self.untaken), np.int64), set()
+        for start, stored_at, size in zip(
+            self.starts.tolist(), self.stored_at.tolist(), self.sizes.tolist(), strict=True
+        ):
+            skipped = -start % width
+            if size < skipped + width:
+                continue
+            words = np.frombuffer(data, f"<i{width}", (size - skipped) // width, stored_at + skipped).astype(np.int64)
+            offsets = self._stored(np.where(words >= _LEAST_ADDRESS, words, -1))
+            is_index = np.isin(words, wanted)
+            beside = _beside_pointers(words, offsets >= 0, is_index)
+            for index in np.flatnonzero((offsets >= 0) | is_index).tolist():
+                place = Listed(self.data, stored_at + skipped + width * index, width, How.POINTER, guessed=True)
+                if offsets[index] >= 0:
+                    yield place._replace(to_section=self.data, to_offset=int(offsets[index]))
+                elif beside[index]:
+                    settled.add(int(words[index]))
+                    yield to_function(self.file, place, self.table[int(words[index])])
+                else:
+                    self.holders[int(words[index])].append(place)
+        self.untaken -= settled
+
+
+def _beside_pointers(words: Column, is_address: Column, is_index: Column) -> Column:
+    """Whether each word is near an address, or in a run of indexes: a linker numbers functions as it meets them."""
+    padded = np.pad(is_address, 2)
+    beside: Column = np.any([padded[2 + step : 2 + step + len(words)] for step in _NEIGHBOURS], axis=0)
+    follows = is_index[1:] & is_index[:-1] & (words[1:] == words[:-1] + 1)
+    beside[1:] |= follows
+    beside[:-1] |= follows
+    return beside
+
+
+def _function_table(cursor: Cursor) -> tuple[int | None, dict[int, int]]:
+    """The global that its places count from, if any, and the function at each place."""
+    base, table = None, {}
+    for _ in cursor.entries():
+        flags = cursor.number()
+        number = cursor.number() if flags & (_NOT_ACTIVE | _EXPLICIT) == _EXPLICIT else 0
+        origin = None if flags & _NOT_ACTIVE else cursor.origin()
+        if flags & (_NOT_ACTIVE | _EXPLICIT) and cursor.byte() in _REFERENCE_TYPES:
+            cursor.number()
+        for place in cursor.entries():
+            function = cursor.function_constant() if flags & _EXPRESSIONS else cursor.number()
+            if origin and not number and function is not None and origin.offset < _MOST_ADDRESS:
+                base, table[origin.offset + place] = origin.base, function
+    return base, table

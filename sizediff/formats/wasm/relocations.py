@@ -1,0 +1,52 @@
+"""What a WebAssembly object refers to. The types of relocation follow the tool conventions' Linking.md."""
+
+from collections.abc import Iterator
+
+from sizediff.formats.relocations import Listed, signed
+from sizediff.formats.wasm import linking
+from sizediff.formats.wasm.file import Cursor, WasmFile
+from sizediff.formats.wasm.references import CALLS, to_function
+from sizediff.model.facts import How
+
+_FUNCTION_INDEX_LEB, _TYPE_INDEX_LEB = 0, 6
+_WORDS, _DOUBLE_WORDS = (2, 5, 8, 9, 13, 23, 26), (14, 15, 16, 17, 18, 19, 22, 24, 25)  # the others fill 5 bytes
+_WITH_ADDEND = (3, 4, 5, 8, 9, 11, 14, 15, 16, 17, 21, 22, 23, 25)
+
+
+def object_references(file: WasmFile) -> Iterator[Listed]:
+    symbols, instructions = list(linking.symbol_table(file)), file.cursor("CODE").data
+    for name, usual in (("CODE", How.ADDRESS), ("DATA", How.POINTER)):
+        section = file.find(name) or 0
+        for kind, offset, index, addend in _entries(file.cursor(f"reloc.{name}")):
+            is_call = kind == _FUNCTION_INDEX_LEB and 0 < offset <= len(instructions)
+            how = CALLS.get(instructions[offset - 1], usual) if is_call else usual
+            place = Listed(section, offset, 4 if kind in _WORDS else 8 if kind in _DOUBLE_WORDS else 5, how)
+            if kind == _TYPE_INDEX_LEB:
+                yield place
+            elif index < len(symbols):
+                yield _to_symbol(file, place, symbols[index], addend)
+            else:
+                raise file.source.damaged("a relocation names a symbol that doesn't exist")
+
+
+def _to_symbol(file: WasmFile, place: Listed, symbol: linking.Symbol, addend: int) -> Listed:
+    if symbol.kind not in (linking.SYMTAB_FUNCTION, linking.SYMTAB_DATA):
+        return place
+    if symbol.flags & linking.UNDEFINED and symbol.name:
+        return place._replace(name=symbol.name, to_offset=addend)
+    if symbol.kind == linking.SYMTAB_FUNCTION:
+        return to_function(file, place, symbol.number)
+    if symbol.number >= len(file.segments) or symbol.offset > file.segments[symbol.number].size:
+        return place
+    start = file.segments[symbol.number].offset + symbol.offset
+    return place._replace(to_section=file.find("DATA"), to_offset=start + addend)
+
+
+def _entries(cursor: Cursor) -> Iterator[tuple[int, int, int, int]]:
+    """The type, the offset, the symbol's index and the addend."""
+    if cursor:
+        cursor.number()  # the section that they apply to
+        for _ in cursor.entries():
+            kind, offset, index, start = cursor.byte(), cursor.number(), cursor.number(), cursor.at
+            addend = signed(cursor.number(), min(7 * (cursor.at - start), 48)) if kind in _WITH_ADDEND else 0
+            yield kind, offset, index, addend
