@@ -94,6 +94,7 @@ class Declared:
     function_starts: Positions = field(default_factory=Positions)  # one without a symbol becomes an unnamed function
     boundaries: Positions = field(default_factory=Positions)  # they end an inferred size, and start nothing
     has_locals: bool = True
+    members_without_locals: dict[int, "Declared"] = field(default_factory=dict)  # by index; they may be stripped
     states_sizes: bool = False  # then nothing but its neighbours bounds a function without one
     name_prefix: str = ""
     relocatable: bool = False

@@ -1,12 +1,14 @@
 """Notices a symbol table that has lost names, since nothing in a file says so."""
 
 import re
+from contextlib import nullcontext
 
 import numpy as np
 
 from sizediff.formats.declared import Declared
-from sizediff.formats.source import Source
-from sizediff.model.binary import Binary, Coverage, Notice, Section
+from sizediff.formats.source import Source, open_source
+from sizediff.loading.sizing import size_symbols
+from sizediff.model.binary import Binary, Coverage, Member, Notice, Section
 from sizediff.model.symbols import FUNCTION, UNNAMED, Symbols
 
 # Start-up objects hold nameless fragments that the linker joins into one function.
@@ -47,6 +49,26 @@ def judge_coverage(declared: Declared, symbols: Symbols, source: Source) -> Cove
     ):
         return "partial"  # as after `strip -x`
     return declared.coverage
+
+
+def has_stripped_member(declared: Declared, source: Source) -> bool:
+    suspects = declared.members_without_locals.items()
+    return any(_is_stripped(part, declared.members[number], source) for number, part in suspects)
+
+
+def _is_stripped(part: Declared, member: Member, archive: Source) -> bool:
+    """A member is judged as it would be alone."""
+    code = sum(section.size for section in part.sections if section.total == "code")
+    if not code or _is_one_function(part, code):
+        return False
+    with nullcontext(archive) if member.path == archive.path else open_source(member.path) as file:
+        contents = file.part(member.offset - file.start, member.size, "a member")
+        return judge_coverage(part, size_symbols(part), contents) != "full"
+
+
+def _is_one_function(part: Declared, code: int) -> bool:
+    """As are most members of a C library, which has thousands."""
+    return bool((part.symbols.size[part.symbols.flags & FUNCTION != 0] == code).any())
 
 
 def _has_nameless_code(declared: Declared, symbols: Symbols, source: Source) -> bool:

@@ -5,7 +5,7 @@ from sizediff.formats.debug_files import MissingSliceError
 from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE
 from sizediff.formats.source import Source
 from sizediff.loading.accounting import account
-from sizediff.loading.coverage import judge_coverage
+from sizediff.loading.coverage import has_stripped_member, judge_coverage
 from sizediff.loading.sizing import size_symbols
 from sizediff.loading.universal import join_slices
 from sizediff.model.binary import Binary, Member
@@ -47,6 +47,8 @@ def _load_thin(source: Source, debug: str | None) -> Binary:
             bounded |= declared.symbols.flags & FUNCTION != 0
         declared.symbols = declared.symbols.where(bounded)
         symbols = size_symbols(declared)
+    elif coverage == "full" and has_stripped_member(declared, source):
+        coverage = "partial"
     return Binary(
         path=source.path,
         format=declared.format,

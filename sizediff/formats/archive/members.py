@@ -116,6 +116,8 @@ def _join(whole: Declared, objects: list[_Object]) -> None:
         for section in part.sections:
             section.member = number
         whole.members.append(member)
+        if not part.has_locals:
+            whole.members_without_locals[number] = part
         whole.sections += part.sections
         whole.tables += [table._replace(member=number) for table in part.tables]
         ids = [files.setdefault(name, len(files)) for name in part.symbols.files]
