@@ -1,7 +1,5 @@
 """One side of a comparison: its facts, asked by subject."""
 
-from collections import Counter
-from collections.abc import Iterator
 from functools import cache, cached_property
 
 import numpy as np
@@ -11,68 +9,86 @@ from sizediff.model.columns import Column, order_of
 from sizediff.model.facts import NOBODY, Facts, How, NodeKind, Site
 
 
+class Links:
+    """Some of a build's references, summed by the subjects at their ends."""
+
+    def __init__(self, source: Column, target: Column, amount: Column, count: int) -> None:
+        outer = source != target
+        self.keys, at = np.unique(source[outer].astype(np.int64) * count + target[outer], return_inverse=True)
+        self.amounts = np.bincount(at, amount[outer], len(self.keys)).astype(np.int64)
+        sources, targets = np.divmod(self.keys, max(count, 1))
+        self._bounds = np.append(0, np.cumsum(np.bincount(sources, minlength=count))).data
+        self._targets = targets.astype(np.int32)
+        self.of = cache(self._of)
+
+    def _of(self, subject: int) -> dict[int, int]:
+        own = slice(self._bounds[subject], self._bounds[subject + 1])
+        return dict(zip(self._targets[own].tolist(), self.amounts[own].tolist(), strict=True))
+
+
 class Build:
     """A subject stays itself from one build to the next: a row, an import, a string. It may be several nodes."""
 
     def __init__(self, facts: Facts, subject: Column, count: int) -> None:
         self.facts, self.binary, self.nodes = facts, facts.binary, facts.nodes
         self.subject = subject  # of each node
-        self._order = order_of(subject)
-        self._bounds = np.append(0, np.cumsum(np.bincount(subject, minlength=count)))
-        self.has: Column = np.diff(self._bounds) > 0
+        bounds = np.append(0, np.cumsum(np.bincount(subject, minlength=count)))
+        self.has: Column = np.diff(bounds) > 0
         self.sizes: Column = np.bincount(subject, self.nodes.size, count).astype(np.int64)
-        self.calls = cache(self._calls)
+        self._order, self._bounds = order_of(subject).data, bounds.data  # these index faster, one at a time
 
     def nodes_of(self, subject: int) -> list[int]:
-        nodes: list[int] = self._order[self._bounds[subject] : self._bounds[subject + 1]].tolist()
-        return nodes
+        return self._order[self._bounds[subject] : self._bounds[subject + 1]].tolist()
 
     def first_node(self, subject: int) -> int:
-        return int(self._order[self._bounds[subject]])
+        return self._order[self._bounds[subject]]
 
     def symbols_of(self, subject: int) -> list[int]:
         """One for each of its nodes that has a name."""
-        symbols = (int(self.nodes.symbol[node]) for node in self.nodes_of(subject))
+        symbols = (self.nodes.symbol.item(node) for node in self.nodes_of(subject))
         return [symbol for symbol in symbols if symbol != NOBODY]
 
     def size(self, subject: int) -> int:
-        return int(self.sizes[subject])
+        return int(self.sizes.item(subject))
 
     def section(self, subject: int) -> Section:
-        return self.binary.sections[int(self.nodes.section[self.first_node(subject)])]
+        return self.binary.sections[int(self.nodes.section.item(self.first_node(subject)))]
 
     def source(self, subject: int) -> Site | None:
+        if not self.facts.debug.available:
+            return None
         return next(filter(None, map(self.facts.debug.source, self.symbols_of(subject))), None)
+
+    def mask(self, subjects: list[int]) -> Column:
+        """Over the nodes."""
+        chosen = np.zeros(len(self.has), bool)
+        chosen[subjects] = True
+        mask: Column = chosen[self.subject]
+        return mask
 
     def operations(self, subjects: list[int]) -> dict[int, Column]:
         """For each function, its pieces' rows of `Facts.operations`, summed."""
-        nodes = np.flatnonzero(np.isin(self.subject, subjects) & (self.nodes.kind == NodeKind.FUNCTION))
-        found, at = np.unique(self.subject[nodes], return_inverse=True)
-        rows = self.facts.operations(nodes)
-        sums = np.zeros((len(found), rows.shape[1]), np.uint8)
-        np.add.at(sums, at, rows)
+        nodes = np.flatnonzero(self.mask(subjects) & (self.nodes.kind == NodeKind.FUNCTION))
+        nodes = nodes[order_of(self.subject[nodes])]
+        found, firsts = np.unique(self.subject[nodes], return_index=True)
+        if not len(nodes):
+            return {}
+        sums = np.add.reduceat(self.facts.operations(nodes), firsts, dtype=np.uint8)
         return dict(zip(found.tolist(), sums, strict=True))
 
+    def links(self, chosen: Column, amount: Column | None = None) -> Links:
+        """`chosen` is a mask over the edges. Each counts as often as it is made, or for its `amount`."""
+        edges = self.facts.edges
+        ends = self.subject[edges.source[chosen]], self.subject[edges.target[chosen]]
+        return Links(*ends, (edges.count if amount is None else amount)[chosen], len(self.has))
+
     @cached_property
-    def _edge_bounds(self) -> Column:
-        return np.append(0, np.cumsum(np.bincount(self.facts.edges.source, minlength=len(self.nodes))))
+    def calls(self) -> Links:
+        """Tail calls too."""
+        return self.links(self.facts.edges.how <= How.JUMP)
 
-    def references(self, subject: int) -> Iterator[tuple[int, int, int]]:
-        """The nodes that a subject refers to, each with how, and how often."""
-        edges, bounds = self.facts.edges, self._edge_bounds
-        for node in self.nodes_of(subject):
-            own = slice(bounds[node], bounds[node + 1])
-            yield from zip(edges.target[own].tolist(), edges.how[own].tolist(), edges.count[own].tolist(), strict=True)
-
-    def _calls(self, subject: int) -> Counter[int]:
-        """Calls and tail calls, by the subject called."""
-        calls: Counter[int] = Counter()
-        for node, how, count in self.references(subject):
-            if how <= How.JUMP and (callee := int(self.subject[node])) != subject:
-                calls[callee] += count
-        return calls
-
-    def variables(self, subject: int) -> set[int]:
-        """The variables that a function names. Inlining keeps these, whatever it does to the code."""
-        used = (node for node, how, _ in self.references(subject) if how == How.ADDRESS)
-        return {int(self.subject[node]) for node in used if self.nodes.kind[node] == NodeKind.VARIABLE}
+    @cached_property
+    def variables(self) -> Links:
+        """Those that a function names. Inlining keeps these, whatever it does to the code."""
+        edges = self.facts.edges
+        return self.links((edges.how == How.ADDRESS) & (self.nodes.kind == NodeKind.VARIABLE)[edges.target])

@@ -10,7 +10,7 @@ from sizediff.model.diff import Change
 from sizediff.model.facts import NOBODY, NodeKind, Site
 
 # So many of the largest unexplained changes keep their names, if each is this share of all that came or went.
-_MAX_UNEXPLAINED_NAMED, _LEAST_NAMED_SHARE = 10, 0.01
+_MAX_UNEXPLAINED_NAMED, _LEAST_NAMED_SHARE = 10, 0.05
 
 
 def close(comparison: Comparison, chosen: set[Change] | None) -> Iterator[Cause]:

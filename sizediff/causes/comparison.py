@@ -13,6 +13,9 @@ from sizediff.names.demangle import spell
 from sizediff.names.paths import respeller
 from sizediff.names.unstable import stem_rule, strip_suffixes, without_version
 
+SIGNS = (-1, 1)  # of the old build's bytes and the new one's
+_NAMED = frozenset([NodeKind.FUNCTION, NodeKind.VARIABLE, NodeKind.IMPORT])
+
 
 class Comparison:
     def __init__(self, facts: tuple[Facts, Facts], matching: Matching, demangler: str) -> None:
@@ -31,14 +34,14 @@ class Comparison:
         # The accounts of lone subjects that a rule has settled. What only they need goes with them.
         self.settled: dict[int, Account] = {}
         self._stem_rules = [stem_rule(each.binary.symbols.names) for each in facts]
-        self.name, self.plain_name = cache(self._name), cache(self._plain_name)
+        self.name, self.plain_name, self.order = cache(self._name), cache(self._plain_name), cache(self._order)
 
     def side_of(self, subject: int) -> int:
         """The newest build that has it."""
         return int(self.builds[1].has[subject])
 
     def is_named(self, subject: int) -> bool:
-        return self.kinds[subject] in (NodeKind.FUNCTION, NodeKind.VARIABLE, NodeKind.IMPORT)
+        return self.kinds[subject] in _NAMED
 
     def changed(self, kind: NodeKind) -> Iterator[int]:
         """What both builds have, and still has bytes of its body to explain."""
@@ -67,7 +70,7 @@ class Comparison:
             build.binary.symbols.files[file] if file >= 0 else None
         )
 
-    def order(self, subject: int) -> tuple[str, str, int]:
+    def _order(self, subject: int) -> tuple[str, str, int]:
         """A sort key that is the same whichever build is called the old one."""
         return self.plain_name(subject), self.place(subject) or "", sum(build.size(subject) for build in self.builds)
 

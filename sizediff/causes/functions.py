@@ -51,7 +51,7 @@ def calls_of(comparison: Comparison, row: Change) -> list[Count]:
     function = _subject_of(comparison, row)
     if function is None:
         return []
-    old, new = (build.calls(function) for build in comparison.builds)
+    old, new = (Counter(build.calls.of(function)) for build in comparison.builds)
     callees = filter(comparison.is_named, old.keys() | new.keys())
     counts = [Count(comparison.name(callee), old[callee], new[callee]) for callee in callees]
     return sorted(counts, key=lambda each: (-abs(each.delta), each.name))

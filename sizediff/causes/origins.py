@@ -24,7 +24,7 @@ class Origins:
         # The nameless data that holders use directly, and then everything.
         self.literals, self.reach = Reach(self.targets), Reach(self.targets)
         self.literals.search(holders, lambda _, target: self._is_literal(target))
-        passive = set(filter(self._is_passive, holders))
+        passive = self._passive(holders)
         self.reach.search([each for each in holders if each not in passive], self._passes)
         self.reach.search([each for each in holders if each in passive], self._passes)
         if self._unreached():
@@ -43,15 +43,14 @@ class Origins:
         is_direct = not comparison.is_lone[source] or source in self.literals.origins
         return not is_direct or comparison.is_named(target) or target in self.literals.origins
 
-    def _is_passive(self, holder: int) -> bool:
-        """Whether it only gained references, and no bytes, as when a weak one finds its target linked for another."""
-        if holder in self.comparison.rows:
-            return False
+    def _passive(self, holders: list[int]) -> set[int]:
+        """Those that only gained references, and no bytes, as when a weak one finds its target linked for another."""
+        unchanged = [each for each in holders if each not in self.comparison.rows]
         ours, theirs = (
-            {int(build.subject[node]) for node, _, _ in build.references(holder)}
+            build.links(build.mask(unchanged)[build.facts.edges.source])
             for build in (self.build, self.comparison.builds[1 - self.side])
         )
-        return theirs <= ours
+        return {each for each in unchanged if theirs.of(each).keys() <= ours.of(each).keys()}
 
     def _unreached(self) -> list[int]:
         reached, settled = self.reach.origins, self.comparison.settled

@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.causes.comparison import Comparison
-from sizediff.model.facts import NOBODY
+from sizediff.model.columns import Column
+from sizediff.model.facts import NOBODY, NodeKind
 
 # Of those who need one thing, this many are told apart.
 MAX_ORIGINS = 4
+# Real nameless structures nest less deeply than this.
+_MAX_NESTING = 16
 
 
 class Step(NamedTuple):
@@ -82,9 +85,29 @@ def lone_targets(comparison: Comparison, side: int) -> dict[int, dict[int, int]]
     is_open[list(comparison.settled)] = False
     edges = build.facts.edges
     chosen = np.flatnonzero(is_open[build.subject][edges.target])
-    columns = build.subject[edges.source[chosen]], build.subject[edges.target[chosen]], edges.how[chosen]
+    columns = _holders(comparison, side)[edges.source[chosen]], build.subject[edges.target[chosen]], edges.how[chosen]
     targets: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for source, target, how in zip(*(column.tolist() for column in columns), strict=True):
         if source != target:
             targets[source][target] = min(how, targets[source].get(target, how))
     return dict(targets)
+
+
+def _holders(comparison: Comparison, side: int) -> Column:
+    """By node, its subject. Nameless data that both builds have stands for a user: one that stays, if any does."""
+    build = comparison.builds[side]
+    edges, kind, count = build.facts.edges, build.nodes.kind, len(build.nodes)
+    is_lone = comparison.is_lone[build.subject]
+    is_passage = ((kind == NodeKind.STRING) | (kind == NodeKind.CONSTANT)) & ~is_lone
+    chosen = is_passage[edges.target]
+    source, target = edges.source[chosen], edges.target[chosen]
+    nodes = np.arange(count)
+    user = nodes + count * (is_lone + 2 * is_passage)  # the least is the best
+    for _ in range(_MAX_NESTING):
+        better = user[source] < np.minimum(user[target], 2 * count)
+        if not better.any():
+            break
+        np.minimum.at(user, target[better], user[source[better]])
+        source, target = source[is_passage[source]], target[is_passage[source]]
+    holders: Column = build.subject[user % max(count, 1)]
+    return holders

@@ -1,8 +1,10 @@
 """Pairs a removed and an added row that are one thing under two names, so that neither is said to come or go."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, cached_property
+from itertools import product
 
 import numpy as np
 
@@ -14,10 +16,13 @@ from sizediff.names.signature import split, unqualified
 # Smaller bodies are often equal by chance, so they need the same users too.
 _LEAST_TELLING_SIZE = 32
 # A renamed caller is known only once it has been paired, so each round reaches one call further.
-_MAX_ROUNDS = 8
-# A function that was renamed and edited keeps its users and this much of what it does.
-_LEAST_LIKENESS = 0.7
-_LEAST_OPERATIONS = 6
+_MAX_ROUNDS = 6
+# What was renamed and edited keeps a user, and this share of what it refers to, or else of its operations.
+_LEAST_COMMON_TARGETS, _LEAST_COMMON_OPERATIONS = 0.6, 0.8
+_LEAST_TELLING_TARGETS, _LEAST_TELLING_OPERATIONS = 4, 6
+_MOST_RESIZING = 2
+# A user that swapped more than this many for others says little about which is which.
+_MAX_RIVALS = 8
 
 
 def joined_row(removed: Change, added: Change) -> Change:
@@ -41,88 +46,118 @@ class _Lone:
     def __init__(self, facts: Facts, subject: Column, lone: list[int]) -> None:
         self.facts, self.unpaired = facts, dict.fromkeys(lone)
         is_lone = np.isin(subject, lone, kind="table")
-        nodes = np.flatnonzero(is_lone)
-        self.nodes: defaultdict[int, list[int]] = defaultdict(list)
+        self._nodes = np.flatnonzero(is_lone)
+        self._subjects = subject[self._nodes].tolist()
         self.body: defaultdict[int, int] = defaultdict(int)
-        columns = (column.tolist() for column in (nodes, subject[nodes], facts.fingerprints(nodes)))
-        for node, number, fingerprint in zip(*columns, strict=True):
-            self.nodes[number].append(node)
+        for number, fingerprint in zip(self._subjects, facts.fingerprints(self._nodes).tolist(), strict=True):
             self.body[number] += fingerprint
-        self.users: defaultdict[int, set[int]] = defaultdict(set)
-        chosen = is_lone[facts.edges.target]
-        ends = (subject[column[chosen]].tolist() for column in (facts.edges.source, facts.edges.target))
-        for user, number in zip(*ends, strict=True):
-            if user not in (number, NOBODY):
-                self.users[number].add(user)
+        edges = facts.edges
+        self.users = _neighbours(subject, edges.target, edges.source, is_lone)
+        self.targets = _neighbours(subject, edges.source, edges.target, is_lone)
+
+    @cached_property
+    def operations(self) -> dict[int, Column]:
+        found: dict[int, Column] = {}
+        for number, row in zip(self._subjects, self.facts.operations(self._nodes).astype(np.int32), strict=True):
+            found[number] = found[number] + row if number in found else row
+        return found
+
+
+def _neighbours(subject: Column, near: Column, far: Column, is_lone: Column) -> defaultdict[int, set[int]]:
+    """For each lone subject at the near end of some edges, the named ones at their far end."""
+    chosen, found = is_lone[near], defaultdict(set)
+    for number, other in zip(subject[near[chosen]].tolist(), subject[far[chosen]].tolist(), strict=True):
+        if other not in (number, NOBODY):
+            found[number].add(other)
+    return found
 
 
 class _Search:
     def __init__(self, sides: list[_Lone], rows: dict[int, Change]) -> None:
         self.sides, self.rows = sides, rows
         self.pairs: dict[int, int] = {}
+        self.own_names = {number: unqualified(rows[number].plain_name) for side in sides for number in side.unpaired}
+        olds, news = ({self.own_names[number] for number in side.unpaired} for side in sides)
+        self._common_names = olds & news
+        self._template = cache(self._find_template)
+
+    def _find_template(self, number: int) -> str | None:
+        return split(self.rows[number].plain_name).template if self.own_names[number] in self._common_names else None
 
     def run(self) -> list[tuple[int, int]]:
-        old, new = (
-            {number: unqualified(self.rows[number].plain_name) for number in side.unpaired} for side in self.sides
-        )
-        shared = set(old.values()) & set(new.values())
-        templates = {
-            number: split(self.rows[number].plain_name).template
-            for number, name in (old | new).items()
-            if name in shared
-        }
-
-        def body(side: _Lone, number: int) -> Hashable:
-            return side.body[number] if abs(self.rows[number].delta) >= _LEAST_TELLING_SIZE else None
+        def telling_body(side: _Lone, number: int) -> Hashable:
+            return abs(self.rows[number].delta) >= _LEAST_TELLING_SIZE and side.body[number]
 
         def both(first: Hashable, second: Hashable) -> Hashable:
-            return (first, second) if first and second else None
+            return first and second and (first, second)
 
-        self._pair(lambda side, number: both(side.body[number], templates.get(number)), in_order=True)
-        self._pair(body)
+        self._pair(lambda side, number: (side.body[number], self.own_names[number]), in_order=True)
+        self._pair(telling_body)
+        self._pair(lambda _, number: self._template(number))
         for _ in range(_MAX_ROUNDS):
             before = len(self.pairs)
-            self._pair(lambda side, number: both(side.body[number], self._users(side, number)), in_order=True)
-            self._pair(lambda side, number: both(templates.get(number), self._users(side, number)))
+            users = {number: self._now(side.users[number]) for side in self.sides for number in side.unpaired}
+            self._pair(lambda side, number, users=users: both(side.body[number], users[number]), in_order=True)
+            self._pair(lambda _, number, users=users: both(self.own_names[number], users[number]))
+            self._pair_edited(users)
             if len(self.pairs) == before:
                 break
-        self._pair(lambda _, number: templates.get(number))
-        self._pair_edited()
         return list(self.pairs.items())
 
-    def _users(self, side: _Lone, number: int) -> frozenset[int]:
-        return frozenset([self.pairs.get(user, user) for user in side.users[number]])
+    def _now(self, subjects: set[int]) -> frozenset[int]:
+        return frozenset([self.pairs.get(each, each) for each in subjects])
 
-    def _groups(self, key: Callable[[_Lone, int], Hashable]) -> list[tuple[list[int], list[int]]]:
+    def _pair(self, key: Callable[..., Hashable], in_order: bool = False) -> None:
+        """Only where one on each side has a key, or with `in_order`, as many on each."""
         groups: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for at, side in enumerate(self.sides):
             for number in side.unpaired:
                 if found := key(side, number):
                     groups[self.rows[number].kind, found][at].append(number)
-        return [group for group in groups.values() if len(group[0]) == len(group[1])]
-
-    def _pair(self, key: Callable[[_Lone, int], Hashable], in_order: bool = False) -> None:
-        """Only where one on each side has a key, or with `in_order`, as many on each."""
-        for group in self._groups(key):
-            if in_order or len(group[0]) == 1:
+        for group in groups.values():
+            if len(group[0]) == len(group[1]) and (in_order or len(group[0]) == 1):
                 olds, news = (sorted(side, key=lambda number: self.rows[number].plain_name) for side in group)
                 for was, now in zip(olds, news, strict=True):
                     self._join(was, now)
 
-    def _pair_edited(self) -> None:
-        groups = self._groups(self._users)
-        pairs = [
-            (olds[0], news[0]) for olds, news in groups if len(olds) == 1 and self.rows[olds[0]].kind == "function"
-        ]
-        if not pairs or not all(side.facts.follows_code for side in self.sides):
-            return
-        old, new = (
-            side.facts.operations(np.array([side.nodes[number][0] for number in numbers])).astype(np.int64)
-            for side, numbers in zip(self.sides, zip(*pairs, strict=True), strict=True)
-        )
-        common, larger = np.minimum(old, new).sum(axis=1), np.maximum(old.sum(axis=1), new.sum(axis=1))
-        for at in np.flatnonzero((common >= _LEAST_OPERATIONS) & (common >= _LEAST_LIKENESS * larger)).tolist():
-            self._join(*pairs[at])
+    def _pair_edited(self, users: dict[int, frozenset[int]]) -> None:
+        """The most alike go first."""
+        scored = []
+        for was, now in set(self._swapped(users)):
+            if likeness := self._likeness(was, now):
+                scored.append((-likeness, sorted((self.rows[was].plain_name, self.rows[now].plain_name)), was, now))
+        for *_, was, now in sorted(scored):
+            if was in self.sides[0].unpaired and now in self.sides[1].unpaired:
+                self._join(was, now)
+
+    def _swapped(self, users: dict[int, frozenset[int]]) -> Iterator[tuple[int, int]]:
+        """Pairs of which some user lost the one and gained the other."""
+        groups: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for at, side in enumerate(self.sides):
+            for number in side.unpaired:
+                for user in users[number]:
+                    groups[user][at].append(number)
+                    groups[user, self.own_names[number]][at].append(number)
+        for olds, news in groups.values():
+            if max(len(olds), len(news)) <= _MAX_RIVALS:
+                yield from product(olds, news)
+
+    def _likeness(self, was: int, now: int) -> float:
+        """0 if they are too unlike to be one thing."""
+        old, new = self.sides
+        smaller, larger = sorted((self.rows[was].old, self.rows[now].new))
+        if self.rows[was].kind != self.rows[now].kind or larger > _MOST_RESIZING * smaller:
+            return 0
+        before, after = self._now(old.targets[was]), new.targets[now]
+        if (count := len(before | after)) >= _LEAST_TELLING_TARGETS:
+            # What both still call under other names counts against them, so the same own name makes up for some.
+            share = len(before & after) / count + (self.own_names[was] == self.own_names[now]) / 3
+            return share if share >= _LEAST_COMMON_TARGETS else 0
+        if self.rows[was].kind != "function":
+            return 0
+        common = int(np.minimum(old.operations[was], new.operations[now]).sum())
+        share = common / max(int(old.operations[was].sum()), int(new.operations[now].sum()), 1)
+        return share if share >= _LEAST_COMMON_OPERATIONS and common >= _LEAST_TELLING_OPERATIONS else 0
 
     def _join(self, was: int, now: int) -> None:
         self.pairs[was] = now

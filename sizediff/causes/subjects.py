@@ -14,9 +14,6 @@ from sizediff.model.facts import NOBODY, Facts, How, NodeKind, Upkeep
 from sizediff.model.symbols import UNNAMED
 from sizediff.names.unstable import OUTLINER_POOL
 
-# Nameless data that leads to something new is new too. Real structures nest less deeply than this.
-_MAX_NESTING = 16
-
 Key = Callable[[int, Column], Column]  # from a side and some of its nodes to what they are paired by
 
 
@@ -85,14 +82,6 @@ class _Numbering:
         for subject, nodes in zip(self.subject, self.unnumbered(*kinds), strict=True):
             subject[nodes] = self.fresh(len(nodes))
 
-    def in_both(self) -> Column:
-        """A mask over the subjects, with a last place for NOBODY."""
-        present = np.zeros((2, self.count + 1), bool)
-        for side, subject in enumerate(self.subject):
-            present[side, subject[subject != NOBODY]] = True
-        both: Column = present[0] & present[1]
-        return both
-
     def texts(self, side: int, nodes: Column) -> Column:
         return self.facts[side].nodes.text.take(nodes).hashes()
 
@@ -144,27 +133,36 @@ def _pair_nameless(numbering: _Numbering) -> None:
     """By what they hold, and first those with the same users. So what several need is no change while one remains."""
     nameless = NodeKind.STRING, NodeKind.CONSTANT, NodeKind.CODE
     nodes = numbering.unnumbered(*nameless)
-    contents = [_contents(numbering, side, nodes[side]) for side in (0, 1)]
+    costs = [_costs(facts) for facts in numbering.facts]
+    contents = [_contents(numbering, side, nodes[side]) + costs[side] for side in (0, 1)]
     users = [_users(facts, subject) for facts, subject in zip(numbering.facts, numbering.subject, strict=True)]
-    rest = numbering.pair(nodes, lambda side, chosen: contents[side][chosen] + users[side][chosen])
-    numbering.pair(rest, lambda side, chosen: contents[side][chosen])
+    nodes = numbering.pair(nodes, lambda side, chosen: contents[side][chosen] + users[side][chosen])
+    numbering.pair(nodes, lambda side, chosen: contents[side][chosen])
     for facts, subject in zip(numbering.facts, numbering.subject, strict=True):
         _rejoin_tails(facts, subject)
-    _part_what_leads_apart(numbering, nodes)
+    # What is as large as before, and has the same users, only holds something else: another line number, say.
+    used = [chosen[users[side][chosen] != 0] for side, chosen in enumerate(numbering.unnumbered(*nameless))]
+    sizes = [mix(facts.nodes.size) for facts in numbering.facts]
+    numbering.pair(used, lambda side, chosen: sizes[side][chosen] + costs[side][chosen] + users[side][chosen])
     numbering.number_the_rest(*nameless)
 
 
 def _contents(numbering: _Numbering, side: int, nodes: Column) -> Column:
-    """By node. Equal keys mean an equal cost, so relocations and the kind of memory count too."""
-    facts = numbering.facts[side]
-    keys, is_string = np.zeros(len(facts.nodes), np.uint64), facts.nodes.kind[nodes] == NodeKind.STRING
+    """A key by node, for these ones."""
+    kinds = numbering.kind[side]
+    keys, is_string = np.zeros(len(kinds), np.uint64), kinds[nodes] == NodeKind.STRING
     keys[nodes[is_string]] = numbering.texts(side, nodes[is_string])
     keys[nodes[~is_string]] = numbering.contents(side, nodes[~is_string])
+    return mix(keys)
+
+
+def _costs(facts: Facts) -> Column:
+    """A key by node of what it costs beyond its size: its relocations, and its kind of memory."""
     charges = facts.charges
     kept = (charges.node != NOBODY) & (charges.upkeep != Upkeep.PADDING)
-    upkeep = np.bincount(charges.node[kept], charges.size[kept], len(keys)).astype(np.uint64)
-    memory = np.array([2 * each.in_ram + each.zero_filled for each in facts.binary.sections] + [0], np.uint64)
-    return mix(keys + mix(upkeep * np.uint64(4) + memory[facts.nodes.section]))
+    upkeep = np.bincount(charges.node[kept], charges.size[kept], len(facts.nodes)).astype(np.int64)
+    memory = np.array([2 * each.in_ram + each.zero_filled for each in facts.binary.sections] + [0])
+    return mix(~(4 * upkeep + memory[facts.nodes.section]))
 
 
 def _users(facts: Facts, subject: Column) -> Column:
@@ -183,21 +181,3 @@ def _rejoin_tails(facts: Facts, subject: Column) -> None:
     chosen = is_string[heads] & is_string[tails] & (subject[tails] == NOBODY)
     for head, tail in zip(heads[chosen].tolist(), tails[chosen].tolist(), strict=True):
         subject[tail] = subject[head]
-
-
-def _part_what_leads_apart(numbering: _Numbering, nodes: list[Column]) -> None:
-    """Tables that look alike with their pointers blanked differ if one leads to what the other build lacks."""
-    pointers = []
-    for facts, chosen in zip(numbering.facts, nodes, strict=True):
-        is_table = np.zeros(len(facts.nodes), bool)
-        is_table[chosen] = facts.nodes.kind[chosen] != NodeKind.STRING
-        kept = is_table[facts.edges.source] & (facts.edges.how != How.ONWARD)
-        pointers.append((facts.edges.source[kept], facts.edges.target[kept]))
-    for _ in range(_MAX_NESTING):
-        in_both, parted = numbering.in_both(), np.zeros(numbering.count + 1, bool)
-        for subject, (source, target) in zip(numbering.subject, pointers, strict=True):
-            parted[subject[source[~in_both[subject[target]]]]] = True
-        if not (parted & in_both).any():
-            return
-        for subject in numbering.subject:
-            subject[parted[subject]] = NOBODY

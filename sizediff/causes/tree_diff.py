@@ -8,8 +8,6 @@ from typing import NamedTuple
 from sizediff.causes.inline_trees import Tree
 from sizediff.names.signature import split
 
-SIGNS = (-1, 1)
-
 
 class Call(NamedTuple):
     tree: Tree

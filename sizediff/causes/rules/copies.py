@@ -1,6 +1,7 @@
 """`copies`: one definition, by name and contents, that is in more units than before, or in fewer."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,54 +15,83 @@ from sizediff.names.stems import find_stems
 
 
 def claim(comparison: Comparison) -> None:
-    is_open = np.zeros(len(comparison.kinds), bool)
-    is_open[list(comparison.ledger.bodies)] = True
-    statics = [_statics(build) for build in comparison.builds]
-    sizes = np.concatenate(
-        [
-            build.nodes.size[nodes[is_open[build.subject[nodes]]]]
-            for build, nodes in zip(comparison.builds, statics, strict=True)
-        ]
-    )
-    definitions = [_definitions(build, nodes, sizes) for build, nodes in zip(comparison.builds, statics, strict=True)]
-    for key in definitions[0].keys() | definitions[1].keys():
-        old, new = (side.get(key, []) for side in definitions)
-        if len(old) != len(new) and max(len(old), len(new)) > 1:
-            _claim_definition(comparison, old, new)
-
-
-def _statics(build: Build) -> Column:
-    named = np.flatnonzero(build.nodes.kind <= NodeKind.VARIABLE)
-    statics: Column = named[build.binary.symbols.flags[build.nodes.symbol[named]] & LOCAL != 0]
-    return statics
-
-
-def _definitions(build: Build, nodes: Column, sizes: Column) -> dict[int, list[int]]:
-    """Of the nodes with one of these sizes, each one's subject, by its name and contents."""
-    nodes = nodes[np.isin(build.nodes.size[nodes], sizes)]
-    names = build.binary.symbols.names.take(build.nodes.symbol[nodes])
-    stems = find_stems(names)
-    is_piece = np.array([".cold" in name for name in names], bool)
-    kept = (stems.pool < 0) & ~is_piece
-    nodes = nodes[kept]
-    keys = mix(stems.hashes()[kept]) + build.facts.fingerprints(nodes).astype(np.uint64)
-    found = defaultdict(list)
-    for key, subject in zip(keys.tolist(), build.subject[nodes].tolist(), strict=True):
-        found[key].append(subject)
-    return found
-
-
-def _claim_definition(comparison: Comparison, old: list[int], new: list[int]) -> None:
-    counts = Counter(old), Counter(new)
-    for subject in counts[0].keys() | counts[1].keys():
-        # A row that has the definition in one build and something else in the other was edited, not copied.
-        only_copies = all(
-            len(build.nodes_of(subject)) == count[subject]
-            for build, count in zip(comparison.builds, counts, strict=True)
-        )
-        if subject in comparison.ledger.bodies and (only_copies or comparison.is_lone[subject]):
-            account = comparison.ledger.account(
-                ("copies", comparison.plain_name(subject)), "copies", comparison.name(subject), "contents"
-            )
-            account.holder, account.detail = subject, Counts(len(old), len(new))
+    copies = dict(_copies(comparison))
+    wanted = _wanted_by_existing_code(comparison, list(copies))
+    for subject, counts in copies.items():
+        # A library that is pulled in brings its own copies of things. A table that both builds have is summed anyway.
+        if subject in wanted or (comparison.kinds[subject] == NodeKind.VARIABLE and all(counts)):
+            key = "copies", comparison.plain_name(subject)
+            account = comparison.ledger.account(key, "copies", comparison.name(subject), "contents")
+            account.holder, account.detail = subject, counts
             comparison.settle(account, subject)
+
+
+def _copies(comparison: Comparison) -> Iterator[tuple[int, Counts]]:
+    """The subjects that changed only by copies, each with how many of its definition there are."""
+    builds, open_subjects = comparison.builds, list(comparison.ledger.bodies)
+    statics = [_Statics(build) for build in builds]
+    changed = np.concatenate(
+        [side.keys[build.mask(open_subjects)[side.nodes]] for side, build in zip(statics, builds, strict=True)]
+    )
+    repeated = np.concatenate([side.repeated() for side in statics])
+    olds, news = (side.definitions(np.intersect1d(changed, repeated)) for side in statics)
+    for key in olds.keys() | news.keys():
+        counts = Counts(len(olds[key]), len(news[key]))
+        sides = Counter(olds[key]), Counter(news[key])
+        for subject in sides[0].keys() | sides[1].keys() if counts.old != counts.new and max(counts) > 1 else ():
+            # A row that has the definition in one build and something else in the other was edited, not copied.
+            is_pure = all(
+                len(build.nodes_of(subject)) == side[subject] for build, side in zip(builds, sides, strict=True)
+            )
+            if subject in comparison.ledger.bodies and (is_pure or comparison.is_lone[subject]):
+                yield subject, counts
+
+
+class _Statics:
+    """A build's local functions and variables, with a key of each one's name and size."""
+
+    def __init__(self, build: Build) -> None:
+        self.build, nodes, symbols = build, build.nodes, build.binary.symbols
+        named = np.flatnonzero(nodes.kind <= NodeKind.VARIABLE)
+        local = named[symbols.flags[nodes.symbol[named]] & LOCAL != 0]
+        stems = find_stems(symbols.names.take(nodes.symbol[local]))
+        self.nodes = local[stems.pool < 0]
+        self.keys = mix(stems.hashes()[stems.pool < 0]) + nodes.size[self.nodes].astype(np.uint64)
+
+    def repeated(self) -> Column:
+        ordered = np.sort(self.keys)
+        repeated: Column = ordered[1:][ordered[1:] == ordered[:-1]]
+        return repeated
+
+    def definitions(self, keys: Column) -> defaultdict[tuple[int, int], list[int]]:
+        """The subjects of those with one of these keys, by that and their contents."""
+        chosen = np.isin(self.keys, keys)
+        nodes, names = self.nodes[chosen], self.build.binary.symbols.names
+        columns = (
+            self.keys[chosen],
+            self.build.facts.fingerprints(nodes),
+            self.build.subject[nodes],
+            self.build.nodes.symbol[nodes],
+        )
+        found = defaultdict(list)
+        for key, contents, subject, symbol in zip(*(column.tolist() for column in columns), strict=True):
+            if ".cold" not in names[symbol]:  # a function's cold pieces are often alike
+                found[key, contents].append(subject)
+        return found
+
+
+def _wanted_by_existing_code(comparison: Comparison, copies: list[int]) -> set[int]:
+    """The copies that what both builds have refers to, directly or through other copies."""
+    wanted = [subject for subject in copies if not comparison.is_lone[subject]]
+    for build in comparison.builds:
+        edges, is_copy = build.facts.edges, build.mask(copies)
+        chosen = is_copy[edges.target]
+        targets = build.subject[edges.target[chosen]]
+        wanted += targets[~comparison.is_lone[build.subject[edges.source[chosen]]]].tolist()
+    among = [build.links(build.mask(copies)[build.facts.edges.target]) for build in comparison.builds]
+    found = set(wanted)
+    for subject in wanted:
+        fresh = {each for links in among for each in links.of(subject)} - found
+        found |= fresh
+        wanted += fresh
+    return found

@@ -3,16 +3,19 @@
 from collections import Counter, defaultdict
 from functools import cache, partial
 
-from sizediff.causes.comparison import Comparison
+from sizediff.causes.comparison import SIGNS, Comparison
 from sizediff.causes.inline_trees import InlineTrees, Tree, same_function
 from sizediff.causes.ledger import Account
 from sizediff.causes.rules.inlining import InliningTally
-from sizediff.causes.tree_diff import SIGNS, TreeDiff, diff_trees
+from sizediff.causes.tree_diff import TreeDiff, diff_trees
 from sizediff.model.causes import OwnLines
 from sizediff.model.facts import NodeKind
 from sizediff.names.signature import unqualified
 
 _MOST_BYTES_PER_CALL = 48  # arguments, the call, and saving registers around it
+# An accessor or an operator that is never called comes and goes with the statements that use it, so it is their code.
+# Once many functions gain it, it says more than they do.
+_MOST_ACCESSOR_BYTES, _MOST_ACCESSOR_CALLERS = 24, 3
 
 
 def claim(comparison: Comparison, trees: InlineTrees) -> set[int]:
@@ -21,6 +24,7 @@ def claim(comparison: Comparison, trees: InlineTrees) -> set[int]:
     rule = _Rule(comparison, trees, described)
     diffs = {host: diff_trees(pair, partial(rule.is_helper, host)) for host, pair in described.items()}
     rule.note_helpers(list(diffs.values()))
+    rule.note_accessors(diffs)
     for host, found in diffs.items():
         rule.claim_host(host, found)
     rule.finish()
@@ -37,6 +41,7 @@ class _Rule:
         self.own_sites: Counter[str] = Counter()
         self.absorbed: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by caller, the bytes of its helpers
         self.shared_helpers: dict[tuple[int, str], str] = {}  # by side and helper, the function that is charged
+        self.accessors: set[str] = set()
         self.within: defaultdict[tuple[int, str], dict[str, None]] = defaultdict(dict)  # what was inlined along
         self._keys = cache(lambda side, callees: frozenset(trees.key(side, callee) for callee in callees))
         self._callees, self._lone_functions = cache(self._find_callees), cache(self._find_lone_functions)
@@ -56,7 +61,7 @@ class _Rule:
         return found
 
     def _find_callees(self, side: int, host: int) -> dict[str, list[int]]:
-        return self._by_own_name(list(self.comparison.builds[side].calls(host)))
+        return self._by_own_name(list(self.comparison.builds[side].calls.of(host)))
 
     def _find_lone_functions(self, side: int) -> dict[str, list[int]]:
         return self._by_own_name(self.comparison.lone[side])
@@ -68,7 +73,7 @@ class _Rule:
         return tree is not None and tree.key == key
 
     def _calls(self, side: int, host: int, key: str) -> int:
-        calls = self.comparison.builds[side].calls(host)
+        calls = self.comparison.builds[side].calls.of(host)
         return sum(
             calls[each] for each in self._callees(side, host).get(unqualified(key), ()) if self._is(side, each, key)
         )
@@ -94,6 +99,17 @@ class _Rule:
             if len(olds) == len(news) == 1:  # it was renamed
                 self.shared_helpers[0, olds[0]] = news[0]
 
+    def note_accessors(self, diffs: dict[int, TreeDiff]) -> None:
+        sites: defaultdict[str, list[tuple[int, str, int]]] = defaultdict(list)
+        for host, found in diffs.items():
+            for caller, tree in (*found.lone_calls[0], *found.lone_calls[1]):
+                sites[tree.key].append((host, caller, tree.total))
+        for key, own in sites.items():
+            hosts, callers, sizes = zip(*own, strict=True)
+            is_small = sum(sizes) <= _MOST_ACCESSOR_BYTES * len(sizes) and len(set(callers)) <= _MOST_ACCESSOR_CALLERS
+            if is_small and not any(self._calls(side, host, key) for side in (0, 1) for host in set(hosts)):
+                self.accessors.add(key)
+
     def claim_host(self, host: int, found: TreeDiff) -> None:
         own = Counter(found.own)
         self.own_sites.update(found.own_sites)
@@ -116,6 +132,9 @@ class _Rule:
         callers: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for side, sign in enumerate(SIGNS):
             for caller, tree in found.lone_calls[side]:
+                if tree.key in self.accessors:
+                    own[caller] += sign * tree.total
+                    continue
                 sizes[tree.key] += sign * tree.total
                 sites[tree.key][side] += 1
                 callers[tree.key][caller] += 1
@@ -123,7 +142,8 @@ class _Rule:
         for key in sorted(sites, key=lambda key: (-abs(sizes[key]), key)):
             more_calls = self._calls(1, host, key) - self._calls(0, host, key)
             if more_calls * (sites[key][1] - sites[key][0]) < 0:
-                for caller, count in callers[key].items():  # the code that set up the calls came or went with them
+                # The code that set up the calls came or went with them, and so may the host's saving of registers.
+                for caller, count in ({self.described[host][1].key: sum(sites[key])} | callers[key]).items():
                     if abs(own[caller]) <= _MOST_BYTES_PER_CALL * count:
                         sizes[key] += own.pop(caller, 0)
             account = self.tally.note(key, self.trees.name(key), sites[key])

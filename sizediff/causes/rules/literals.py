@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sizediff.causes.comparison import Comparison
+from sizediff.causes.comparison import SIGNS, Comparison
 from sizediff.causes.ledger import Account
 from sizediff.causes.origins import Origins
-from sizediff.causes.tree_diff import SIGNS
 from sizediff.model.causes import Literals
 from sizediff.model.facts import NodeKind
 

@@ -9,19 +9,16 @@ def claim(comparison: Comparison) -> None:
     pool = next((subject for subject, row in comparison.rows.items() if row.plain_name == OUTLINER_POOL), None)
     if pool is None:
         return
-    account = comparison.ledger.account(OUTLINER_POOL, "outlined", OUTLINER_POOL, "names")
-    old, new = (build.size(pool) for build in comparison.builds)
-    account.kind = "outlined" if new > old else "inlined"
+    kind = "outlined" if comparison.rows[pool].delta > 0 else "inlined"
+    account = comparison.ledger.account(OUTLINER_POOL, kind, OUTLINER_POOL, "names")
     comparison.ledger.claim(account, pool)
+    called = []  # on each side, the bytes of the outlined functions that each function calls
+    for build in comparison.builds:
+        edges = build.facts.edges
+        chosen = (edges.how <= How.JUMP) & build.mask([pool])[edges.target]
+        called.append(build.links(chosen, edges.count * build.nodes.size[edges.target]))
     for host in comparison.changed(NodeKind.FUNCTION):
-        old, new = (
-            sum(
-                count * int(build.nodes.size[node])
-                for node, how, count in build.references(host)
-                if how <= How.JUMP and build.subject[node] == pool
-            )
-            for build in comparison.builds
-        )
+        old, new = (links.of(host).get(pool, 0) for links in called)
         change = comparison.ledger.bodies[host].image
         if change * (new - old) < 0 and abs(change) <= abs(new - old):
             comparison.ledger.claim(account, host)
