@@ -1,6 +1,6 @@
 """check --identical: the bytes that run must be equal, whatever the names, debug info, build ID and signature."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,6 +8,16 @@ import numpy as np
 from sizediff.analysis.compare import View, compare, slice_pairs
 from sizediff.equivalence.contents import contents_refiner
 from sizediff.equivalence.linkage import Renames
+from sizediff.equivalence.sections import (
+    HEADERS,
+    Mismatch,
+    moves,
+    numbered,
+    own_number,
+    program_sections,
+    size_changes,
+    trait_changes,
+)
 from sizediff.equivalence.shift import MAX_SHIFT, Shift
 from sizediff.errors import InputError
 from sizediff.formats.linking import Headers, Linkage, is_part_of_program
@@ -19,8 +29,6 @@ from sizediff.program.disassembly import can_decode
 from sizediff.program.image import Image, Span, open_images, require_bytes
 from sizediff.program.targets import Places
 
-Mismatch = tuple[str, str]
-HEADERS = "[headers]"
 # Past this much code, a build that has already failed is not decoded just to make the list more exact.
 MAX_CODE_LISTED_BY_CONTENTS = 2 << 20
 
@@ -75,7 +83,7 @@ class _Proof:
         return self.new.binary.totals["code"] <= MAX_CODE_LISTED_BY_CONTENTS
 
     def _pair_members(self, found: list[Mismatch]) -> Iterator[tuple[int, int]]:
-        names = [_numbered([member.name for member in image.binary.members]) for image in self.images]
+        names = [numbered([member.name for member in image.binary.members]) for image in self.images]
         lone = [[key for key in names[side] if key not in names[1 - side]] for side in (0, 1)]
         yield from ((number, names[1][key]) for key, number in names[0].items() if key in names[1])
         if len(lone[0]) == len(lone[1]):  # renamed
@@ -99,61 +107,51 @@ class _Proof:
 
     def _sections(self, before: int, after: int, headers: Sequence[Headers]) -> Iterator[Mismatch]:
         old, new = self.images
-        olds, news = _program_sections(old, before, headers[0]), _program_sections(new, after, headers[1])
+        olds, news = program_sections(old, before, headers[0]), program_sections(new, after, headers[1])
         partners = {index: news[key] for key, index in olds.items() if key in news}
         self.partners |= partners
-        if resized := list(self._resized(olds, news)):
+        if resized := list(size_changes(old, olds, new, news)):
             self.resized = True
             yield from resized
-            partners = {a: b for a, b in partners.items() if old.sections[a].size == new.sections[b].size}
-        moves = [new.sections[b].address - old.sections[a].address for a, b in partners.items()]
-        shift = Shift(old, new, partners)
-        linked = not old.binary.relocatable
-        made_room = any(moves) and linked and headers[0].room != headers[1].room and max(map(abs, moves)) <= MAX_SHIFT
+            yield from self._beside_resized(partners, headers)
+            return
+        shift = self._shift(partners, headers)
         for done, (index, partner) in enumerate(partners.items()):
             self.progress("comparing sections", done, len(partners))
             was, now = old.sections[index], new.sections[partner]
-            if (was.executable, was.storage) != (now.executable, now.storage) or (
-                not linked and was.alignment != now.alignment
-            ):
-                yield now.name, "its permissions or alignment differ"
-            stored = [each.load_address for each in (was, now)]
-            if linked and not resized and not made_room and (was.address, stored[0]) != (now.address, stored[1]):
-                place = (
-                    (was.address, now.address)
-                    if was.address != now.address
-                    else (stored[0] or was.address, stored[1] or now.address)
-                )
-                yield now.name, f"moved from {place[0]:#x} to {place[1]:#x}"
-            if not resized or was.category == "other-data":
-                differs = self._differing(index, partner, headers, shift if made_room else None)
-                yield from self._attribute(partner, differs, named=not resized)
-        for name, address in headers[0].entries.items() if not resized else ():
-            now_at = headers[1].entries.get(name, address)
-            if address != now_at and not (made_room and shift.follows(address, now_at)):
-                yield (
-                    (self.places[0].name(name), "is exported at another address")
-                    if name
-                    else (HEADERS, "there is a change in the entry point")
-                )
-        if before in old.members and after in new.members and not linked and new.binary.relocatable and not resized:
+            yield from trait_changes(was, now, old.binary.relocatable)
+            if not old.binary.relocatable and not shift:
+                yield from moves(was, now)
+            yield from self._attribute(partner, self._differing(index, partner, headers, shift), named=True)
+        yield from self._entries(headers, shift)
+        if old.binary.relocatable and new.binary.relocatable and before in old.members and after in new.members:
             yield from self._linking(before, after, partners)
 
-    def _resized(
-        self, olds: dict[tuple[str | None, int], int], news: dict[tuple[str | None, int], int]
-    ) -> Iterator[Mismatch]:
-        sizes: defaultdict[str | None, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        for side, (image, sections) in enumerate(zip(self.images, (olds, news), strict=True)):
-            for (name, _), index in sections.items():
-                sizes[name][side].append(image.sections[index].size)
-        for name, (was, now) in sizes.items():
-            if was != now:
-                how = (
-                    f"{sum(was):,} → {sum(now):,} bytes"
-                    if sum(was) != sum(now)
-                    else "its parts differ in size or order"
-                )
-                yield name or HEADERS, "added" if not was else "removed" if not now else how
+    def _beside_resized(self, partners: dict[int, int], headers: Sequence[Headers]) -> Iterator[Mismatch]:
+        """Once a size has changed, addresses in code differ as a matter of course. Data is still worth a look."""
+        for index, partner in partners.items():
+            was, now = self.old.sections[index], self.new.sections[partner]
+            if was.size == now.size:
+                yield from trait_changes(was, now, self.old.binary.relocatable)
+                if was.category == "other-data":
+                    yield from self._attribute(partner, self._differing(index, partner, headers, None), named=False)
+
+    def _shift(self, partners: dict[int, int], headers: Sequence[Headers]) -> Shift | None:
+        """None unless sections moved, and a build ID or a signature can have made them."""
+        old, new = self.images
+        distance = max((abs(new.sections[b].address - old.sections[a].address) for a, b in partners.items()), default=0)
+        made_room = not old.binary.relocatable and headers[0].room != headers[1].room
+        return Shift(old, new, partners) if made_room and 0 < distance <= MAX_SHIFT else None
+
+    def _entries(self, headers: Sequence[Headers], shift: Shift | None) -> Iterator[Mismatch]:
+        for name, address in headers[0].entries.items():
+            now_at = headers[1].entries.get(name, address)
+            if address == now_at or (shift and shift.follows(address, now_at)):
+                continue
+            if name:
+                yield self.places[0].name(name), "is exported at another address"
+            else:
+                yield HEADERS, "there is a change in the entry point"
 
     def _differing(self, index: int, partner: int, headers: Sequence[Headers], shift: Shift | None) -> Column:
         """A mask over the section's stored bytes."""
@@ -166,14 +164,14 @@ class _Proof:
         )
         differs: Column = np.frombuffer(data[0], np.uint8) != np.frombuffer(data[1], np.uint8)
         stamps = [
-            {each[1:] for each in side.stamps if each.section == _own_number(image, span.section)}
+            {each[1:] for each in side.stamps if each.section == own_number(image, span.section)}
             for image, side, span in zip(self.images, headers, spans, strict=True)
         ]
         for offset, length in stamps[0] & stamps[1]:
             differs[offset : offset + length] = False
         if shift:
             differs = shift.unexplained(index, data, differs)
-        elif _own_number(old, index) in headers[0].unrelocated_distances:
+        elif own_number(old, index) in headers[0].unrelocated_distances:
             _excuse_distances(differs, data, new.sections[partner].address - old.sections[index].address)
         linkage = self._linkage[old.sections[index].member]
         relocations = Counter(self._relocations(0, index, linkage[0]))
@@ -243,28 +241,8 @@ class _Proof:
                 )
 
 
-def _numbered(names: Sequence[str | None]) -> dict[tuple[str | None, int], int]:
-    """Each name with the count of its namesakes before it, and its position."""
-    seen: Counter[str | None] = Counter()
-    numbered = {}
-    for position, name in enumerate(names):
-        numbered[name, seen[name]] = position
-        seen[name] += 1
-    return numbered
-
-
 def _linkage(image: Image, member: int) -> Linkage:
     return image.reader(member).linkage() if image.binary.relocatable else Linkage()
-
-
-def _own_number(image: Image, section: int) -> int:
-    return section - image.members[image.sections[section].member].start
-
-
-def _program_sections(image: Image, member: int, headers: Headers) -> dict[tuple[str | None, int], int]:
-    indexes = [index for index in image.members.get(member, ()) if is_part_of_program(image.sections[index])]
-    names = [headers.plain_names.get(_own_number(image, index), image.sections[index].name) for index in indexes]
-    return {key: indexes[position] for key, position in _numbered(names).items()}
 
 
 def _excuse_distances(differs: Column, data: tuple[bytes, bytes], moved: int) -> None:
