@@ -198,7 +198,7 @@ class Image:
             at = each.offset - span.offset
             # An entry of a jump table counts from the table's start, and its addend makes up for that.
             in_table = each.relative and (each.symbol is None or each.symbol.startswith(LABELS))
-            found.setdefault(at, []).append(self.target_of(span.section, each, -at * in_table))
+            found.setdefault(at, []).append(self.target_of(span.section, each, -at if in_table else 0))
         fixups, start = self.fixups, signed(self.address(span))
         if len(fixups.address):
             chosen = slice(*fixups.address.searchsorted((start, min(start + span.size, (1 << 63) - 1))))

@@ -5,6 +5,7 @@ import numpy as np
 from sizediff.formats.addressed import Addressed
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
+from sizediff.formats.elf.relocation_tables import read_entries
 from sizediff.formats.elf.symbol_table import STB_LOCAL, STB_WEAK, STT_TLS, symbol_entries, symbol_names
 from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
@@ -37,10 +38,9 @@ def _words(memory: Addressed, index: int) -> Column:
 
 def _read_relocations(file: ElfFile, memory: Addressed, index: int) -> Column:
     """Each serves what it patches, which is returned."""
-    fields = 3 if file.headers[index].sh_type == elf.SHT_RELA else 2
-    words = _words(memory, index)
-    patched = words[: len(words) // fields * fields : fields].astype(np.int64)
-    memory.tables.charge_array(memory.addresses[index], fields * memory.pointer_size, patched, Upkeep.LINKING)
+    patched = read_entries(file, index).r_offset
+    entry_size = memory.pointer_size * (3 if file.headers[index].sh_type == elf.SHT_RELA else 2)
+    memory.tables.charge_array(memory.addresses[index], entry_size, patched, Upkeep.LINKING)
     if file.names[index].endswith(".plt") and ".plt.sec" in file.names:
         # With indirect branch tracking a function has a second stub, which only its slot points to.
         stubs = memory.numbers(patched, "i8" if file.wide else "u4")

@@ -46,10 +46,10 @@ _CALLS = {
     elf.EM_PPC64: {10, 116},
     elf.EM_S390: {20},
     elf.EM_HEXAGON: {1},
-    2: {7, 18},  # SPARC
-    43: {7, 18},  # SPARC V9
-    83: {3, 18},  # AVR
-    258: {66, 110},  # LoongArch
+    elf.EM_SPARC: {7, 18},
+    elf.EM_SPARCV9: {7, 18},
+    elf.EM_AVR: {3, 18},
+    elf.EM_LOONGARCH: {66, 110},
 }
 # Hints to the linker, which name no target.
 _HINTS = {elf.EM_RISCV: (43, 51), elf.EM_ARM: (40,)}
@@ -80,14 +80,8 @@ class ElfRelocations:
             values = entries["st_value"].astype(np.int64)
             if machine == elf.EM_ARM:
                 values[entries["st_info"] & 0xF == STT_FUNC] &= ~1  # the Thumb bit
-            columns = (
-                offsets,
-                kinds,
-                symbols,
-                sections,
-                values,
-                np.zeros_like(offsets) if addends is None else addends,
-            )
+            stated = np.zeros_like(offsets) if addends is None else addends
+            columns = (offsets, kinds, symbols, sections, values, stated)
             for offset, kind, symbol, home, value, addend in zip(*(each.tolist() for each in columns), strict=True):
                 if kind and kind not in hints:
                     width = 4 if kind in in_place else 0

@@ -3,7 +3,7 @@
 import struct
 from functools import cached_property
 
-from sizediff.formats.macho.file import MachOFile
+from sizediff.formats.macho.file import MachOFile, SectionHeader
 from sizediff.formats.macho.symbols import N_SECT, N_TYPE, symbol_table
 from sizediff.formats.relocations import Relocation, signed
 from sizediff.formats.source import byte_order
@@ -31,38 +31,42 @@ class MachORelocations:
         file = self.file
         if section >= len(file.headers) or not file.headers[section].nreloc:
             return []
-        header, extra = file.headers[section], 0
-        found: list[Relocation] = []
+        header, is_arm64 = file.headers[section], file.arch.startswith("arm64")
         table = file.source.read(header.reloff, 8 * header.nreloc, "the relocations")
-        data = file.source.read(header.offset, file.sections[section].file_size, "a relocated section")
-        intel = file.arch.startswith(("x86", "i386"))
-        for offset, info in struct.iter_unpack(file.order + "II", table):
-            if offset & _R_SCATTERED and not file.wide:  # the bytes and `info` together say where it leads
-                if offset >> 24 & 0xF == _RELOC_PAIR and found:
-                    found.append(Relocation(found[-1].offset, offset & ~_R_SCATTERED, None, None, 0, info))
-                else:
-                    found.append(Relocation(offset & 0xFFFFFF, offset >> 24, None, None, 0, info))
-                continue
-            number, relative, external, kind = info & 0xFFFFFF, bool(info >> 24 & 1), info >> 27 & 1, info >> 28
-            if kind == _RELOC_PAIR and not file.wide and not file.arch.startswith("arm64"):
-                # It has no place or symbol of its own, but holds the other half of the last entry's addend.
+        data = file.source.contents(file.sections[section])
+        found: list[Relocation] = []
+        extra = 0
+        for r_address, info in struct.iter_unpack(file.order + "II", table):
+            scattered = r_address & _R_SCATTERED and not file.wide
+            r_type = r_address >> 24 & 0xF if scattered else info >> 28
+            if r_type == _RELOC_PAIR and not file.wide and not is_arm64:
+                # It has no place or symbol of its own, but holds the rest of the last entry's addend.
+                rest = (r_address & 0xFFFFFF) << 32 | info if scattered else r_address
                 if found:
-                    found.append(Relocation(found[-1].offset, kind, None, None, 0, offset))
-                continue
-            if file.arch.startswith("arm64") and kind == _ARM64_RELOC_ADDEND:
-                extra = signed(number, 24)
-                continue
-            width = 1 << (info >> 25 & 3) if intel or kind == _RELOC_VANILLA else 0
-            addend = extra + int.from_bytes(data[offset : offset + width], byte_order(file.order), signed=True)
-            if relative and intel:
-                addend += -4 if external and file.wide else header.addr + offset
-            target: tuple[str | None, int | None, int] = None, None, 0
-            if external and number < len(self._symbols):
-                target = self._symbols[number]
-            elif external or number > len(file.sections):
-                raise file.source.damaged("a relocation names a symbol or section that doesn't exist")
-            elif number:
-                target, addend = (None, number - 1, 0), addend - file.sections[number - 1].address
-            found.append(Relocation(offset, kind, *target, addend, width, relative and intel))
-            extra = 0
+                    found.append(Relocation(found[-1].offset, r_type, None, None, 0, rest))
+            elif scattered:  # the bytes and `info` together say where it leads
+                found.append(Relocation(r_address & 0xFFFFFF, r_address >> 24, None, None, 0, info))
+            elif is_arm64 and r_type == _ARM64_RELOC_ADDEND:
+                extra = signed(info & 0xFFFFFF, 24)
+            else:
+                found.append(self._plain(header, data, r_address, info, extra))
+                extra = 0
         return found
+
+    def _plain(self, header: SectionHeader, data: bytes, r_address: int, info: int, addend: int) -> Relocation:
+        file, is_x86 = self.file, self.file.arch.startswith(("x86", "i386"))
+        r_symbolnum, r_pcrel, r_length = info & 0xFFFFFF, info >> 24 & 1, info >> 25 & 3
+        r_extern, r_type = info >> 27 & 1, info >> 28
+        width = 1 << r_length if is_x86 or r_type == _RELOC_VANILLA else 0
+        addend += int.from_bytes(data[r_address : r_address + width], byte_order(file.order), signed=True)
+        relative = is_x86 and bool(r_pcrel)
+        if relative:
+            addend += -4 if r_extern and file.wide else header.addr + r_address
+        target: tuple[str | None, int | None, int] = None, None, 0
+        if r_extern and r_symbolnum < len(self._symbols):
+            target = self._symbols[r_symbolnum]
+        elif r_extern or r_symbolnum > len(file.sections):
+            raise file.source.damaged("a relocation names a symbol or section that doesn't exist")
+        elif r_symbolnum:
+            target, addend = (None, r_symbolnum - 1, 0), addend - file.sections[r_symbolnum - 1].address
+        return Relocation(r_address, r_type, *target, addend, width, relative)

@@ -67,7 +67,7 @@ def _read(pdb: purepdb.PDB, source: Source, declared: Declared) -> dict[int, int
     for name, number, offset, size, flags in names.rows():
         if 0 < number <= len(sections) and coff_symbols.is_named_by_symbols(sections[number - 1]) and name:
             is_function = sections[number - 1].executable and (flags & FUNCTION or not flags & LOCAL)
-            rows.append((name, number - 1, offset, size, flags & LOCAL | FUNCTION * bool(is_function)))
+            rows.append((name, number - 1, offset, size, flags & LOCAL | (FUNCTION if is_function else 0)))
             module = pdb.module_of(number, offset)
             file = coff_symbols.base_name(module.module_name) if module else ""
             origins.append(files.setdefault(file, len(files)) if _is_object(file) else NO_FILE)
@@ -132,7 +132,7 @@ class _Names:
                 self.publics[public.segment, public.offset][public.name] = None
         elif kind in _PROCEDURES:
             procedure = codeview.parse_proc(kind, payload)
-            self._add_private(procedure, FUNCTION | LOCAL * (not procedure.is_global), procedure.code_size)
+            self._add_private(procedure, FUNCTION if procedure.is_global else FUNCTION | LOCAL, procedure.code_size)
             self.procedures += 1
         elif kind == codeview.S_THUNK32:
             thunk = codeview.parse_thunk(payload)

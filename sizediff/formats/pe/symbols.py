@@ -16,6 +16,7 @@ from sizediff.model.binary import Section
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, UNTYPED, WEAK
 
 CLASS_EXTERNAL, CLASS_STATIC, CLASS_FILE, CLASS_WEAK_EXTERNAL = 2, 3, 103, 105
+_DEFINING_CLASSES = (CLASS_EXTERNAL, CLASS_STATIC, CLASS_WEAK_EXTERNAL)
 DTYPE_FUNCTION = 2
 _LAST_SECTION_NUMBER = 0xFEFF
 
@@ -89,49 +90,58 @@ def read_symbols(file: CoffFile, declared: Declared) -> None:
     marks: list[tuple[int, int]] = []
     files: dict[str, int] = {}
     origins, origin = [], NO_FILE
-    for symbol in table.values():
-        if symbol.storage_class == CLASS_FILE:
-            origin = files.setdefault(base_name(symbol.name), len(files))
+    for entry in table.values():
+        if entry.storage_class == CLASS_FILE:
+            origin = files.setdefault(base_name(entry.name), len(files))
             continue
-        flags = LOCAL if symbol.storage_class == CLASS_STATIC else 0
-        if symbol.storage_class == CLASS_WEAK_EXTERNAL and symbol.section_number <= 0:
-            default = table.get(int.from_bytes(symbol.auxiliary[:4], "little"), symbol)
-            symbol, flags = default._replace(name=symbol.name), WEAK
-        if symbol.section_number <= 0 or symbol.storage_class not in (
-            CLASS_EXTERNAL,
-            CLASS_STATIC,
-            CLASS_WEAK_EXTERNAL,
-        ):
-            continue
+        symbol, flags = _resolved(entry, table)
         index = symbol.section_number - 1
-        section = file.sections[index]
-        if not is_named_by_symbols(section):
+        if index < 0 or symbol.storage_class not in _DEFINING_CLASSES or not is_named_by_symbols(file.sections[index]):
             continue
-        if flags == LOCAL and not symbol.is_function and (symbol.auxiliary or _names_section(symbol, section)):
-            # In an image, this is what is left of one object's section.
-            length = int.from_bytes(symbol.auxiliary[:4], "little")
-            marks += [(index, symbol.value), (index, symbol.value + length)] * file.is_image
-        elif not symbol.is_function and file.is_image and _MARK.fullmatch(symbol.name):
-            marks.append((index, symbol.value))
-        elif not symbol.name.startswith(".weak.") and not _is_label(symbol, section):
-            if section.executable:
-                flags |= FUNCTION if symbol.is_function else FUNCTION | UNTYPED
-            rows.append((symbol.name, index, symbol.value, UNKNOWN_SIZE, flags))
-            origins.append(origin if flags & LOCAL else NO_FILE)
+        section = file.sections[index]
+        if (offsets := _marked_offsets(symbol, flags, section, file.is_image)) is not None:
+            marks += [(index, offset) for offset in offsets]
+            continue
+        if section.executable:
+            flags |= FUNCTION if symbol.is_function else FUNCTION | UNTYPED
+        rows.append((symbol.name, index, symbol.value, UNKNOWN_SIZE, flags))
+        origins.append(origin if flags & LOCAL else NO_FILE)
     declared.symbols = DeclaredSymbols.from_rows(rows)
     declared.symbols.file, declared.symbols.files = np.array(origins, np.int32), list(files)
     declared.boundaries = places(marks)
     if file.is_image:
         declared.coverage = "full" if rows else "none"
-        declared.has_locals = any(row[4] & LOCAL for row in rows)
+        declared.has_locals = bool((declared.symbols.flags & LOCAL).any())
     else:
-        undefined = (
-            each for each in table.values() if each.storage_class == CLASS_EXTERNAL and not each.section_number
-        )
-        commons = [each for each in undefined if each.value]
-        declared.add_common_symbols([each.name for each in commons], [each.value for each in commons])
+        _add_common_symbols(table, declared)
         if len(files) == 1:
             declared.symbols.file[:] = 0
+
+
+def _resolved(symbol: Symbol, table: dict[int, Symbol]) -> tuple[Symbol, int]:
+    """With its flags. A weak symbol lies where its default does."""
+    if symbol.storage_class == CLASS_WEAK_EXTERNAL and symbol.section_number <= 0:
+        default = table.get(int.from_bytes(symbol.auxiliary[:4], "little"), symbol)
+        return default._replace(name=symbol.name), WEAK
+    return symbol, LOCAL if symbol.storage_class == CLASS_STATIC else 0
+
+
+def _marked_offsets(symbol: Symbol, flags: int, section: Section, in_image: bool) -> list[int] | None:
+    """The boundaries that a symbol marks, or None if it names a function or a variable."""
+    if flags == LOCAL and not symbol.is_function and (symbol.auxiliary or _names_section(symbol, section)):
+        # In an image, this is what is left of one object's section.
+        length = int.from_bytes(symbol.auxiliary[:4], "little")
+        return [symbol.value, symbol.value + length] if in_image else []
+    if in_image and not symbol.is_function and _MARK.fullmatch(symbol.name):
+        return [symbol.value]
+    return [] if symbol.name.startswith(".weak.") or _is_label(symbol, section) else None
+
+
+def _add_common_symbols(table: dict[int, Symbol], declared: Declared) -> None:
+    """A common symbol is an undefined one whose value is its size."""
+    undefined = (each for each in table.values() if each.storage_class == CLASS_EXTERNAL and not each.section_number)
+    commons = [each for each in undefined if each.value]
+    declared.add_common_symbols([each.name for each in commons], [each.value for each in commons])
 
 
 def is_named_by_symbols(section: Section) -> bool:
