@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from sizediff.machines.decoder import SLOT, Instruction
 from sizediff.model.explanation import Count
 from sizediff.program.disassembly import Body
-from sizediff.program.isa.base import SLOT, Instruction
 from sizediff.program.targets import Places
 
 _CONTEXT = 3

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.formats.relocations import signed
+from sizediff.machines.decoder import DATA, Instruction
 from sizediff.model.symbols import INFERRED, Column
 from sizediff.program.disassembly import Body, can_decode
 from sizediff.program.image import Image, Span, Target
-from sizediff.program.isa.base import DATA, Instruction
-from sizediff.program.targets import LEAST_ADDRESS, Place, Places
+from sizediff.program.references.guesses import LEAST_ADDRESS
+from sizediff.program.targets import Place, Places
 
 # How far nameless data and code are followed into more of the same.
 _MAX_DEPTH = 6

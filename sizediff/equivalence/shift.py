@@ -9,11 +9,11 @@ from itertools import pairwise
 import numpy as np
 
 from sizediff.formats.relocations import signed
+from sizediff.machines.decoder import DATA
 from sizediff.model.symbols import Column
 from sizediff.program.disassembly import Disassembler, can_decode
 from sizediff.program.image import Image, Span, Target
-from sizediff.program.isa.base import DATA
-from sizediff.program.targets import LEAST_PLAIN_ADDRESS
+from sizediff.program.references.guesses import LEAST_PLAIN_ADDRESS
 
 MAX_SHIFT = 0x20000  # two of the largest pages
 

@@ -12,4 +12,4 @@ _BY_NAME = {name: machine for machine in (X86, AARCH64, ARM, RISCV) for name in 
 
 def machine_of(binary: Binary) -> Machine | None:
     """None if its instructions can't be read."""
-    return None if any(each.code == "mixed-members" for each in binary.warnings) else _BY_NAME.get(binary.arch)
+    return None if binary.caveats.mixed_machines else _BY_NAME.get(binary.arch)

@@ -1,7 +1,7 @@
-"""What a linker or an assembler notes about code: where it is ARM, Thumb or data, and the global pointer."""
+"""What a linker or an assembler notes about code: where it is ARM, Thumb or data."""
 
 from bisect import bisect_right
-from functools import cache, cached_property
+from functools import cache
 
 from sizediff.program.image import Image, Span
 
@@ -21,7 +21,3 @@ class CodeMarks:
         starts = [0, *(offset - span.offset for offset, _ in inside)]
         kinds = [marks[first - 1][1] if first else self.usual, *(kind for _, kind in inside)]
         return [run for run in zip(starts, [*starts[1:], span.size], kinds, strict=True) if run[0] < run[1]]
-
-    @cached_property
-    def global_pointer(self) -> int | None:
-        return self.image.reader(0).global_pointer

@@ -4,38 +4,23 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-import capstone
-
 from sizediff.formats import protocol
+from sizediff.machines import machine_of
+from sizediff.machines.decoder import DATA, SLOT, Decoder, Instruction, Target
 from sizediff.model.binary import Binary
 from sizediff.program.code_marks import CodeMarks
-from sizediff.program.image import Image, Span, Target
-from sizediff.program.isa.aarch64 import AArch64
-from sizediff.program.isa.arm import Arm
-from sizediff.program.isa.base import DATA, SLOT, Follower, Instruction
-from sizediff.program.isa.riscv import RiscV
-from sizediff.program.isa.x86 import X86
+from sizediff.program.image import Image, Span
 
 SUPPORTED = "x86, x86-64, AArch64, ARM, Thumb and RISC-V"
 UNDECODED = ".byte"
 
-_X86_64 = X86, capstone.CS_ARCH_X86, capstone.CS_MODE_64
-_AARCH64 = AArch64, capstone.CS_ARCH_ARM64, 0
-_ARM = Arm, capstone.CS_ARCH_ARM, capstone.CS_MODE_ARM
-_ARCHITECTURES: dict[str, tuple[type[Follower], int, int]] = {
-    "i386": (X86, capstone.CS_ARCH_X86, capstone.CS_MODE_32),
-    "riscv32": (RiscV, capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC),
-    "riscv64": (RiscV, capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV64 | capstone.CS_MODE_RISCVC),
-    **dict.fromkeys(["x86_64", "x86_64h", "x32"], _X86_64),
-    **dict.fromkeys(["aarch64", "aarch64be", "aarch64_32", "arm64", "arm64e", "arm64_32"], _AARCH64),
-    **dict.fromkeys(["arm", "armv6", "armv6m", "armv7", "armv7s", "armv7k", "armv7m", "armv7em"], _ARM),
-}
 _BATCH, _LONGEST = 512, 15  # instructions decoded at once, and bytes in one
 _DIRECTIVES = {4: ".word", 2: ".short", 1: ".byte"}
 
 
 def can_decode(binary: Binary) -> bool:
-    return binary.arch in _ARCHITECTURES and not binary.caveats.mixed_machines
+    machine = machine_of(binary)
+    return machine is not None and machine.decoder is not None
 
 
 class Body:
@@ -65,43 +50,58 @@ class Body:
 
 
 class Disassembler:
+    """For a binary that `can_decode`. It is also its decoders' Surroundings."""
+
     def __init__(self, image: Image) -> None:
-        self.image, self.marks = image, CodeMarks(image)
-        self.follower, arch, mode = _ARCHITECTURES[image.binary.arch]
-        self._engines = [capstone.Cs(arch, mode)]
-        # Capstone knows some Thumb instructions only for microcontrollers, and others only for ARMv8.
-        profiles = (0, capstone.CS_MODE_MCLASS, capstone.CS_MODE_V8) if self.follower is Arm else ()
-        self._thumb_engines = [capstone.Cs(arch, capstone.CS_MODE_THUMB | profile) for profile in profiles]
+        import capstone
+
+        self.image, self.marks, machine = image, CodeMarks(image), machine_of(image.binary)
+        assert machine
+        assert machine.decoder
+        self._machine, self._decoder = machine, machine.decoder
+        self._engines = [machine.decoder.engines(capstone, image.binary.arch, thumb) for thumb in (False, True)]
+        self.linked, self.absolute = not image.binary.relocatable, image.has_absolute_code
+        self.wide, self.addends_in_branches = image.pointer_size == 8, image.conventions.addends_in_branches
+
+    @cached_property
+    def anchor(self) -> int:
+        return (self.image.reader(0).global_pointer or 0) if self._machine.has_gp else self.image.anchor
+
+    def holds(self, address: int) -> bool:
+        return self.image.locate(address) is not None
+
+    def word_at(self, address: int) -> int | None:
+        span = self.image.locate(address, 4)
+        return int.from_bytes(self.image.read(span), self.image.order) if span else None
 
     def function(self, symbols: Sequence[int]) -> Body:
         return self.body([self.image.span_of(piece) for piece in self.image.pieces(list(symbols))])
 
     def body(self, spans: Sequence[Span]) -> Body:
-        follower, instructions, ranges = self.follower(self.marks), [], []
+        decoder, instructions, ranges = self._decoder(self), [], []
         for span in spans:
             data, base = self.image.read_without_addends(span), self.image.address(span)
             decoded: list[Instruction] = []
             for start, end, kind in self.marks.runs(span._replace(size=len(data))):
                 if kind == protocol.DATA:
-                    decoded += self._data(data[start:end], base + start, follower)
+                    decoded += self._data(data[start:end], base + start, decoder)
                 else:
-                    thumb = kind == protocol.THUMB and self.follower is Arm
-                    decoded += self._code(data[start:end], base + start, follower, thumb)
-            self._relocate(span, decoded)
+                    decoded += self._code(data[start:end], base + start, decoder, kind == protocol.THUMB)
+            self._relocate(span, decoded, decoder)
             instructions += decoded
             ranges.append((base, base + len(data)))
         return Body(instructions, ranges)
 
-    def _code(self, data: bytes, base: int, follower: Follower, thumb: bool) -> list[Instruction]:
-        at, end, literals, follow = base, base + len(data), follower.literals, follower.follow
+    def _code(self, data: bytes, base: int, decoder: Decoder, thumb: bool) -> list[Instruction]:
+        at, end, literals, follow = base, base + len(data), decoder.literals, decoder.follow
         found: list[Instruction] = []
         while at < end:
             before, ahead = at, data[at - base : at - base + _BATCH * _LONGEST]
             if size := literals.get(at):
-                found += self._data(data[at - base : at - base + size], at, follower)
+                found += self._data(data[at - base : at - base + size], at, decoder)
                 at += size
                 continue
-            for number, engine in enumerate(self._thumb_engines if thumb else self._engines):
+            for number, engine in enumerate(self._engines[thumb]):
                 for _, size, mnemonic, operands in engine.disasm_lite(ahead, at, 1 if number else _BATCH):
                     found.append(instruction := Instruction(at, size, mnemonic, operands, operands))
                     follow(instruction, thumb)
@@ -111,50 +111,37 @@ class Disassembler:
                 if at > before:
                     break
             else:
-                piece = ahead[: self._length(ahead[:2], thumb)]
+                piece = ahead[: decoder.unknown_length(ahead[:2], thumb)]
                 text = ", ".join(f"{byte:#04x}" for byte in piece)
                 found.append(Instruction(at, len(piece), UNDECODED, text, text))
                 at += len(piece)
         return found
 
-    def _length(self, head: bytes, thumb: bool) -> int:
-        """Of an instruction that capstone doesn't know."""
-        if self.follower is RiscV:
-            return 4 if head[0] & 3 == 3 else 2
-        return 1 if self.follower is X86 else 2 if thumb and head[-1] < 0xE8 else 4
-
-    def _data(self, data: bytes, base: int, follower: Follower) -> Iterator[Instruction]:
+    def _data(self, data: bytes, base: int, decoder: Decoder) -> Iterator[Instruction]:
         at = 0
         while at < len(data):
             size = next(size for size in _DIRECTIVES if at + size <= len(data) and (base + at) % size == 0)
             value = int.from_bytes(data[at : at + size], self.image.order)
             text = f"{value:#x}"
             item = Instruction(base + at, size, _DIRECTIVES[size], text, text, (), DATA)
-            anchor = follower.anchors.get(base + at)
-            target = follower.guess(value) if anchor is None else Target(anchor + value & follower.mask)
+            anchor = decoder.anchors.get(base + at)
+            target = decoder.guess(value) if anchor is None else Target(anchor + value & decoder.mask)
             if target and size == 4:
                 item.operands, item.targets = SLOT, (target,)
             yield item
             at += size
 
-    def _relocate(self, span: Span, instructions: list[Instruction]) -> None:
+    def _relocate(self, span: Span, instructions: list[Instruction], decoder: Decoder) -> None:
         """In an object, the relocations say what the placeholders in the code will refer to."""
         number, base = 0, self.image.addresses[span.section]
         for relocation in self.image.relocations_in(span) if instructions else ():
             address = base + relocation.offset
             while number + 1 < len(instructions) and instructions[number + 1].address <= address:
                 number += 1
-            instruction, extra = instructions[number], 0
-            following = instructions[number + 1] if number + 1 < len(instructions) else instruction
-            replaces = bool(instruction.targets) and ";" not in instruction.operands
-            if self.follower is X86:
-                replaces &= relocation.relative
-                extra = (instruction.address + instruction.size - address) * relocation.relative
-            elif self.follower is Arm and replaces and self.image.conventions.addends_in_branches:
-                extra = (instruction.targets[0].address - instruction.address + (1 << 31)) % (1 << 32) - (1 << 31)
-                extra = extra if instruction.role and abs(extra) > 8 else 0
-            elif instruction.mnemonic == "auipc" and following.mnemonic in ("jalr", "jr"):
-                instruction = following
+            following = instructions[min(number + 1, len(instructions) - 1)]
+            instruction, replaces, extra = decoder.relocated(
+                instructions[number], following, address, relocation.relative
+            )
             width = instruction.targets[0].width if replaces else 0
             target = self.image.target_of(span.section, relocation, extra, width)
             if replaces:

@@ -4,19 +4,17 @@ import re
 from functools import cache, cached_property
 from typing import NamedTuple
 
-import numpy as np
-
-from sizediff.model.symbols import FUNCTION, LOCAL, UNNAMED
-from sizediff.names.demangle import demangle, spell
-from sizediff.names.unstable import POOL_NAMES, without_lambda_numbers, without_version
-from sizediff.program.disassembly import Disassembler, can_decode
+from sizediff.machines import machine_of
+from sizediff.machines.code import signed
+from sizediff.model.symbols import FUNCTION, UNNAMED
+from sizediff.names.demangle import spell
+from sizediff.names.keys import match_key
+from sizediff.names.unstable import POOL_NAMES, without_version
+from sizediff.program.disassembly import Disassembler
 from sizediff.program.image import Image, Span, Target
-from sizediff.program.isa.base import CALL, JUMP, RETURN
+from sizediff.program.references import References, find_references
+from sizediff.program.references.guesses import LEAST_ADDRESS, LEAST_PLAIN_ADDRESS
 
-_THUNK = re.compile(r"__\w*?(?:Thunk|_thunk)_(.+)|__(.+)_(?:veneer|from_thumb|from_arm)|(.+)\.(?:island\d*|thunk\.\d+)")
-# Smaller numbers are taken for addresses only where a symbol or a string starts, and the smallest never.
-LEAST_ADDRESS, LEAST_PLAIN_ADDRESS = 0x100, 0x10000
-_STUB_BYTES, _X86_STUB_BYTES, _MAX_HOPS = 32, 16, 4
 _MAX_STRING = 4096
 _STRING = re.compile(rb"[\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0")
 _SHOWN_CHARACTERS, _SHOWN_BYTES = 60, 16
@@ -35,42 +33,38 @@ class Place(NamedTuple):
 class Places:
     def __init__(self, image: Image, demangler: str = "llvm") -> None:
         self.image, self.demangler = image, demangler
+        machine = machine_of(image.binary)
+        self._has_thumb = machine is not None and machine.guess_kind is not None
         self._at = cache(self._find)
-        self.key = cache(self._key)
+        self.key = cache(lambda stem: match_key(stem, image.binary.name_prefix))
+
+    @cached_property
+    def references(self) -> References:
+        return find_references(self.image)
 
     @cached_property
     def disassembler(self) -> Disassembler:
         return Disassembler(self.image)
 
-    def resolve(self, target: Target, hops: int = 0) -> Place:
+    def resolve(self, target: Target) -> Place:
         if target.name is None:
-            return self._at(target.address, hops)
+            return self._at(target.address)
         name = target.name if target.name.startswith("?") else target.name.removeprefix("__imp_")
         if self.image.conventions.versioned_names:
             name = name.partition("@")[0]
         return Place((self.image.stem(name),), target.address, None, None, True)
 
-    def definition(self, place: Place) -> int | None:
-        """The symbol of a place, also where it is referred to by name, through the PLT or from another member."""
-        return self._globals.get(place.stems[0]) if place.symbol is None and place.stems else place.symbol
+    def _find(self, address: int) -> Place:
+        onward = self._onward(address) if self.image.has_addresses else None
+        return self.resolve(onward) if onward and onward.name else self._place((onward or Target(address)).address)
 
-    @cached_property
-    def _globals(self) -> dict[str, int]:
-        indexes = np.flatnonzero(self.image.symbols.flags & LOCAL == 0)[::-1]
-        return dict(zip(map(without_version, self.image.symbols.names.take(indexes)), indexes.tolist(), strict=True))
-
-    def _find(self, address: int, hops: int) -> Place:
+    def _place(self, address: int) -> Place:
         image = self.image
         span = image.locate(address)
         if span is None:
             return Place((), address)
         section, symbols = image.sections[span.section], image.symbols_at(span)
         names = [image.symbols.names[symbol] for symbol in symbols]
-        if section.category == "linking" or (not names and image.conventions.stubs_among_code):
-            if hops < _MAX_HOPS and (onward := self._onward(span)):
-                return self.resolve(onward, hops + 1)
-        elif names and section.executable and (thunk := _THUNK.fullmatch(names[0])):
-            return self.resolve(Target(0, thunk[thunk.lastindex or 0]))
         if not symbols:
             return Place((), 0, span, None, section.executable)
         stems = [without_version(stem) for stem in map(image.stem, names) if stem not in POOL_NAMES]
@@ -78,29 +72,23 @@ class Places:
             span.offset - int(image.symbols.offset[symbols[0]]),
             image.symbols.flags[symbols[0]] & FUNCTION,
         )
-        if is_code and image.binary.arch.startswith("arm") and image.pointer_size == 4:
+        if is_code and self._has_thumb:
             offset &= ~1  # the Thumb bit
         return Place(tuple(stems), offset, span, symbols[0], bool(is_code))
 
-    def _onward(self, span: Span) -> Target | None:
-        """What a slot points to, or the slot that a stub jumps through."""
-        image = self.image
-        if not image.sections[span.section].executable:
-            slot = span._replace(size=image.pointer_size)
-            if pointer := image.pointers_in(slot).get(0):
-                return pointer[0]
-            value = int.from_bytes(image.read(slot), image.order)
-            return Target(value) if value and "got" in image.sections[span.section].name else None
-        if not can_decode(image.binary):
-            return None
-        slot_target, size = None, _X86_STUB_BYTES if image.binary.arch == "x86_64" else _STUB_BYTES
-        for each in self.disassembler.body([span._replace(size=size)]).instructions:
-            slot_target = slot_target or next(iter(each.targets), None)
-            if each.role in (JUMP, CALL, RETURN):
-                return each.targets[0] if each.targets else slot_target
-            if image.conventions.stubs_among_code and each.mnemonic not in ("adrp", "ldr"):
-                break
-        return None
+    def _onward(self, address: int) -> Target | None:
+        """Where a stub or a slot leads."""
+        table = self.references
+        through, at = table.indirections, signed(address)
+        index = int(through.start.searchsorted(at, "right")) - 1
+        if index >= 0 and at < through.start[index] + through.size[index]:
+            to, name = int(through.to[index]), int(through.name[index])
+            return Target(to, table.names[name]) if name else Target(to % (1 << 64))
+        # The slot of a thread-local variable holds no address, but has its name.
+        slot = self.image.locate(address, self.image.pointer_size)
+        is_slot = slot is not None and self.image.sections[slot.section].category == "linking"
+        pointer = self.image.pointers_in(slot).get(0) if slot and is_slot else None
+        return pointer[0] if pointer and pointer[0].name else None
 
     def is_plain_address(self, target: Target, place: Place) -> bool:
         """Whether a number that could be an address is unlikely to be anything else."""
@@ -118,10 +106,6 @@ class Places:
         text = b"" if self.image.sections[span.section].writable else self.string(span) or b""
         return len(text) > (1 if text.isascii() else 4) and not _is_binary(text)
 
-    def _key(self, stem: str) -> str:
-        """What a name is matched by when its spelling differs, as in `analysis.match`."""
-        return without_lambda_numbers(demangle(without_version(stem), self.image.binary.name_prefix))
-
     def name(self, stem: str) -> str:
         return spell(stem, self.image.binary.name_prefix, self.demangler)
 
@@ -133,7 +117,7 @@ class Places:
     def describe(self, target: Target) -> str:
         """Words for a target that stay the same when it only moves."""
         place, image = self.resolve(target), self.image
-        distance = f"{place.offset:+#x}" * bool(place.offset)
+        distance = f"{place.offset:+#x}" if place.offset else ""
         if place.stems:
             return self.name(place.stems[0]) + distance
         if place.span is None:
@@ -144,7 +128,7 @@ class Places:
             return f"<{section.name}>" if pool == UNNAMED else pool + distance
         if not target.width and (text := self.string(place.span)) and not _is_binary(text) and not section.writable:
             shown = text.decode("utf-8", "backslashreplace")
-            return f'"{shown[:_SHOWN_CHARACTERS]}"' + "…" * (len(shown) > _SHOWN_CHARACTERS)
+            return f'"{shown[:_SHOWN_CHARACTERS]}"' + ("…" if len(shown) > _SHOWN_CHARACTERS else "")
         span = place.span._replace(size=min(target.width, _SHOWN_BYTES))
         if not target.width or image.pointers_in(span):
             return f"<{section.name}>"

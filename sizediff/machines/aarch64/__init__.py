@@ -1,5 +1,6 @@
 """AArch64. Its instructions are little-endian, whatever the order of its data."""
 
+from sizediff.machines.aarch64.decoder import AArch64Decoder
 from sizediff.machines.aarch64.operations import operations
 from sizediff.machines.aarch64.references import instruction_starts, references
 from sizediff.machines.machine import Machine
@@ -9,6 +10,7 @@ AARCH64 = Machine(
     instruction_starts=instruction_starts,
     references=references,
     operations=operations,
+    decoder=AArch64Decoder,
     has_thunks=True,
     import_thunk=(4, 12),
 )

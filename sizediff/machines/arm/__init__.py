@@ -1,5 +1,6 @@
 """Little-endian ARM and Thumb."""
 
+from sizediff.machines.arm.decoder import ArmDecoder
 from sizediff.machines.arm.operations import operations
 from sizediff.machines.arm.references import guess_kind, instruction_starts, references
 from sizediff.machines.machine import Machine
@@ -9,6 +10,7 @@ ARM = Machine(
     instruction_starts=instruction_starts,
     references=references,
     operations=operations,
+    decoder=ArmDecoder,
     guess_kind=guess_kind,
     has_thunks=True,
     splits_addresses=True,

@@ -1,6 +1,7 @@
 """RISC-V, with compressed instructions."""
 
 from sizediff.machines.machine import Machine
+from sizediff.machines.riscv.decoder import RiscVDecoder
 from sizediff.machines.riscv.instructions import instruction_starts
 from sizediff.machines.riscv.operations import operations
 from sizediff.machines.riscv.references import references
@@ -10,6 +11,7 @@ RISCV = Machine(
     instruction_starts=instruction_starts,
     references=references,
     operations=operations,
+    decoder=RiscVDecoder,
     has_gp=True,
     splits_addresses=True,
 )

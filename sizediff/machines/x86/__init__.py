@@ -1,6 +1,7 @@
 """x86 and x86-64."""
 
 from sizediff.machines.machine import Machine
+from sizediff.machines.x86.decoder import X86Decoder
 from sizediff.machines.x86.operations import operations
 from sizediff.machines.x86.references import instruction_starts, references
 
@@ -9,5 +10,6 @@ X86 = Machine(
     instruction_starts=instruction_starts,
     references=references,
     operations=operations,
+    decoder=X86Decoder,
     import_thunk=(2, 6),
 )

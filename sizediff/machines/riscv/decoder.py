@@ -1,10 +1,10 @@
 """RISC-V, which makes an address from an upper part (`lui`, `auipc`, or `gp`) and an offset in a later instruction."""
 
 import re
+from typing import Any
 
-from sizediff.formats.relocations import signed
-from sizediff.program.image import Target
-from sizediff.program.isa.base import BRANCH, CALL, JUMP, RETURN, SLOT, Follower, Instruction, Known
+from sizediff.machines.code import signed
+from sizediff.machines.decoder import BRANCH, CALL, JUMP, RETURN, SLOT, Decoder, Instruction, Known, Relocated, Target
 
 _MEMORY = re.compile(r"(-?\w+)\((\w+)\)$")
 _BRANCH = re.compile(r"b(?:eq|ne|[lg][te])[zu]?")
@@ -13,7 +13,20 @@ _WIDTHS = {"b": 1, "h": 2, "w": 4, "d": 8}
 _CALLER_SAVED = frozenset(["ra", *(f"a{number}" for number in range(8)), *(f"t{number}" for number in range(7))])
 
 
-class RiscV(Follower):
+class RiscVDecoder(Decoder):
+    @staticmethod
+    def engines(capstone: Any, arch: str, thumb: bool) -> list[Any]:
+        mode = capstone.CS_MODE_RISCV64 if arch == "riscv64" else capstone.CS_MODE_RISCV32
+        return [capstone.Cs(capstone.CS_ARCH_RISCV, mode | capstone.CS_MODE_RISCVC)]
+
+    @staticmethod
+    def unknown_length(head: bytes, thumb: bool) -> int:
+        return 4 if head[0] & 3 == 3 else 2
+
+    def relocated(self, instruction: Instruction, following: Instruction, at: int, relative: bool) -> Relocated:
+        is_call = instruction.mnemonic == "auipc" and following.mnemonic in ("jalr", "jr")
+        return Relocated(following if is_call else instruction, instruction.has_placeholder)
+
     def step(self, instruction: Instruction, thumb: bool) -> None:
         mnemonic, operands = instruction.mnemonic.removeprefix("c."), instruction.raw.split(", ")
         result = None
@@ -55,7 +68,7 @@ class RiscV(Follower):
 
     def _complete(self, instruction: Instruction, register: str, offset: int, width: int) -> bool:
         upper = self.known.get(register)
-        if register == "gp" and self.linked and not upper and (pointer := self.marks.global_pointer):
+        if register == "gp" and self.linked and not upper and (pointer := self.around.anchor):
             upper = Known(pointer)
         if not upper:
             return False

@@ -2,9 +2,9 @@
 
 import re
 from functools import cache, cached_property, partial
+from typing import Any
 
-from sizediff.program.image import Target
-from sizediff.program.isa.base import BRANCH, CALL, JUMP, RETURN, SLOT, Follower, Instruction
+from sizediff.machines.decoder import BRANCH, CALL, JUMP, RETURN, SLOT, Decoder, Instruction, Relocated, Target
 
 _RIP = re.compile(r"(?:(\w+) ptr )?\[(rip(?: ([+-]) (\w+))?)\]")
 _LARGE_NUMBER = re.compile(r"(?:(\w+) ptr (?:\w+:)?\[)?(0x[0-9a-f]{4,})")
@@ -22,12 +22,24 @@ def _role(mnemonic: str) -> str:
     return _ROLES.get(mnemonic) or (BRANCH if mnemonic.startswith(_BRANCHES) else "")
 
 
-class X86(Follower):
+class X86Decoder(Decoder):
     _table_register: str | None = None  # in 32-bit position-independent code, the one that points at the GOT
+
+    @staticmethod
+    def engines(capstone: Any, arch: str, thumb: bool) -> list[Any]:
+        return [capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_32 if arch == "i386" else capstone.CS_MODE_64)]
+
+    @staticmethod
+    def unknown_length(head: bytes, thumb: bool) -> int:
+        return 1
+
+    def relocated(self, instruction: Instruction, following: Instruction, at: int, relative: bool) -> Relocated:
+        to_end = instruction.address + instruction.size - at
+        return Relocated(instruction, instruction.has_placeholder and relative, to_end if relative else 0)
 
     @cached_property
     def _table(self) -> int:
-        return 0 if self.mask >> 32 else self.image.anchor
+        return 0 if self.mask >> 32 else self.around.anchor
 
     def follow(self, instruction: Instruction, thumb: bool) -> None:
         mnemonic, raw = instruction.mnemonic, instruction.raw
@@ -65,7 +77,7 @@ class X86(Follower):
             distance, held = int(match[4] + match[5], 0), self._table_register
             stub = instruction.role == JUMP and match[2] == "ebx" and not held
             distant = held and abs(distance) >= _LEAST_DISTANT
-            if (stub or distant or match[2] == held) and self.image.locate(table + distance):
+            if (stub or distant or match[2] == held) and self.around.holds(table + distance):
                 instruction.operands = f"{raw[: match.start(3)]} + {SLOT}{raw[match.end(3) :]}"
                 # The register may have been put to another use since.
                 literal = None if stub or (distant and distance < 0) else distance

@@ -1,9 +1,11 @@
 """ARM and Thumb, which load addresses from literal pools or build them with `movw` and `movt`."""
 
 import re
+from typing import Any
 
-from sizediff.program.image import Target
-from sizediff.program.isa.base import BRANCH, CALL, JUMP, RETURN, SLOT, Follower, Instruction, Known
+from sizediff.machines.arm.thumb import FIRST_LONG
+from sizediff.machines.code import signed
+from sizediff.machines.decoder import BRANCH, CALL, JUMP, RETURN, SLOT, Decoder, Instruction, Known, Relocated, Target
 
 _BRANCH = re.compile(r"(b|bl|blx|bx|cbn?z)(eq|ne|cs|hs|cc|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?(?:\.w)?")
 _MEMORY = re.compile(r"\[(\w+)(?:, #(-?\w+))?\]!?$")
@@ -11,7 +13,23 @@ _CALLER_SAVED = frozenset(["r0", "r1", "r2", "r3", "ip", "lr"])
 _WRITE_NO_REGISTER = ("st", "vst", "cmp", "cmn", "tst", "teq", "push", "it")
 
 
-class Arm(Follower):
+class ArmDecoder(Decoder):
+    @staticmethod
+    def engines(capstone: Any, arch: str, thumb: bool) -> list[Any]:
+        # Capstone knows some Thumb instructions only for microcontrollers, and others only for ARMv8.
+        profiles = [capstone.CS_MODE_THUMB | each for each in (0, capstone.CS_MODE_MCLASS, capstone.CS_MODE_V8)]
+        return [capstone.Cs(capstone.CS_ARCH_ARM, mode) for mode in (profiles if thumb else [capstone.CS_MODE_ARM])]
+
+    @staticmethod
+    def unknown_length(head: bytes, thumb: bool) -> int:
+        return 2 if thumb and head[-1] << 8 < FIRST_LONG else 4
+
+    def relocated(self, instruction: Instruction, following: Instruction, at: int, relative: bool) -> Relocated:
+        if not (instruction.has_placeholder and instruction.role and self.around.addends_in_branches):
+            return Relocated(instruction, instruction.has_placeholder)
+        distance = signed(instruction.targets[0].address - instruction.address, 32)
+        return Relocated(instruction, True, distance if abs(distance) > 8 else 0)
+
     def step(self, instruction: Instruction, thumb: bool) -> None:
         mnemonic, raw = instruction.mnemonic, instruction.raw
         if branch := _BRANCH.fullmatch(mnemonic):
@@ -48,8 +66,8 @@ class Arm(Follower):
             )
             if memory[1] == "pc":
                 self.literals[address] = width
-                span = self.image.locate(address, 4)
-                return Known(int.from_bytes(self.image.read(span), self.image.order), (instruction,)) if span else None
+                word = self.around.word_at(address)
+                return None if word is None else Known(word, (instruction,))
         numbers = [int(each[1:], 0) for each in operands if re.fullmatch(r"#-?(?:0x[0-9a-f]+|0|[1-9]\d*)", each)]
         if mnemonic.startswith("adr") and numbers:
             instruction.aim_last_operand((pc & ~3) + numbers[0])

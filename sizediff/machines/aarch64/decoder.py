@@ -1,9 +1,9 @@
 """AArch64, which makes an address from a page (`adrp`) and an offset in a later instruction."""
 
 import re
+from typing import Any
 
-from sizediff.program.image import Target
-from sizediff.program.isa.base import BRANCH, CALL, JUMP, RETURN, SLOT, Follower, Instruction, Known
+from sizediff.machines.decoder import BRANCH, CALL, JUMP, RETURN, SLOT, Decoder, Instruction, Known, Target
 
 _MEMORY = re.compile(r"\[(x\d+)(?:, #(\w+))?\]$")
 _SUM = re.compile(r"(x\d+), (x\d+), #(\w+)")
@@ -13,7 +13,11 @@ _CALLER_SAVED = frozenset(f"x{number}" for number in range(19))
 _WRITE_NO_REGISTER = ("st", "cmp", "cmn", "tst", "ccm", "prfm")
 
 
-class AArch64(Follower):
+class AArch64Decoder(Decoder):
+    @staticmethod
+    def engines(capstone: Any, arch: str, thumb: bool) -> list[Any]:
+        return [capstone.Cs(capstone.CS_ARCH_ARM64, 0)]
+
     def step(self, instruction: Instruction, thumb: bool) -> None:
         mnemonic, raw = instruction.mnemonic, instruction.raw
         if role := _DIRECT.get(mnemonic) or (BRANCH if mnemonic.startswith(("b.", "bc.")) else ""):

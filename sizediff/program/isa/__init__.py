@@ -1,1 +1,0 @@
-"""What each instruction set's operands refer to. Capstone decodes; these follow addresses through registers."""
