@@ -59,6 +59,7 @@ OBJECTS = {
     ]
 } | {"gcc object": "gcc -c", "thumb gcc object": "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb -fno-section-anchors -c"}
 TARGETS = LINKED | OBJECTS
+CORTEX_M3 = "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb -nostdlib -Wl,-e,entry,-Ttext=0x8000000,-n,-S"
 
 
 def build(folder, command, source, *flags):
@@ -69,3 +70,8 @@ def build(folder, command, source, *flags):
     arguments = [compiler, *COMMON, *options, str(FIXTURES / source), *flags, "-o", output.name]
     subprocess.run(arguments, check=True, cwd=output.parent)
     return output
+
+
+def build_soft_float(folder):
+    """Built here and not committed, since the new side holds libgcc's code."""
+    return [build(folder, CORTEX_M3, "explain/scale.c", *flags, "-lgcc") for flags in ([], ["-DNEW"])]

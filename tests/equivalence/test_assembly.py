@@ -1,5 +1,6 @@
 import pytest
 
+from tests.explain.builds import build_soft_float
 from tests.support import FIXTURES, by_name, refused, report, run
 
 HERE = FIXTURES / "explain"
@@ -46,8 +47,8 @@ def test_movement_shows_nothing_and_edits_show_by_name(kind):
 
 
 @pytest.mark.toolchain
-def test_a_literal_pool_is_data(soft_float):
-    scale = functions(*soft_float, "scale")["scale"]
+def test_a_literal_pool_is_data(tmp_path):
+    scale = functions(*build_soft_float(tmp_path), "scale")["scale"]
     assert changes(scale, "+")[-2:] == [".L1:", ".word 0x3ff80000"]  # the upper half of 1.5
 
 
