@@ -3,24 +3,26 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from functools import cache
 
 import numpy as np
 
 from sizediff.model.binary import Binary
-from sizediff.model.names import Names
+from sizediff.model.columns import Column, classes
 from sizediff.model.symbols import FUNCTION
 from sizediff.names.demangle import demangle_all, is_legacy_rust
+from sizediff.names.search import containing
+from sizediff.names.sieve import Sieve
 from sizediff.names.signature import ABI_TAG, split, unqualified
-from sizediff.names.unstable import strip_suffixes
+from sizediff.names.skeletons import skeletons
+from sizediff.names.stems import find_stems
+from sizediff.names.unstable import stem_rule, strip_suffixes
 
-_FEW_TEMPLATES = 32  # past this, demangling every name is quicker than a search for each
-_FEW_NAMES = 1000  # past this, one search of their whole table is quicker
-_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-# Words of a demangled name that its mangled form abbreviates or lacks.
-_UNSPELLED = re.compile(
-    r"std|allocator|basic_\w+|[io]+stream|string|anonymous|namespace|lambda\d*|unnamed\d*|closure|shim"
+# One that needs no splitting: a return type, then Rust's `<T as Trait>` or a scope, more names, and parameters.
+_PLAIN_SKELETON = re.compile(
+    r"(?:\w(?:[\w:*& ]|<>)* )?((?:<(?:[\w:& ]|<>)+>|\w+(?:<>)?)(?:::~?\w+(?:<>)?)*(?:::<>)?)(?:\([^()]*\)(?: const)?)?"
 )
-_SCOPES = re.compile(r"\boperator\b.*|\{.*?\}|<[^:]*?(?= as |>)|\bas\b|\bdyn\b|\bmut\b")
+_CHUNK = 20_000  # names held as text at a time
 
 
 def template_of(name: str) -> str | None:
@@ -41,45 +43,68 @@ def legacy_generics(binary: Binary) -> set[str]:
     generics = set()
     for part in binary.parts:
         names = part.symbols.names.take(part.symbols.flags & FUNCTION != 0)
-        stems = {strip_suffixes(name) for name in _containing(names, "17h")}
+        stems = {strip_suffixes(name) for name in names.take(containing(names, "17h"))}
         counts = Counter(demangle_all([stem for stem in stems if is_legacy_rust(stem)], part.name_prefix))
         # The closures of one function share a name too.
         generics |= {text for text in counts if counts[text.partition("::{{closure}}")[0]] > 1}
     return generics
 
 
-def count_instances(binary: Binary, templates: Collection[str]) -> Counter[str]:
-    """How many instances of each template the whole binary has, unchanged ones included."""
-    own_names = {unqualified(template) for template in templates}
-    counts: Counter[str] = Counter()
-    for part in binary.parts:
-        names = part.symbols.names
-        searched = [_spelling(names, each) for each in templates] if len(templates) <= _FEW_TEMPLATES else [names]
-        stems = {strip_suffixes(name) for candidates in searched for name in candidates}
-        hashed = [stem for stem in stems if is_legacy_rust(stem)]  # only the hash tells their instances apart
-        generics = [template_of(text) or text for text in demangle_all(hashed, part.name_prefix)]
-        counts.update(generic for generic in generics if generic in templates)
-        texts = set(demangle_all(list(stems.difference(hashed)), part.name_prefix))
-        instances = (text for text in texts if ("<" in text or "[" in text) and unqualified(text) in own_names)
-        counts.update(template for template in map(template_of, instances) if template and template in templates)
-    return counts
+def count_instances(old: Binary, new: Binary, templates: Collection[str]) -> tuple[Counter[str], Counter[str]]:
+    """How many instances of each template each whole binary has, unchanged ones included.
+
+    A template is what `template_of` gives or, for one of Rust's legacy names, its whole demangled name.
+    """
+    census = _Census(templates)
+    return census.count(old), census.count(new)
 
 
-def _spelling(names: Names, template: str) -> Names:
-    """The names that spell out the template's words."""
-    words = [word for word in _IDENTIFIER.findall(_SCOPES.sub("", template)) if not _UNSPELLED.fullmatch(word)]
-    for word in sorted(words, key=len, reverse=True):
-        names = _containing(names, word)
-    return names
+class _Census:
+    def __init__(self, templates: Collection[str]) -> None:
+        self._templates = set(templates)
+        self._sieve = Sieve(templates)
+        self._own_names = {unqualified(template) for template in templates}
+        self._template_of = cache(self._template_of_skeleton)
+        # Most names are in both builds, and are read once.
+        self._read = np.zeros(0, np.uint64)
+        self._instances: dict[int, tuple[str, int]] = {}  # by a stem's hash: its template, and what tells it apart
 
+    def count(self, binary: Binary) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for part in binary.parts:
+            found = filter(None, map(self._instances.get, self._read_stems(part).tolist()))
+            counts.update(template for template, _ in set(found))
+        return counts
 
-def _containing(names: Names, word: str) -> Names:
-    if len(names) <= _FEW_NAMES:
-        return names.take(np.array([word in name for name in names], bool))
-    found, wanted = [], word.encode()
-    at = names.table.find(wanted)
-    while at >= 0:
-        found.append(at)
-        at = names.table.find(wanted, at + 1)
-    places = np.array([*found, len(names.table)])
-    return names.take(places[places.searchsorted(names.starts)] + len(word) <= names.ends)
+    def _read_stems(self, binary: Binary) -> Column:
+        """Returns the hashes of those that may be instances."""
+        names = binary.symbols.names
+        stems = find_stems(names.take(self._sieve.passes(names)), stem_rule(names))
+        stems = stems.take(stems.pool < 0)
+        hashes = stems.hashes()
+        examples, _ = classes(np.concatenate((self._read, hashes)))
+        fresh = np.sort(examples[examples >= len(self._read)]) - len(self._read)
+        self._read = np.concatenate((self._read, hashes[fresh]))
+        for first in range(0, len(fresh), _CHUNK):
+            chunk = fresh[first : first + _CHUNK]
+            self._note(hashes[chunk].tolist(), list(stems.parts.take(chunk)), binary.name_prefix)
+        return hashes
+
+    def _note(self, hashes: list[int], stems: list[str], prefix: str) -> None:
+        texts = demangle_all(stems, prefix)
+        for at in [at for at, stem in enumerate(stems) if stem[-20:-17] == "17h" and is_legacy_rust(stem)]:
+            if (generic := template_of(texts[at]) or texts[at]) in self._templates:
+                self._instances[hashes[at]] = generic, hashes[at]
+            texts[at] = ""
+        chosen = [at for at, text in enumerate(texts) if "<" in text or "[" in text]
+        for at, template in zip(chosen, map(self._template_of, skeletons([texts[at] for at in chosen])), strict=True):
+            if template:
+                self._instances[hashes[at]] = template, hash(texts[at])  # a constructor's variants are one instance
+
+    def _template_of_skeleton(self, skeleton: str) -> str | None:
+        template: str | None
+        if "operator" not in skeleton and (plain := _PLAIN_SKELETON.fullmatch(skeleton)):
+            template = plain[1].replace("::<>", "").replace("<>", "") if "<>" in plain[1] else None
+        else:
+            template = template_of(skeleton) if unqualified(skeleton) in self._own_names else None
+        return template if template in self._templates else None

@@ -21,6 +21,7 @@ MAX_DEMANGLED_LENGTH = 100_000
 _HARMLESS_LENGTH = 2000
 _HARMLESS_REFERENCES = 12
 _ITANIUM_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
+_CHUNK = 64  # names that go the slow way if one of them is invalid
 
 LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 _CRATE_HASH = re.compile(r"(?<=\w)\[[0-9a-f]{8,16}\](?=::)")  # in names that wasm-bindgen has demangled
@@ -50,20 +51,37 @@ def demangle(name: str, prefix: str = "") -> str:
 
 
 def demangle_all(names: list[str], prefix: str = "") -> list[str]:
-    """The same for many. Nearly all of a Rust binary's names need it, so those skip the general path."""
+    """The same for many. Those that are plainly harmless skip the general path."""
     if prefix:
         names = [name.removeprefix(prefix) for name in names]
-    rust = pycxxfilt.rust_demangle
-    try:
-        texts = [
-            rust(name) or name
-            if name[:2] == "_R" and len(name) <= _HARMLESS_LENGTH and name.count("B") <= _HARMLESS_REFERENCES
-            else demangle(name)
-            for name in names
-        ]
-    except ValueError:  # one of them only looks like Rust
-        return list(map(demangle, names))
-    return texts if max(map(len, texts), default=0) <= MAX_DEMANGLED_LENGTH else list(map(demangle, names))
+    texts = []
+    for first in range(0, len(names), _CHUNK):
+        chunk = names[first : first + _CHUNK]
+        try:
+            texts += _demangle_chunk(chunk)
+        except ValueError:  # one of them only looks mangled
+            texts += map(demangle, chunk)
+    return texts
+
+
+def _demangle_chunk(names: list[str]) -> list[str]:
+    itanium, rust = pycxxfilt.itanium_demangle, pycxxfilt.rust_demangle
+    texts = []
+    for name in names:
+        text = None
+        if len(name) <= _HARMLESS_LENGTH:
+            scheme = name[:2]
+            if scheme == "_R" and name.count("B") <= _HARMLESS_REFERENCES:
+                text = rust(name)
+            # With no pack, no symbol version, and not the hash of Rust's legacy names.
+            elif scheme == "_Z" and name.count("_") <= _HARMLESS_REFERENCES:
+                text = None if "J" in name or "@" in name or name[-20:-17] == "17h" else itanium(name)
+        if not text or len(text) > MAX_DEMANGLED_LENGTH:
+            text = demangle(name)
+        elif "[" in text:
+            text = _without_version_tags(text)
+        texts.append(text)
+    return texts
 
 
 def spell(name: str, prefix: str, demangler: str) -> str:
@@ -107,8 +125,8 @@ def _itanium(name: str) -> str | None:
         # Each reference ends in an underscore, and those are quicker to count.
         references = name.count("_")
         references = references if references <= _HARMLESS_REFERENCES else len(_ITANIUM_REFERENCE.findall(name))
-        few = len(name) << references <= _HARMLESS_LENGTH << _HARMLESS_REFERENCES
-        if (few and not expansions) or multi_demangle.demangle_symbol(name) != name:
+        few = len(name) ** (1 + expansions) << references <= _HARMLESS_LENGTH << _HARMLESS_REFERENCES
+        if few or multi_demangle.demangle_symbol(name) != name:
             return pycxxfilt.demangle(name) if "@" in name else pycxxfilt.itanium_demangle(name)
     return _in_sandbox(name)
 

@@ -2,49 +2,100 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, next_of
 from sizediff.model.names import Names
 from sizediff.names.demangle import SWIFT_PREFIXES
 
-_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-BUILTIN_WORDS = frozenset(
-    """void bool char wchar_t char8_t char16_t char32_t short int long signed unsigned float double __int64 __int128
-    const volatile true false nullptr class struct union enum
-    i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f16 f32 f64 f128 str mut dyn fn as""".split()  # noqa: SIM905
-)
-# Words of a demangled name that its mangled form abbreviates or lacks.
-_UNSPELLED = re.compile(
-    r"std|allocator|basic_\w+|[io]+stream|string|anonymous|namespace|lambda\d*|unnamed\d*|closure|shim"
-)
-_FEW_NAMES = 1000  # past this, one search of their whole table is quicker
+# Words that the Itanium and Rust demanglers print for a code in the mangled name. They are compared without digits.
+_TYPES = """void bool char wchar_t char_t short int long signed unsigned float double __int __float _Float _Floatx half
+    bfloat_t decimal _BitInt _Accum _Fract _Sat complex imaginary const volatile restrict auto true false nullptr
+    class struct union enum i u f isize usize str mut dyn fn as"""
+_OTHERS = """std allocator basic_string basic_istream basic_ostream basic_iostream char_traits string istream ostream
+    iostream nullptr_t anonymous namespace lambda unnamed closure shim operator new delete co_await vtable VTT typeinfo
+    name for guard variable reference temporary construction in non virtual covariant return thunk to thread local
+    wrapper initialization routine invocation function block literal template parameter object module initializer
+    transaction clone abi enable_if decltype sizeof alignof typeid noexcept throw static_cast dynamic_cast const_cast
+    reinterpret_cast typename requires friend this vector pixel id objc_object at offset fp T N TT _ l ul ll ull L inf
+    nan unsafe extern C a b c d e"""
+_DIGITS = str.maketrans("", "", "0123456789")
+_TYPE_WORDS = frozenset(_TYPES.split())
+_UNSPELLED = _TYPE_WORDS | frozenset(_OTHERS.split())
+# Swift's mangling cuts identifiers up, and MSVC's demangler has a long vocabulary of its own.
+_OPAQUE_PREFIXES = (*SWIFT_PREFIXES, "?")
+_WORD = re.compile(r"\w+")
+
+_FEW_NAMES = 1500  # past this, one search of their whole table is quicker than a look at each
+_SAMPLES, _SAMPLE_BYTES = 32, 2048
 
 
-def may_hold(names: Names, text: str) -> Column:
-    """The indexes of the names whose demangled form may have all the identifiers of `text`."""
-    words = {word for word in _IDENTIFIER.findall(text) if word not in BUILTIN_WORDS and not _UNSPELLED.fullmatch(word)}
-    # Swift's mangling cuts identifiers into words, and refers back to those.
-    is_swift = np.logical_or.reduce([names.starting_with(prefix) for prefix in SWIFT_PREFIXES])
-    return np.union1d(_with_words(names, words), np.flatnonzero(is_swift))
+class Word(NamedTuple):
+    text: str
+    starts: bool = True  # false where a wildcard may stand for more of it
+    ends: bool = True
+
+    @property
+    def is_spelled(self) -> bool:
+        """Whether a mangled name has it wherever the demangled one does."""
+        letters = self.text.translate(_DIGITS)
+        if not self.text.isascii() or self.text[0].isdigit():
+            return False
+        if self.starts and self.ends:
+            return letters not in _UNSPELLED
+        return not any(letters in word for word in _UNSPELLED)
 
 
-def _with_words(names: Names, words: Iterable[str]) -> Column:
-    chosen = np.arange(len(names))
-    for word in sorted(words, key=len, reverse=True):
-        chosen = chosen[_containing(names.take(chosen), word)]
-    return chosen
+def words_of(pattern: str) -> list[Word]:
+    return [
+        Word(word[0], not pattern.endswith("*", 0, word.start()), not pattern.startswith("*", word.end()))
+        for word in _WORD.finditer(pattern)
+    ]
 
 
-def _containing(names: Names, word: str) -> Column:
+def is_builtin_type(word: str) -> bool:
+    return word.translate(_DIGITS) in _TYPE_WORDS
+
+
+class Search:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+
+    def may_hold(self, words: Iterable[Word]) -> Column:
+        """The indexes of the names that may have all the words, as they are or once demangled."""
+        spelled = {word.text for word in words if word.is_spelled}
+        chosen = np.arange(len(self._names))
+        for word in sorted(spelled, key=lambda word: (self._sample.count(word.encode()), -len(word), word)):
+            chosen = chosen[containing(self._names.take(chosen), word)]
+        return np.union1d(chosen, self._opaque) if len(self._opaque) else chosen
+
+    @cached_property
+    def _opaque(self) -> Column:
+        return np.flatnonzero(np.logical_or.reduce([self._names.starting_with(each) for each in _OPAQUE_PREFIXES]))
+
+    @cached_property
+    def _sample(self) -> bytes:
+        """Enough of the table to tell a rare word from a common one."""
+        table = self._names.table
+        step = max(len(table) // _SAMPLES, _SAMPLE_BYTES)
+        return b"".join(table[start : start + _SAMPLE_BYTES] for start in range(0, len(table), step))
+
+
+def containing(names: Names, word: str) -> Column:
+    """A mask of the names that have `word` in them."""
+    wanted, table = word.encode(), names.table
     if len(names) <= _FEW_NAMES:
-        return np.array([word in name for name in names], bool)
-    found, wanted = [], word.encode()
-    at = names.table.find(wanted)
+        bounds = zip(names.starts.tolist(), names.ends.tolist(), strict=True)
+        return np.array([table.find(wanted, start, end) >= 0 for start, end in bounds], bool)
+    found = []
+    at = table.find(wanted)
     while at >= 0:
         found.append(at)
-        at = names.table.find(wanted, at + 1)
-    places = np.array([*found, len(names.table)])
-    mask: Column = places[places.searchsorted(names.starts)] + len(word) <= names.ends
+        at = table.find(wanted, at + 1)
+    if not found:
+        return np.zeros(len(names), bool)
+    mask: Column = next_of(np.array([*found, len(table)]), names.starts) + len(wanted) <= names.ends
     return mask

@@ -24,7 +24,7 @@ def template_groups(diff: Diff, depth: int | None) -> list[Group]:
         return place
 
     groups = sum_shares(row_shares(diff, diff.symbols, place_of))
-    before, after = (count_instances(binary, set().union(*templates.values())) for binary in (diff.old, diff.new))
+    before, after = count_instances(diff.old, diff.new, set().union(*templates.values()))
     for group in groups:
         if members := templates.get(group.place):
             group.old_count, group.new_count = (sum(counts[each] for each in members) for counts in (before, after))

@@ -17,7 +17,7 @@ from sizediff.model.binary import Binary, Notice
 from sizediff.model.diff import Change, Matching, Rename
 from sizediff.names.keys import match_key
 from sizediff.names.paths import PATH, parts, respeller, scope_finder
-from sizediff.names.search import BUILTIN_WORDS, may_hold
+from sizediff.names.search import Search, is_builtin_type, words_of
 from sizediff.names.unstable import strip_suffixes
 
 _LEAST_FUNCTIONS = 5  # that kept their size
@@ -97,11 +97,13 @@ def _infer(olds: _Lones, news: _Lones, given: Sequence[Rename], binary: Binary) 
         return []
     votes = Counter(guess for pair in _lookalikes(olds, news) for guess in _guesses(*pair))
     guesses = [guess for guess, count in votes.most_common() if count >= _LEAST_VOTES]
-    added = "\n".join(news)
+    added, search = "\n".join(news), Search(binary.symbols.names)
     renames: list[Rename] = []
     # The widest scope that is gone comes first, and covers those within it.
     for old, new in sorted(guesses[:_MAX_GUESSES], key=lambda guess: (len(guess[0]), -votes[guess], guess)):
-        if not any(_lies_in(old, each.old) for each in (*given, *renames)) and _is_gone(old, new, added, binary):
+        if not any(_lies_in(old, each.old) for each in (*given, *renames)) and _is_gone(
+            old, new, added, binary, search
+        ):
             renames.append(Rename(old, new, inferred=True))
     while renames and len(supported := _supported(renames, given, olds, news)) < len(renames):
         renames = supported
@@ -148,7 +150,7 @@ def _guesses(old_paths: list[str], new_paths: list[str]) -> set[tuple[str, str]]
     """For `a::T::f` and `b::T::f`: that `a`, `a::T` or `a::T::f` was renamed."""
     guesses = set()
     for old, new in zip(old_paths, new_paths, strict=True):
-        if old == new or old in BUILTIN_WORDS or new in BUILTIN_WORDS:
+        if old == new or is_builtin_type(old) or is_builtin_type(new):
             continue
         before, after = parts(old), parts(new)
         if len(before) > 2 and len(after) > 2 and before[-1] == before[-3] and after[-1] == after[-3]:
@@ -164,7 +166,7 @@ def _lies_in(path: str, scope: str) -> bool:
     return path.startswith(scope) and scope_finder([scope]).match(path) is not None
 
 
-def _is_gone(old: str, new: str, added: str, binary: Binary) -> bool:
+def _is_gone(old: str, new: str, added: str, binary: Binary, search: Search) -> bool:
     """The new scope may lie within the old one, as an inline namespace does."""
     finder = scope_finder([old, new] if _lies_in(new, old) else [old])
 
@@ -173,8 +175,7 @@ def _is_gone(old: str, new: str, added: str, binary: Binary) -> bool:
 
     if has_it(added):
         return False
-    names = binary.symbols.names
-    suspects = names.take(may_hold(names, old))
+    suspects = binary.symbols.names.take(search.may_hold(words_of(old)))
     return not any(has_it(match_key(strip_suffixes(name), binary.name_prefix)) for name in suspects)
 
 

@@ -38,7 +38,7 @@ def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
     }
     if not templates:
         return
-    old, new = (count_instances(build.binary, set(templates.values())) for build in comparison.builds)
+    old, new = count_instances(comparison.builds[0].binary, comparison.builds[1].binary, set(templates.values()))
     for traced in sides:
         instances: dict[int, Account] = {}
         for subject, (previous, _, is_unused) in traced.reach.steps.items():

@@ -1,0 +1,101 @@
+"""Finds in one pass the mangled names that may hold any of thousands of qualified names.
+
+Itanium and Rust write an identifier after its length. Each qualified name is given one of 64 bits, which is noted under
+the start of a few of its identifiers. A mangled name passes if one bit turns up for all of them.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from sizediff.model.columns import Column, order_of
+from sizediff.model.names import Names
+from sizediff.names.search import Word, containing
+from sizediff.names.unstable import MANGLED_PREFIXES
+
+_IDENTIFIER = re.compile(r"[\w$]+")
+_ABBREVIATED = re.compile(r"std|operator|allocator|basic_\w+|[io]+stream|string|nullptr_t")
+_WORDS = 3  # of each qualified name
+_KEY_BYTES = 8  # the last digit of an identifier's length, and its start
+_SLOT_BITS = 17
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)
+_BYTES_A_SCAN = 1 << 18
+# By the digit: which bytes of a key a short identifier of that length fills.
+_SHORT_KEYS = np.array([(1 << 8 * min(1 + digit % 16, _KEY_BYTES)) - 1 for digit in range(256)], np.uint64)
+
+
+class Sieve:
+    def __init__(self, qualified_names: Iterable[str]) -> None:
+        self._bits = np.zeros((1 << _SLOT_BITS, _WORDS), np.uint64)
+        self._has_wordless = False  # such as `std::operator+`
+        entries = []
+        for number, name in enumerate(sorted(qualified_names)):
+            words = [word[0] for word in _IDENTIFIER.finditer(name) if _is_spelled(word)]
+            self._has_wordless |= not words
+            telling = [words[-1], *words[-2:-1], *sorted(words[:-2], key=len, reverse=True)] if words else []
+            for place, word in enumerate((telling * _WORDS)[:_WORDS]):
+                entries += [(key, place, 1 << number % 64) for key in _keys(word)]
+        keys, places, bits = np.array(entries, np.uint64).reshape(-1, 3).T
+        np.bitwise_or.at(self._bits, (_slots(keys), places.astype(np.int64)), bits)
+        self._is_used = self._bits.any(axis=1)
+
+    def passes(self, names: Names) -> Column:
+        """A mask. Other schemes pass, as do the legacy Rust names that pack a whole path into one identifier."""
+        mangled = np.logical_or.reduce([names.starting_with(prefix) for prefix in MANGLED_PREFIXES])
+        if not mangled.any():
+            return np.ones(len(names), bool)
+        positions, slots = (np.concatenate(column) for column in zip(*self._hits(names.table), strict=True))
+        chosen = np.flatnonzero(mangled)
+        chosen = chosen[order_of(names.starts[chosen])]
+        first, last = positions.searchsorted(names.starts[chosen]), positions.searchsorted(names.ends[chosen])
+        chosen, bounds = chosen[first < last], np.column_stack((first, last))[first < last].ravel()
+        common = np.full(len(chosen), ~np.uint64(0))
+        for bits in self._bits.T:
+            common &= np.bitwise_or.reduceat(bits[np.append(slots, 0)], bounds)[::2]
+        mask: Column = ~mangled | containing(names, "$LT$")
+        mask[chosen[common != 0]] = True
+        if self._has_wordless:
+            mask |= ~_starts_with_identifier(names)
+        return mask
+
+    def _hits(self, table: bytes) -> Iterator[tuple[Column, Column]]:
+        """In order, where an identifier of ours may start, and its slot."""
+        for start in range(0, len(table), _BYTES_A_SCAN):
+            part = table[start : start + _BYTES_A_SCAN + _KEY_BYTES] + bytes(_KEY_BYTES)
+            content = np.frombuffer(part, np.uint8)[: min(_BYTES_A_SCAN + 1, len(part) - _KEY_BYTES + 1)]
+            is_digit = content - np.uint8(ord("0")) < 10
+            at = np.flatnonzero(is_digit[:-1] > is_digit[1:])
+            keys: Column = np.ndarray(len(content), "<u8", part, strides=(1,))[at]
+            slots = np.column_stack((_slots(keys), _slots(keys & _SHORT_KEYS[content[at]]))).ravel()
+            found = np.flatnonzero(self._is_used[slots])
+            yield start + at[found // 2], slots[found]
+
+
+def _is_spelled(word: re.Match[str]) -> bool:
+    """`vector` may be the demangler's own word, but not in `std::vector::at`."""
+    is_component = (not word.start() or word.string.endswith("::", 0, word.start())) and word[0].isascii()
+    return Word(word[0]).is_spelled or (is_component and not _ABBREVIATED.fullmatch(word[0]))
+
+
+def _starts_with_identifier(names: Names) -> Column:
+    """A mask of Itanium names whose outermost scope is one that is always spelled out."""
+    mask = np.zeros(len(names), bool)
+    for prefix in ("_ZN", "_ZNK", "__ZN", "__ZNK"):
+        chosen = np.flatnonzero(names.starting_with(prefix) & ~names.starting_with(prefix + "12_GLOBAL__N"))
+        following = names.content[np.minimum(names.starts[chosen] + len(prefix), len(names.table) - 1)]
+        mask[chosen[following - np.uint8(ord("0")) < 10]] = True
+    return mask
+
+
+def _keys(word: str) -> list[int]:
+    digit = str(len(word) % 10)
+    spellings = [digit + word]
+    if word.startswith("_"):  # Rust puts another one in between
+        spellings.append((digit + "_" + word)[: len(word) + 1])
+    return [int.from_bytes(each.encode()[:_KEY_BYTES], "little") for each in spellings]
+
+
+def _slots(keys: Column) -> Column:
+    slots: Column = (keys * _SCATTER >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
+    return slots

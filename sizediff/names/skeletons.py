@@ -1,0 +1,63 @@
+"""Empties the template arguments of many demangled names at once. All instances of a template then read alike."""
+
+import re
+
+import numpy as np
+
+from sizediff.model.columns import Column
+
+_CHUNK = 4000
+_IS_ALPHANUMERIC = np.array([chr(code).isalnum() and code < 128 for code in range(256)])
+# Angles that are no brackets, and brackets that hold no arguments.
+_IRREGULAR = [re.compile(each) for each in (rb"operator ?[<>]", rb"<(?:impl |lambda_|unnamed)", rb"`")]
+_ARROW, _HIDDEN_ARROW = b"->", b"-\1"
+
+
+def skeletons(names: list[str]) -> list[str]:
+    """`a::B<>::f<>(C<>)` for `a::B<int>::f<X<char>>(C<long>)`. A name whose angles aren't plain stays as it is."""
+    return [each for first in range(0, len(names), _CHUNK) for each in _skeletons(names[first : first + _CHUNK])]
+
+
+def _skeletons(names: list[str]) -> list[str]:
+    text = "\0".join(names).encode().replace(_ARROW, _HIDDEN_ARROW) + b"\0"
+    content = np.frombuffer(text, np.uint8)
+    name_ends = np.flatnonzero(content == 0)
+    if len(name_ends) != len(names):
+        return names
+    angles = np.flatnonzero((content | 2) == ord(">"))  # `<` and `>` differ in one bit
+    irregular = [found.start() for each in _IRREGULAR for found in each.finditer(text)]
+    opens, closes = _arguments(content, _regular(content, angles, name_ends, irregular))
+    starts, stops = np.append(0, closes), np.append(opens + 1, len(text) - 1)
+    lengths = stops - starts
+    kept = np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
+    return content[kept].tobytes().replace(_HIDDEN_ARROW, _ARROW).decode().split("\0")
+
+
+def _steps(content: Column, angles: Column) -> Column:
+    return np.where(content[angles] == ord("<"), 1, -1)
+
+
+def _regular(content: Column, angles: Column, name_ends: Column, irregular: list[int]) -> Column:
+    """The angles of the names in which they all pair up."""
+    depth = np.append(0, np.cumsum(_steps(content, angles)))
+    bounds = np.append(0, angles.searchsorted(name_ends))
+    name = np.repeat(np.arange(len(name_ends)), np.diff(bounds))
+    is_regular = depth[bounds[1:]] == depth[bounds[:-1]]
+    is_regular[name[depth[1:] < depth[bounds[name]]]] = False
+    is_regular[name_ends.searchsorted(irregular)] = False
+    regular: Column = angles[is_regular[name]]
+    return regular
+
+
+def _arguments(content: Column, angles: Column) -> tuple[Column, Column]:
+    """Where the outermost lists of arguments open and close. Rust's `<T as Trait>` is none, but may hold some."""
+    steps = _steps(content, angles)
+    level = np.cumsum(steps) + (steps < 0)
+    pairs = angles[np.argsort(level.astype(np.uint16), kind="stable")]
+    closing = np.zeros(len(content), np.int32)
+    closing[pairs[::2]] = pairs[1::2]
+    before = content[angles - 1]
+    opens = angles[(steps > 0) & (_IS_ALPHANUMERIC[before] | ((before == ord(":")) & (level == 1)))]
+    closes = closing[opens]
+    outermost = opens > np.append(-1, np.maximum.accumulate(closes))[:-1]
+    return opens[outermost], closes[outermost]
