@@ -48,7 +48,8 @@ def _walk(
     total = Judgement(unjudged=passed_over)
 
     def summaries() -> Iterator[Summary]:
-        for summary, judgement in run_all(partial(_compare_pair, request, config), pairs, size, request.jobs, progress):
+        work = partial(_summarise_pair, request, config)
+        for summary, judgement in run_all(work, pairs, size, request.jobs, progress):
             total.absorb(judgement)
             yield summary
 
@@ -57,14 +58,18 @@ def _walk(
     return suite, total
 
 
-def _compare_pair(request: Request, config: Config | None, pair: Pair) -> tuple[Summary, Judgement]:
+def compare_pair(request: Request, pair: Pair) -> Diff:
+    loaded = [open_binary(entry.load(), request.arch) for entry in pair if entry]
+    old = loaded[0] if pair[0] else nothing_like(loaded[0])
+    new = loaded[-1] if pair[1] else nothing_like(loaded[0])
+    return compare_binaries(old, new, request if len(loaded) == 2 else replace(request, contents=False))
+
+
+def _summarise_pair(request: Request, config: Config | None, pair: Pair) -> tuple[Summary, Judgement]:
     old_name, new_name = (entry.name if entry else None for entry in pair)
     name = name_of(pair)
     try:
-        loaded = [open_binary(entry.load(), request.arch) for entry in pair if entry]
-        old = loaded[0] if old_name else nothing_like(loaded[0])
-        new = loaded[-1] if new_name else nothing_like(loaded[0])
-        diff = compare_binaries(old, new, request if len(loaded) == 2 else replace(request, contents=False))
+        diff = compare_pair(request, pair)
     except InputError as error:
         return Summary(
             BinaryResult(name, "damaged", None, error=str(error)), [Notice("damaged", str(error))]

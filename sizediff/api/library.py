@@ -18,6 +18,7 @@ from sizediff.report import render as reports
 from sizediff.report.text import Terminal
 
 if TYPE_CHECKING:
+    from sizediff.api.gate import Gate
     from sizediff.model.explanation import Explanation
 
 Path = str | os.PathLike[str]
@@ -74,12 +75,23 @@ def check(
     max_function_growth: str | int | None = None,
     identical: bool = False,
     waive: str | None = None,
+    causes: bool = True,
 ) -> Verdict:
     """Judges what `compare` returned, or one binary with no baseline. `config` defaults to ./sizediff.toml."""
-    from sizediff.api.folders import check_folders
-    from sizediff.api.gate import check_binary, make_gate
+    from sizediff.api.gate import make_gate
+    from sizediff.api.verdict_causes import add_causes
 
     gate = make_gate(None if config is None else os.fspath(config), max_growth, max_function_growth, identical, waive)
+    verdict = _judge(subject, gate)
+    if causes:
+        add_causes(verdict, gate.config)
+    return verdict
+
+
+def _judge(subject: Diff | Suite | Input, gate: "Gate") -> Verdict:
+    from sizediff.api.folders import check_folders
+    from sizediff.api.gate import check_binary
+
     if isinstance(subject, Diff):
         if gate.config.renames:
             subject = compare_binaries(subject.old, subject.new, with_config(subject.request, gate.config))

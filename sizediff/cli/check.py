@@ -46,10 +46,13 @@ def _record_no_verdict(ctx: click.Context, reason: str) -> None:
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[OLD] NEW")
 @options.budgets
 @click.option("--waive", metavar="REASON", help="Turn exit 1 into 0, and print the reason.")
+@click.option("--no-causes", is_flag=True, help="Give the verdict alone, without looking for why sizes changed.")
 @options.together(options.config, options.rename)
 @options.report(*options.FORMATS, "junit")
 @options.together(options.include_all, options.by, options.arch, options.demangler, options.debug_pair, options.folders)
-def command(files: tuple[str, ...], format: str | None, output: str | None, top: int | None, **shared: Any) -> int:
+def command(
+    files: tuple[str, ...], format: str | None, output: str | None, top: int | None, no_causes: bool, **shared: Any
+) -> int:
     """Judge NEW against budgets, from the options and from sizediff.toml. Without OLD, only max-size is judged.
 
     \b
@@ -76,5 +79,9 @@ def command(files: tuple[str, ...], format: str | None, output: str | None, top:
         else:
             diff = list_binary(new, request).diff if old is None else compare_binaries(old, new, request)
             verdict = check_binary(diff, gate, old is not None, progress)
+        if not no_causes:
+            from sizediff.api.verdict_causes import add_causes
+
+            add_causes(verdict, gate.config, progress)
     emit(verdict, format, output, top)
     return 0 if verdict.passed else 1 if verdict.complete else 2

@@ -3,11 +3,14 @@
 import math
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sizediff.model.binary import Notice
 from sizediff.model.diff import Diff, Region, Rename
 from sizediff.model.suite import Suite
+
+if TYPE_CHECKING:  # a plain diff reads this file, for the config
+    from sizediff.model.causes import Cause, Causes
 
 
 class Limit(NamedTuple):
@@ -64,6 +67,13 @@ class Offender(Measured):
     detail: str | None = None
 
 
+class Blame(NamedTuple):
+    """The bytes that a cause added to what a budget covers."""
+
+    cause: "Cause"
+    bytes: int
+
+
 @dataclass
 class BudgetResult(Measured):
     """One limit of one budget, on one binary. For each-function, the figures are those of the worst function."""
@@ -74,12 +84,13 @@ class BudgetResult(Measured):
     binary: str | None = None
     percent: float | None = None  # where the limit was given as one
     per_function: bool = False
+    causes: list[Blame] = field(default_factory=list, repr=False)  # of a broken limit, largest first
     budget: Budget = field(kw_only=True, repr=False)
 
 
 @dataclass(eq=False, repr=False)
 class Verdict:
-    """What `check` returns: `passed`, `budgets`, `waiver`, `warnings`, and the attributes of the comparison."""
+    """What `check` returns: `passed`, `budgets`, `causes`, `waiver`, `warnings`, and the comparison's attributes."""
 
     comparison: Diff | Suite
     budgets: list[BudgetResult]
@@ -89,6 +100,14 @@ class Verdict:
     responsible: Diff | Suite | None = None  # the comparison, narrowed to what the broken budgets cover
     unjudged: list[Notice] = field(default_factory=list)  # the warnings that tell what the verdict doesn't cover
     skipped_growth: bool = False  # for want of a baseline
+    ledgers: dict[str | None, "Causes"] = field(default_factory=dict)  # by binary of a folder, or else under None
+    links: dict["Cause", str] = field(default_factory=dict)  # the address of its source
+
+    @property
+    def causes(self) -> "list[Cause] | None":
+        """Largest first. None if they were not sought, or could not be found."""
+        causes = [cause for ledger in self.ledgers.values() for cause in ledger.causes]
+        return sorted(causes, key=lambda cause: (-abs(cause.image), -abs(cause.ram))) if self.ledgers else None
 
     @property
     def complete(self) -> bool:

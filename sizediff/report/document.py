@@ -26,6 +26,17 @@ class Message(Name):
     __slots__ = ()
 
 
+class Link(Name):
+    """Users' text with an address, which must already be percent-encoded."""
+
+    address: str
+
+    def __new__(cls, text: str, address: str) -> "Link":
+        link = super().__new__(cls, text)
+        link.address = address
+        return link
+
+
 class FilePath(Name):
     """An input's path. A comment is read far from the machine that made it, so Markdown shortens it."""
 

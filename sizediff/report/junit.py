@@ -5,9 +5,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from sizediff.model.budgets import Verdict
 from sizediff.model.suite import Suite
 from sizediff.names.printable import printable
-from sizediff.report.document import Document, with_prefaces
+from sizediff.report.document import Document, Line, Paragraph, with_prefaces
 from sizediff.report.text import Terminal, render_text
 from sizediff.report.views.check import document
+from sizediff.report.views.check_causes import CauseLines
 from sizediff.report.views.limits import limit_line, offenders_table, unjudged_lines
 
 _NAME_WIDTH = 160  # unless --name-width says otherwise
@@ -45,8 +46,7 @@ def render_junit(verdict: Verdict, top: int, name_width: int | None) -> str:
         element = report.case(f"{result.name} ({result.measure})", result.binary)
         message = printable("".join(limit_line(result).spans))
         if result.status == "failed":
-            details = Document()
-            details.say(message)
+            details = Document([Paragraph([Line([message]), *CauseLines(verdict, top).of_limit(result)])])
             details.add(offenders_table(result, top))
             # In a suite, the whole report would be repeated for each of a thousand binaries.
             text = render_text(details, log) if result.binary else whole_report

@@ -12,6 +12,7 @@ from sizediff.report.document import (
     FilePath,
     Fold,
     Line,
+    Link,
     Listing,
     Message,
     Name,
@@ -130,7 +131,12 @@ class _Writer:
         return "\n".join(lines)
 
     def _spans(self, spans: Sequence[str]) -> str:
-        return "".join(self._code(span) if isinstance(span, Name) else span for span in spans)
+        return "".join(map(self._span, spans))
+
+    def _span(self, span: str) -> str:
+        if isinstance(span, Link):
+            return f"[{self._code(span)}]({span.address})"
+        return self._code(span) if isinstance(span, Name) else span
 
     def _without_local_paths(self, text: str) -> str:
         for path in self.paths:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.assemble import Symbol
 from tests.report.html_cases import HOSTILE_SHOWN, hostile_pages, html
 
 pytestmark = pytest.mark.browser
@@ -112,3 +113,20 @@ def test_hostile_names_are_only_text(show, tmp_path):
         window = show(source)
         assert sorted(window.texts(".opener code")) == sorted(HOSTILE_SHOWN), command
         assert (len(window.texts("img")), len(window.texts("script"))) == (0, 3), command
+
+
+def test_the_waterfall_of_causes(show, pair):
+    paths = pair(*([Symbol(name, size, ".rodata") for name, size in side.items()] for side in (OLD, NEW)))
+    window = show(html("check", *paths, "--max-growth", 0))
+    assert window.texts(".ledger > * > .number, .step > summary > .number") == [
+        "1,500",
+        "+300",
+        "-200",
+        "-100",
+        "1,500",
+    ]
+    up, down = (window.find(f".step rect.{tone}").rect for tone in ("up", "down"))
+    assert (up["width"] / down["width"], up["height"]) == pytest.approx((1.5, 16), rel=0.03)
+    window.find(".step > summary").click()
+    window.press("DOWN", "ENTER")
+    assert len(window.texts(".step[open]")) == 2

@@ -152,10 +152,8 @@ def test_a_family_in_folders_keeps_to_its_binary(visit, tmp_path):
 def test_an_explained_row_opens_to_its_causes(visit, pair):
     page = visit(explanation_page(*pair(OLD, NEW), "checksum"))
     page.locator(".opener", has_text="explained").click()
-    assert page.locator(".details .block", has_text="Causes").locator("tbody tr").text_content().split() == [
-        "checksum",
-        "inlined+300",
-    ]
+    shares = page.locator(".details .block", has_text="share of each cause").locator("tbody tr")
+    assert shares.text_content().strip() == "checksum is now inlined.+300"
     assert page.locator(".details .listing .down").text_content() == "-call checksum\n"
 
 

@@ -1,7 +1,7 @@
 """Pages that the tests with and without a browser share."""
 
 import sizediff
-from sizediff.model.causes import Cause, Causes
+from sizediff.model.causes import Cause, Causes, Share
 from sizediff.model.explanation import Count, ExplainedFunction, Explanation, Part
 from sizediff.model.facts import Site
 from tests.assemble import Symbol, elf
@@ -22,7 +22,10 @@ def explanation_page(old, new, callee):
     """Puts all of the largest row's growth down to `callee`, with that name in every place that takes one."""
     diff = sizediff.compare(old, new)
     row = diff.symbols[0]
-    cause = Cause("inlined", callee, "dwarf", row.delta, 0, 1, row.delta, [callee] * 4)
+    cause = Cause(
+        "inlined", callee, "dwarf", row.delta, 0, 1, row.delta, [callee] * 4, Site(callee, 3), strings=[callee]
+    )
+    cause.shares = [Share(row, row.delta)]
     cause.words = ["", callee, " is now inlined."]
     function = ExplainedFunction(
         row.name,

@@ -147,7 +147,7 @@ def test_an_explanation_ties_its_rows_to_their_causes():
     page = Page(html("explain", COMBINER / "old.elf", COMBINER / "new.elf", "*Beta*::runCustomAction"))
     ((row, story),) = page.packed["rows"]["stories"].items()
     assert ("BetaCombiner" in page.packed["rows"]["name"][int(row)], story) == (True, 0)
-    assert "Causes name change resetMatchData(State&, int) inlined" in page.text
+    assert "Its share of each cause name change resetMatchData is now inlined" in page.text
 
 
 def test_the_same_inputs_give_the_same_page():

@@ -10,13 +10,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sizediff.names.printable import printable
-from sizediff.report.document import Listing, Name, Table, figure, signed
+from sizediff.report.document import Link, Listing, Name, Table, figure, signed
 from sizediff.report.html.charts import direction, table_bars
 from sizediff.report.html.page import Result, build_page
 from sizediff.report.shorten import shorten
 from sizediff.version import __version__
 
-_STYLES = ("page.css", "summary.css", "explorer.css")
+_STYLES = ("page.css", "summary.css", "ledger.css", "explorer.css")
 # Joined into one module, so each sees the names of those before it.
 _SCRIPTS = (
     "elements.js",
@@ -54,6 +54,7 @@ def render_html(result: Result, top: int) -> str:
     )
     environment.tests.update(
         name=lambda span: isinstance(span, Name),
+        link=lambda span: isinstance(span, Link),
         table=lambda block: isinstance(block, Table),
         listing=lambda block: isinstance(block, Listing),
     )

@@ -36,8 +36,13 @@ def direction(value: Figure) -> str:
 
 
 def waterfall(accounting: Sequence[Sizes], file: Sizes) -> Waterfall:
-    parts = sorted((each for each in accounting if each.delta), key=lambda each: -each.delta)
-    levels = list(accumulate((each.delta for each in parts), initial=file.old))
+    """Of the file, by category."""
+    parts = [Sizes(CATEGORY_NAMES[each.name], each.old, each.new) for each in accounting if each.delta]
+    return waterfall_in_order(sorted(parts, key=lambda each: -each.delta), file)
+
+
+def waterfall_in_order(parts: Sequence[Sizes], whole: Sizes) -> Waterfall:
+    levels = list(accumulate((each.delta for each in parts), initial=whole.old))
     low, high = min(levels), max(levels)
     origin = max(low - int((high - low) * _LEAD_IN) - 1, 0) if parts else 0
 
@@ -45,10 +50,9 @@ def waterfall(accounting: Sequence[Sizes], file: Sizes) -> Waterfall:
         return Step(sizes, _bar(before, after, origin, high, tone), _place(after, origin, high))
 
     steps = [
-        step(Sizes(CATEGORY_NAMES[each.name], each.old, each.new), level, level + each.delta, direction(each.delta))
-        for each, level in zip(parts, levels, strict=False)
+        step(each, level, level + each.delta, direction(each.delta)) for each, level in zip(parts, levels, strict=False)
     ]
-    return Waterfall(step(file, origin, file.old, "whole"), steps, step(file, origin, file.new, "whole"), origin)
+    return Waterfall(step(whole, origin, whole.old, "whole"), steps, step(whole, origin, whole.new, "whole"), origin)
 
 
 def table_bars(table: Table) -> list[Bar]:

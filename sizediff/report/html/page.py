@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.budgets import Verdict
 from sizediff.model.diff import Change, Diff, Inventory, Sizes
-from sizediff.model.explanation import ExplainedFunction, Explanation
+from sizediff.model.explanation import Explanation
 from sizediff.model.suite import Folder, Suite
 from sizediff.report.document import (
     PERCENT,
@@ -24,13 +24,14 @@ from sizediff.report.document import (
     unsaid,
 )
 from sizediff.report.html.charts import Waterfall, waterfall
+from sizediff.report.html.ledger import Ledger, Story, build_ledger, tell_stories
 from sizediff.report.html.payload import Payload, diff_payload, suite_payload
 from sizediff.report.views import check as check_view
 from sizediff.report.views import diff as diff_view
 from sizediff.report.views import explain as explain_view
 from sizediff.report.views import limits
 from sizediff.report.views import suite as suite_view
-from sizediff.report.views.causes import cause_lines
+from sizediff.report.views.check_causes import CauseLines
 from sizediff.report.views.opening import opening_line
 
 Result = Diff | Inventory | Verdict | Explanation | Suite
@@ -53,13 +54,6 @@ class Card(NamedTuple):
     geomean: str | None
 
 
-class Story(NamedTuple):
-    """Why one function changed."""
-
-    function: ExplainedFunction
-    blocks: list[Block]
-
-
 @dataclass
 class Page:
     command: str
@@ -71,8 +65,8 @@ class Page:
     warnings: Sequence[Notice] = ()
     lead: list[Block] = field(default_factory=list)  # under the headline
     findings: list[Table] = field(default_factory=list)  # what is behind a verdict
-    causes: list[Block] = field(default_factory=list)
-    stories: list[Story] = field(default_factory=list)
+    ledgers: list[Ledger] = field(default_factory=list)
+    stories: list[Story] = field(default_factory=list)  # those that no step of a ledger holds
     families: Table | None = None
     binaries: Table | None = None  # those on both sides, which have rows
     tables: list[Table] = field(default_factory=list)  # added and removed binaries, regions and groups
@@ -98,8 +92,14 @@ def build_page(result: Result, top: int) -> Page:
 def _verdict_page(verdict: Verdict, top: int, listed: int) -> Page:
     page = _comparison_page(verdict.comparison, top, listed, verdict.has_baseline)
     page.command, page.headline = "check", limits.headline(verdict)
-    lines = [*check_view.broken_lines(verdict, listed), *check_view.passed_lines(verdict)]
+    lines = [*check_view.broken_lines(verdict, listed, CauseLines(verdict, listed)), *check_view.passed_lines(verdict)]
     page.lead.insert(0, Paragraph([*lines, *limits.unjudged_lines(verdict, listed)]))
+    comparison = verdict.comparison
+    totals_of = {each.name: each.totals for each in comparison.binaries} if isinstance(comparison, Suite) else {}
+    for binary, causes in verdict.ledgers.items():
+        totals = totals_of[binary] if binary else comparison.totals
+        if totals and causes.causes:
+            page.ledgers.append(build_ledger(causes, totals, listed, binary, links=verdict.links))
     shown = [table.rows for table in (page.families, *page.tables) if table]
     page.findings = [table for table in check_view.findings(verdict, listed) if table.rows not in shown]
     return page
@@ -110,17 +110,12 @@ def _explanation_page(explanation: Explanation, top: int, listed: int) -> Page:
     page = _comparison_page(explanation.diff, top, listed, explained=[function.row for function in functions])
     first, *others = explain_view.summary(explanation)
     page.command, page.headline, page.lead = "explain", first, [Paragraph(others)]
-    page.causes = [Paragraph(list(cause_lines(explanation.causes, explanation.causes[: listed or None])))]
-    page.stories = [_story(function, listed) for function in functions]
+    stories = tell_stories(functions, listed)
+    if explanation.causes:
+        page.ledgers = [build_ledger(explanation.ledger, explanation.totals, listed, stories=stories)]
+    told = {story.number for ledger in page.ledgers for entry in ledger.entries for story in entry.stories}
+    page.stories = [story for story in stories if story.number not in told]
     return page
-
-
-def _story(function: ExplainedFunction, listed: int) -> Story:
-    shares = [Row((delta,), cause.name, [cause.kind]) for cause, delta in function.causes]
-    _, *details = explain_view.function_details(function, listed)  # without the heading, which the page sets itself
-    story = Document()
-    story.add(Table("Causes", [Heading("change", "change")], shares), *details)
-    return Story(function, story.blocks)
 
 
 def _comparison_page(

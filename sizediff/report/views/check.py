@@ -12,6 +12,8 @@ from sizediff.report.data import Json
 from sizediff.report.document import Document, Fold, Heading, Line, Paragraph, Table, joined, sizes_table
 from sizediff.report.views import diff as diff_view
 from sizediff.report.views import suite as suite_view
+from sizediff.report.views.causes import add_causes
+from sizediff.report.views.check_causes import CauseLines
 from sizediff.report.views.limits import headline, limit_line, offenders_table, unjudged_lines
 
 _ORDER = ("failed", "waived", "warning", "passed")
@@ -21,7 +23,13 @@ _LEAST_BROKEN = 20  # so that a short --top hides no broken limit
 
 def document(verdict: Verdict, top: int) -> Document:
     comparison = verdict.comparison
-    lines = [headline(verdict), *broken_lines(verdict, top), *unjudged_lines(verdict, top)]
+    causes = CauseLines(verdict, top)
+    lines = [
+        headline(verdict),
+        *broken_lines(verdict, top, causes),
+        *causes.of_the_rest(),
+        *unjudged_lines(verdict, top),
+    ]
     report = Document([Paragraph(lines)])
     if isinstance(comparison, Suite):
         report.add(suite_view.damaged_paragraph(comparison, top))
@@ -40,9 +48,11 @@ def _broken(verdict: Verdict, top: int) -> tuple[list[BudgetResult], list[Budget
     return broken[:count], broken[count:]
 
 
-def broken_lines(verdict: Verdict, top: int) -> Iterator[Line]:
+def broken_lines(verdict: Verdict, top: int, causes: CauseLines) -> Iterator[Line]:
     shown, rest = _broken(verdict, top)
-    yield from map(limit_line, shown)
+    for result in shown:
+        yield limit_line(result)
+        yield from causes.of_limit(result)
     if counts := Counter(result.status for result in rest):
         yield Line(["... and " + ", ".join(f"{count:,} {status}" for status, count in counts.items())], indent=1)
 
@@ -108,16 +118,27 @@ def to_json(verdict: Verdict, top: int) -> Json:
     comparison = verdict.comparison
     body = suite_view.to_json(comparison, top) if isinstance(comparison, Suite) else diff_view.to_json(comparison, top)
     body["old"] = body["old"] if verdict.has_baseline else None
+    if verdict.ledgers:
+        _add_causes(body, verdict, top)
     waiver = verdict.waiver and printable(verdict.waiver)
     return {
         "passed": verdict.passed,
         "waiver": waiver,
-        "budgets": [_budget_json(each) for each in verdict.budgets],
+        "budgets": [_budget_json(each, top) for each in verdict.budgets],
         **body,
     }
 
 
-def _budget_json(result: BudgetResult) -> Json:
+def _add_causes(body: Json, verdict: Verdict, top: int) -> None:
+    causes = verdict.causes or []
+    add_causes(body, causes, top)
+    homes = {cause: binary for binary, ledger in verdict.ledgers.items() if binary for cause in ledger.causes}
+    for cause, entry in zip(causes, body["causes"], strict=False):
+        if cause in homes:
+            entry["binary"] = printable(homes[cause])
+
+
+def _budget_json(result: BudgetResult, top: int) -> Json:
     def figures(each: Measured) -> Json:
         return {"limit": each.limit, "actual": each.actual, "excess": each.excess}
 
@@ -133,6 +154,9 @@ def _budget_json(result: BudgetResult) -> Json:
         **figures(result),
         "binary": binary,
         "offenders": offenders,
+        "causes": [
+            {"kind": cause.kind, "name": cause.name, "bytes": added} for cause, added in result.causes[: top or None]
+        ],
     }
 
 

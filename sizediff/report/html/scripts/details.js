@@ -19,7 +19,7 @@ async function detailsOf(row) {
     element("p", "facts", ...listed.map(([key, value]) => element("span", "", element("span", "", key), value))),
     element("div", "pieces", ...sides.map((side) => piecesTable(side, row[side], columns[side][at]))),
   ];
-  if (row.story !== undefined) parts.push(document.querySelectorAll(".story > div")[row.story].cloneNode(true));
+  if (row.story !== undefined) parts.push(document.querySelector(`[data-story="${row.story}"] > div`).cloneNode(true));
   return parts;
 }
 

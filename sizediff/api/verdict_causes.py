@@ -1,0 +1,88 @@
+"""Adds the causes to a verdict. Nothing here may change it, so any trouble becomes a warning."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from sizediff.analysis.bearing import blame
+from sizediff.analysis.scopes import Scopes
+from sizediff.api.causes import find_causes
+from sizediff.api.entries import name_of, select
+from sizediff.api.folders import compare_pair
+from sizediff.api.links import source_links
+from sizediff.errors import SizediffError
+from sizediff.model.binary import Notice
+from sizediff.model.budgets import Config, Verdict
+from sizediff.model.causes import Causes
+from sizediff.model.diff import Diff, Totals
+from sizediff.model.progress import Progress, no_progress
+from sizediff.model.suite import Suite
+
+MOST_BINARIES = 5  # of a folder; each is read again, and stays in memory for the report
+
+
+def add_causes(verdict: Verdict, config: Config, progress: Progress = no_progress) -> None:
+    comparison = verdict.comparison
+    if not verdict.has_baseline:
+        return
+    with _as_warning(verdict):
+        if isinstance(comparison, Suite):
+            _explain_suite(verdict, comparison, config, progress)
+        else:
+            _explain(verdict, comparison, None, config, progress)
+        verdict.links = source_links([cause for ledger in verdict.ledgers.values() for cause in ledger.causes])
+    verdict.warnings = list(dict.fromkeys(verdict.warnings))
+
+
+@contextmanager
+def _as_warning(verdict: Verdict) -> Iterator[None]:
+    try:
+        yield
+    except SizediffError as error:
+        verdict.warnings.append(Notice("no-causes", f"no causes: {error}"))
+    except Exception as error:
+        if os.environ.get("SIZEDIFF_TRACEBACK"):
+            raise
+        message = f"no causes: the search for them ended in {error!r}; the verdict stands"
+        verdict.warnings.append(Notice("no-causes", message))
+
+
+def _explain(verdict: Verdict, diff: Diff, binary: str | None, config: Config, progress: Progress) -> None:
+    if not _weight(diff.totals) and not any(row.delta or row.status == "moved" for row in diff.unfiltered):
+        verdict.ledgers[binary] = Causes([], [], 0, lacks_debug_info=False)
+        return
+    ledger = verdict.ledgers[binary] = find_causes(diff, diff.request.view.demangler, progress)
+    verdict.warnings += ledger.warnings
+    scopes = Scopes(diff, config)
+    for result in verdict.budgets:
+        # What --identical found is listed with it, and need not have changed in size.
+        if result.excess and result.binary == binary and result.measure != "differences":
+            result.causes = blame(ledger.causes, result, scopes.of(result.budget), diff.new)
+
+
+def _explain_suite(verdict: Verdict, suite: Suite, config: Config, progress: Progress) -> None:
+    names = _most_telling(verdict, suite)
+    if not names:
+        return
+    request = replace(suite.request, contents=False)
+    pairs = {name_of(pair): pair for pair in select(suite.old.path, suite.new.path, request)[1]}
+    for name in names:
+        with _as_warning(verdict):
+            _explain(verdict, compare_pair(request, pairs[name]), name, config, progress)
+
+
+def _most_telling(verdict: Verdict, suite: Suite) -> list[str]:
+    """Those that broke a limit, and then those that changed most."""
+    broken = {result.binary for result in verdict.budgets if result.excess}
+    ranked = sorted(
+        (binary.name not in broken, -_weight(binary.totals), binary.name)
+        for binary in suite.binaries
+        if binary.totals and binary.status in ("grown", "shrunk", "changed")
+        if binary.name in broken or _weight(binary.totals)
+    )
+    return [name for *_, name in ranked[:MOST_BINARIES]]
+
+
+def _weight(totals: Totals) -> int:
+    return max(abs(totals["image"].delta), abs(totals["ram"].delta))

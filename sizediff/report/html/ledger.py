@@ -1,0 +1,138 @@
+"""The page's first view: a waterfall from the old image to the new, with one step a cause."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sizediff.model.causes import Cause, Causes
+from sizediff.model.diff import Change, Sizes, Totals
+from sizediff.model.explanation import ExplainedFunction
+from sizediff.report.document import CHANGE, Block, Document, Heading, Line, Name, Paragraph, Row, Table, joined, plural
+from sizediff.report.html.charts import Waterfall, waterfall_in_order
+from sizediff.report.shorten import shorten
+from sizediff.report.views import causes as causes_view
+from sizediff.report.views.check_causes import source_span
+from sizediff.report.views.explain import function_details
+
+_MOST_STEPS, _MOST_ROWS = 15, 50
+_NAME_WIDTH = 90
+_EVIDENCE = {
+    "dwarf": "debug info",
+    "calls": "the calls and other references in the two builds",
+    "names": "the symbols' names",
+    "symbols": "the symbol tables",
+    "contents": "the bytes themselves",
+}
+
+
+class Story(NamedTuple):
+    """Why one function changed."""
+
+    number: int
+    function: ExplainedFunction
+    blocks: list[Block]
+
+
+@dataclass
+class Entry:
+    """One step of the waterfall, and what it opens to."""
+
+    spans: Sequence[str]
+    bytes: int
+    blocks: list[Block] = field(default_factory=list)
+    stories: list[Story] = field(default_factory=list)
+    name_width: int | None = _NAME_WIDTH
+
+
+class Ledger(NamedTuple):
+    binary: str | None  # within a folder
+    total: str
+    chart: Waterfall
+    entries: list[Entry]
+    remark: Line | None
+
+
+def tell_stories(functions: Sequence[ExplainedFunction], listed: int) -> list[Story]:
+    stories = []
+    for number, function in enumerate(functions):
+        rows = [Row((delta,), "", causes_view.sentence_spans(cause)) for cause, delta in function.causes]
+        _, *details = function_details(function, listed)  # without the heading, which the page sets itself
+        story = Document()
+        story.add(Table("Its share of each cause", [CHANGE], rows), *details)
+        stories.append(Story(number, function, story.blocks))
+    return stories
+
+
+def build_ledger(
+    causes: Causes,
+    totals: Totals,
+    listed: int,
+    binary: str | None = None,
+    stories: Sequence[Story] = (),
+    links: Mapping[Cause, str] | None = None,
+) -> Ledger:
+    total = "image" if any(cause.image for cause in causes.causes) else "ram"
+    steps = min(listed, _MOST_STEPS)
+    shown = causes.causes if len(causes.causes) <= steps + 1 else causes.causes[:steps]
+    by_row = {story.function.row: story for story in stories}
+    entries = [_entry(cause, total, by_row, links or {}) for cause in shown]
+    _keep_apart(entries)
+    if rest := causes.causes[len(shown) :]:
+        entries.append(_smaller_causes(rest, total, listed))
+    # Only a pattern or a filter leaves anything out.
+    if outside := totals[total].delta - sum(entry.bytes for entry in entries):
+        entries.append(Entry(["What was not asked about"], outside))
+    chart = waterfall_in_order([Sizes("", 0, entry.bytes) for entry in entries], totals[total])
+    return Ledger(binary, total, chart, entries, causes_view.unexplained_line(causes))
+
+
+def _keep_apart(entries: Sequence[Entry]) -> None:
+    """Two instances of a template may differ only in what shortening leaves out."""
+    alike = defaultdict(list)
+    for entry in entries:
+        alike[tuple(shorten(span, _NAME_WIDTH) for span in entry.spans if isinstance(span, Name))].append(entry)
+    for group in alike.values():
+        if len(group) > 1:
+            for entry in group:
+                entry.name_width = None
+
+
+def _entry(cause: Cause, total: str, stories: Mapping[Change, Story], links: Mapping[Cause, str]) -> Entry:
+    told = [stories[row] for row, _ in cause.shares if row in stories]
+    details = Document()
+    details.add(Paragraph(_facts(cause, links)), _strings(cause), _shares(cause))
+    return Entry(causes_view.sentence_spans(cause), getattr(cause, total), details.blocks, told)
+
+
+def _facts(cause: Cause, links: Mapping[Cause, str]) -> list[Line]:
+    lines = []
+    if cause.evidence:
+        lines.append(Line([f"Evidence: {_EVIDENCE[cause.evidence]}."]))
+    if source := source_span(cause, links):
+        lines.append(Line(["Source: ", source]))
+    if cause.chain:
+        lines.append(Line(["Chain: ", *joined(([Name(name)] for name in cause.chain), " → ")]))
+    return lines
+
+
+def _strings(cause: Cause) -> Table:
+    title = f"The largest strings that {'came' if cause.grew else 'went'}"
+    return Table(title, (), [Row((), text) for text in cause.strings])
+
+
+def _shares(cause: Cause) -> Table:
+    rows = [Row((row.old, row.new, delta), row.name) for row, delta in cause.shares[:_MOST_ROWS]]
+    rest = cause.shares[_MOST_ROWS:]
+    remainder = Row((None, None, sum(delta for _, delta in rest)), f"{len(rest):,} more") if rest else None
+    return Table(
+        "Functions and data", (Heading("old"), Heading("new"), CHANGE._replace(title="share")), rows, remainder
+    )
+
+
+def _smaller_causes(causes: Sequence[Cause], total: str, listed: int) -> Entry:
+    rows = [Row((getattr(cause, total),), "", causes_view.sentence_spans(cause)) for cause in causes[:listed]]
+    rest = causes[listed:]
+    remainder = Row((sum(getattr(cause, total) for cause in rest),), f"{len(rest):,} more") if rest else None
+    blocks: list[Block] = [Table("Smaller causes", [CHANGE], rows, remainder)]
+    return Entry([plural(len(causes), "smaller cause")], sum(getattr(cause, total) for cause in causes), blocks)

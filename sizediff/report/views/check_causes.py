@@ -1,0 +1,78 @@
+"""The causes in the report of `check`. Each is stated once, and only the few that matter."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import PureWindowsPath
+
+from sizediff.model.budgets import Blame, BudgetResult, Verdict
+from sizediff.model.causes import Cause, Causes
+from sizediff.model.suite import Suite
+from sizediff.report.document import Line, Link, Name, joined, plural, signed
+from sizediff.report.sentences import brief
+from sizediff.report.views import causes as causes_view
+
+_MOST_FOR_A_LIMIT, _MOST_FOR_A_BINARY, _MOST_IN_A_SUITE = 3, 5, 2
+_LEAST_OF_LARGEST = 0.05
+# A cause's bytes within a budget are stated when they differ from its own by more than this share.
+_NEARLY_ALL = 0.1
+
+
+def source_span(cause: Cause, links: Mapping[Cause, str]) -> Name | None:
+    """The file's own name: its folders are those of the machine that built it."""
+    if not (cause.source and cause.source.file and cause.source.line):
+        return None
+    text = f"{PureWindowsPath(cause.source.file).name}:{cause.source.line}"  # which parts at either slash
+    return Link(text, links[cause]) if cause in links else Name(text)
+
+
+class CauseLines:
+    def __init__(self, verdict: Verdict, top: int) -> None:
+        self._verdict, self._top = verdict, top or _MOST_FOR_A_BINARY
+        self._stated: set[Cause] = set()
+
+    def of_limit(self, result: BudgetResult) -> Iterator[Line]:
+        largest = result.causes[: min(self._top, _MOST_FOR_A_LIMIT)]
+        shown = [each for each in largest if each.bytes >= _LEAST_OF_LARGEST * largest[0].bytes]
+        repeated = [each for each in shown if each.cause in self._stated]
+        if repeated:
+            names = joined([brief(each.cause.name), f" ({signed(each.bytes)})"] for each in repeated)
+            yield Line(["as above: ", *names], indent=2)
+        for each in shown:
+            if each not in repeated:
+                yield self._line(each.cause, 2, _within(each))
+
+    def of_the_rest(self) -> Iterator[Line]:
+        """Call it after `of_limit` has had every broken limit."""
+        for binary, ledger in self._verdict.ledgers.items():
+            yield from self._of_ledger(binary, ledger)
+        comparison = self._verdict.comparison
+        if isinstance(comparison, Suite) and self._verdict.ledgers:
+            changed = sum(binary.status in ("grown", "shrunk") for binary in comparison.binaries)
+            if changed > len(self._verdict.ledgers):
+                some = f"{len(self._verdict.ledgers):,} of the {plural(changed, 'binary', 'binaries')} that changed"
+                yield Line([f"Causes are given for {some}; `sizediff explain` takes any other."], "quiet")
+
+    def _of_ledger(self, binary: str | None, ledger: Causes) -> Iterator[Line]:
+        most = min(self._top, _MOST_IN_A_SUITE if binary else _MOST_FOR_A_BINARY)
+        shown = [cause for cause in causes_view.leading(ledger.causes, most) if cause not in self._stated]
+        follows_limits = any(result.excess for result in self._verdict.budgets)
+        title = "Other causes" if self._stated.intersection(ledger.causes) else "Causes"
+        if shown and (binary or follows_limits):
+            yield Line([f"{title} in ", Name(binary), ":"] if binary else [f"{title}:"])
+        yield from (self._line(cause, 1) for cause in shown)
+        if binary and not shown:
+            return
+        yield from causes_view.cause_lines([cause for cause in ledger.causes if cause not in self._stated], [])
+        if not binary and (unexplained := causes_view.unexplained_line(ledger)):
+            yield unexplained
+
+    def _line(self, cause: Cause, indent: int, remark: str = "") -> Line:
+        self._stated.add(cause)
+        source = source_span(cause, self._verdict.links)
+        spans = [f"{cause.kind}: ", *causes_view.sentence_spans(cause), remark]
+        return Line([*spans, " (", source, ")"] if source else spans, indent=indent)
+
+
+def _within(blame: Blame) -> str:
+    if any(abs(blame.bytes - own) <= _NEARLY_ALL * blame.bytes for own in (blame.cause.image, blame.cause.ram)):
+        return ""
+    return f" Within this budget: {signed(blame.bytes)}."
