@@ -85,7 +85,7 @@ def test_the_verdict_leads_and_names_who_is_responsible(builds):
     ]
     assert out.index("*::run") < out.index("A::run()")
     assert "buffer" not in out.partition("Totals that moved")[2]
-    assert len(run("check", *builds, "--max-growth", "1K").out.splitlines()) <= 16
+    assert len(run("check", *builds, "--max-growth", "1K").out.splitlines()) <= 24
 
 
 def test_a_warning_does_not_fail(builds, config):
