@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +12,8 @@ from sizediff.model.binary import Binary
 from sizediff.model.columns import Column, classes
 from sizediff.model.symbols import FUNCTION
 from sizediff.names.demangle import demangle_all, is_legacy_rust
-from sizediff.names.search import containing
 from sizediff.names.sieve import Sieve
-from sizediff.names.signature import ABI_TAG, split, unqualified
+from sizediff.names.signature import ABI_TAG, split
 from sizediff.names.skeletons import skeletons
 from sizediff.names.stems import find_stems
 from sizediff.names.unstable import stem_rule, strip_suffixes
@@ -38,16 +38,39 @@ def template_of(name: str) -> str | None:
     return None
 
 
-def legacy_generics(binary: Binary) -> set[str]:
-    """Rust's legacy names have no arguments, so a generic shows only as one function's name with several hashes."""
-    generics = set()
-    for part in binary.parts:
-        names = part.symbols.names.take(part.symbols.flags & FUNCTION != 0)
-        stems = {strip_suffixes(name) for name in names.take(containing(names, "17h"))}
-        counts = Counter(demangle_all([stem for stem in stems if is_legacy_rust(stem)], part.name_prefix))
-        # The closures of one function share a name too.
-        generics |= {text for text in counts if counts[text.partition("::{{closure}}")[0]] > 1}
-    return generics
+class Instances(NamedTuple):
+    template: dict[str, str]  # by demangled name, for those that are instances
+    old: Counter[str]  # by template
+    new: Counter[str]
+
+
+def is_hashed(binary: Binary, index: int) -> bool:
+    """Whether it is a function with one of Rust's legacy names, in which only a hash tells instances apart."""
+    symbols = binary.symbols
+    return is_legacy_rust(strip_suffixes(symbols.names[index])) and bool(symbols.flags[index] & FUNCTION)
+
+
+def find_instances(old: Binary, new: Binary, names: Iterable[str], hashed: Collection[str]) -> Instances:
+    """For some demangled names. One of the `hashed` ones is a generic's if either build has it several times."""
+    template = templates_of(list({*names, *hashed}))
+    # The closures of one function share a name too, so it is their function that must be generic.
+    function = {name: name.partition("::{{closure}}")[0] for name in hashed if name not in template}
+    before, after = count_instances(old, new, {*template.values(), *function, *function.values()})
+    template |= {name: name for name, each in function.items() if max(before[each], after[each]) > 1}
+    return Instances(template, before, after)
+
+
+def templates_of(names: list[str]) -> dict[str, str]:
+    """`template_of` for many demangled names. Those that are no instances are left out."""
+    names = [name for name in names if "<" in name or "[" in name]
+    found = map(cache(_template_of_skeleton), skeletons(names))
+    return {name: template for name, template in zip(names, found, strict=True) if template}
+
+
+def _template_of_skeleton(skeleton: str) -> str | None:
+    if "operator" not in skeleton and (plain := _PLAIN_SKELETON.fullmatch(skeleton)):
+        return plain[1].replace("::<>", "").replace("<>", "") if "<>" in plain[1] else None
+    return template_of(skeleton)
 
 
 def count_instances(old: Binary, new: Binary, templates: Collection[str]) -> tuple[Counter[str], Counter[str]]:
@@ -55,6 +78,8 @@ def count_instances(old: Binary, new: Binary, templates: Collection[str]) -> tup
 
     A template is what `template_of` gives or, for one of Rust's legacy names, its whole demangled name.
     """
+    if not templates:
+        return Counter(), Counter()
     census = _Census(templates)
     return census.count(old), census.count(new)
 
@@ -63,8 +88,7 @@ class _Census:
     def __init__(self, templates: Collection[str]) -> None:
         self._templates = set(templates)
         self._sieve = Sieve(templates)
-        self._own_names = {unqualified(template) for template in templates}
-        self._template_of = cache(self._template_of_skeleton)
+        self._template_of = cache(_template_of_skeleton)
         # Most names are in both builds, and are read once.
         self._read = np.zeros(0, np.uint64)
         self._instances: dict[int, tuple[str, int]] = {}  # by a stem's hash: its template, and what tells it apart
@@ -98,13 +122,5 @@ class _Census:
             texts[at] = ""
         chosen = [at for at, text in enumerate(texts) if "<" in text or "[" in text]
         for at, template in zip(chosen, map(self._template_of, skeletons([texts[at] for at in chosen])), strict=True):
-            if template:
+            if template in self._templates:
                 self._instances[hashes[at]] = template, hash(texts[at])  # a constructor's variants are one instance
-
-    def _template_of_skeleton(self, skeleton: str) -> str | None:
-        template: str | None
-        if "operator" not in skeleton and (plain := _PLAIN_SKELETON.fullmatch(skeleton)):
-            template = plain[1].replace("::<>", "").replace("<>", "") if "<>" in plain[1] else None
-        else:
-            template = template_of(skeleton) if unqualified(skeleton) in self._own_names else None
-        return template if template in self._templates else None

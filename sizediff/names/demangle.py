@@ -23,7 +23,7 @@ _HARMLESS_REFERENCES = 12
 _ITANIUM_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
 _CHUNK = 64  # names that go the slow way if one of them is invalid
 
-LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
+_LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E")
 _CRATE_HASH = re.compile(r"(?<=\w)\[[0-9a-f]{8,16}\](?=::)")  # in names that wasm-bindgen has demangled
 _LIBCXX_VERSION_TAG = re.compile(r"\[abi:[a-z]{1,4}\d{5,6}\]")
 SWIFT_PREFIXES = ("$s", "$S", "$e", "_$s", "_$S", "_T0")
@@ -113,7 +113,7 @@ def is_rust(name: str) -> bool:
 
 
 def is_legacy_rust(name: str) -> bool:
-    return name.endswith("E") and LEGACY_RUST_HASH.fullmatch(name[-20:]) is not None
+    return name.endswith("E") and _LEGACY_RUST_HASH.fullmatch(name[-20:]) is not None
 
 
 def _itanium(name: str) -> str | None:

@@ -4,28 +4,31 @@ from collections import defaultdict
 
 from sizediff.analysis.groups.places import place_of_scopes
 from sizediff.analysis.groups.shares import Place, row_shares, sum_shares
-from sizediff.analysis.instances import count_instances, legacy_generics, template_of
+from sizediff.analysis.instances import find_instances, is_hashed
 from sizediff.model.diff import Change, Diff, Group
 from sizediff.names.signature import split
 
 
 def template_groups(diff: Diff, depth: int | None) -> list[Group]:
-    generics = legacy_generics(diff.old) | legacy_generics(diff.new)
+    rows = [row for row in diff.symbols if not row.pooled]
+    hashed = {row.plain_name for row in rows if is_hashed(*row.lead)}
+    instances = find_instances(diff.old, diff.new, (row.plain_name for row in rows), hashed)
     templates: defaultdict[Place, set[str]] = defaultdict(set)
 
     def place_of(row: Change) -> Place | None:
-        name = row.plain_name
-        template = None if row.pooled else template_of(name) or (name if name in generics else None)
+        template = None if row.pooled else instances.template.get(row.plain_name)
         if not template:
             return None
-        signature = split(name)
-        place = (template,) if depth is None else place_of_scopes(signature.bare_path, signature.separator)[:depth]
+        place: Place = (template,)
+        if depth is not None:
+            signature = split(row.plain_name)
+            place = place_of_scopes(signature.bare_path, signature.separator)[:depth]
         templates[place].add(template)
         return place
 
     groups = sum_shares(row_shares(diff, diff.symbols, place_of))
-    before, after = count_instances(diff.old, diff.new, set().union(*templates.values()))
     for group in groups:
         if members := templates.get(group.place):
-            group.old_count, group.new_count = (sum(counts[each] for each in members) for counts in (before, after))
+            group.old_count = sum(instances.old[each] for each in members)
+            group.new_count = sum(instances.new[each] for each in members)
     return groups
