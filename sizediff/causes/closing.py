@@ -45,6 +45,7 @@ def _cause(comparison: Comparison, account: Account, entries: list[Entry]) -> Ca
     image, ram = sum([entry.image for entry in entries]), sum([entry.ram for entry in entries])
     cause = Cause(account.kind, account.name, account.evidence, image, ram, len(functions), functions.total())
     cause.chain, cause.strings, cause.shares, cause.detail = account.chain, account.strings, shares, account.detail
+    cause.instances = account.instances
     side, cause.source = account.source or _source(comparison, max(account.holder, account.example))
     cause.source_is_old, cause.place = not side, comparison.place(account.holder)
     if account.kind == "unexplained":

@@ -8,6 +8,7 @@ from sizediff.causes.comparison import Comparison
 from sizediff.causes.inline_trees import InlineTrees
 from sizediff.causes.origins import Origins
 from sizediff.causes.rules import calls, copies, data, debug_info, instances, leftovers, literals, outliner, references
+from sizediff.causes.templates import sum_by_template
 from sizediff.model.binary import Notice
 from sizediff.model.causes import Causes
 from sizediff.model.diff import Change, Matching
@@ -49,6 +50,7 @@ def analyse(facts: tuple[Facts, Facts], matching: Matching, demangler: str, prog
         references.claim(comparison, sides)
     progress("finding causes", 5, _STEPS)
     leftovers.claim(comparison)
+    sum_by_template(comparison.ledger)
     return Analysis(comparison, trees)
 
 

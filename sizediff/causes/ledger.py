@@ -32,6 +32,7 @@ class Account:
     detail: Detail = None
     holder: int = NOBODY  # the subject that it is named after, if any
     example: int = NOBODY  # of a template, an instance
+    instances: int = 1  # of a template, if it is the sum of their accounts
     uncounted: set[int] = field(default_factory=set)  # functions whose bytes it has, but that its count leaves out
     chain: Sequence[str] = ()
     strings: Sequence[str] = ()

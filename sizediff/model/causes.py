@@ -55,10 +55,11 @@ class Reference(NamedTuple):
     how: How | RootKind
     first: str | None  # the thing on its chain that its own bytes start with
     things: int  # the functions, variables and imports that came or went
+    then: str | None = None  # the next one on its chain that has another name
     sharers: Sequence[str] = ()  # others whose references came or went too, and need the same bytes
     has_more_sharers: bool = False
     unused: int = 0  # bytes that only came along, because a linker takes whole objects and sections
-    instead_of: str | None = None  # what went as this came, or came as this went
+    net_of: str | None = None  # what went as this came, or came as this went
 
 
 class Unknown(NamedTuple):
@@ -96,6 +97,7 @@ class Cause:
     shares: Sequence[Share] = field(default=(), repr=False)  # largest first
     place: str | None = field(default=None, repr=False)  # the slice, member or file that tells it from a namesake
     detail: Detail = field(default=None, repr=False)
+    instances: int = field(default=1, repr=False)  # of a template, if it is their sum
     words: Sequence[str] = field(default=(), repr=False)  # the sentence: ours at even indexes, users' names at odd ones
 
     @property

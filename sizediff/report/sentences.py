@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from sizediff.model.causes import THE_REST, Cause, Counts, Inlining, Literals, Move, OwnLines, Reference, Unknown
 from sizediff.model.facts import How, RootKind
-from sizediff.names.signature import split
 from sizediff.report.document import Name, plural
+from sizediff.report.spoken import told_apart
 
-_LONGEST_FULL_NAME, _LONGEST_QUOTE = 60, 60
+_LONGEST_QUOTE = 60
 # Unused bytes are worth a mention from this share of a cause.
 _LEAST_UNUSED_SHARE = 0.02
 
@@ -16,47 +17,39 @@ Spans = list[str]
 Namer = Callable[[str], Name]
 
 
-def brief(name: str) -> Name:
-    """A function's name as one would say it: without parameters, and without long template arguments."""
-    if name.isidentifier():
-        return Name(name)
-    signature = split(name)
-    if not signature.path[-1] or name.startswith(("[", "-[", "+[", ".")) or " thunk to " in name:
-        return Name(name)
-    lead = name[: name.find(signature.path[0])]
-    short = signature.qualified if len(signature.qualified) <= _LONGEST_FULL_NAME else signature.template
-    return Name(lead + short if lead.endswith(" for ") else short)
-
-
 def quoted(text: str) -> Name:
     return Name(f'"{text[:_LONGEST_QUOTE]}{"…" if len(text) > _LONGEST_QUOTE else ""}"')
 
 
 def word_causes(causes: Sequence[Cause]) -> None:
-    """Where two would read the same, as overloads and statics can, their names grow until they don't."""
-    pending = causes
-    for style in (_in_brief, _in_full, _with_place):
-        alike = defaultdict(list)
-        for cause in pending:
-            clause = _clause(cause, style(cause))
-            cause.words = _alternating([*clause, _cost(cause)])
-            alike[tuple(clause)].append(cause)
-        pending = [cause for group in alike.values() if len(group) > 1 for cause in group]
+    """Where two would read the same, as those of overloads and statics can, their names grow until they don't."""
+    for alike in _word(causes, {}):
+        spoken = told_apart(name for cause in alike for name in _names(cause))
+        for cause in chain.from_iterable(_word(alike, spoken)):
+            if place := cause.place or cause.source:
+                _word([cause], spoken | {cause.name: f"{spoken[cause.name]} ({place})"})
 
 
-def _in_brief(cause: Cause) -> Namer:
-    """`DataLayout` may well call another `DataLayout`, which only their whole names can show."""
-    names = {cause.name, *cause.chain[:3]}
-    return brief if len(names) == 1 or len(set(map(brief, names))) == len(names) else Name
+def _word(causes: Sequence[Cause], spoken: dict[str, str]) -> list[list[Cause]]:
+    """Returns the groups that read alike."""
+    groups = defaultdict(list)
+    for cause in causes:
+        names = spoken or told_apart(_names(cause))
+        clause = _clause(cause, {name: Name(names[name]) for name in _names(cause)}.__getitem__)
+        cause.words = _alternating([*clause, _cost(cause)])
+        groups[tuple(clause)].append(cause)
+    return [group for group in groups.values() if len(group) > 1]
 
 
-def _in_full(cause: Cause) -> Namer:
-    return Name
-
-
-def _with_place(cause: Cause) -> Namer:
-    place = cause.place or cause.source
-    return lambda name: Name(f"{name} ({place})" if place and name == cause.name else name)
+def _names(cause: Cause) -> list[str]:
+    """All that its sentence may use."""
+    match cause.detail:
+        case OwnLines(helper=str(helper)):
+            return [cause.name, helper]
+        case Reference() as reference:
+            others = reference.first, reference.then, *reference.sharers, reference.net_of
+            return [cause.name, *filter(None, others)]
+    return [cause.name]
 
 
 def _alternating(spans: Spans) -> list[str]:
@@ -83,9 +76,9 @@ def _clause(cause: Cause, say: Namer) -> Spans:
     name = say(cause.name)
     match cause.detail:
         case Inlining() as inlining:
-            return [name, _inlining(cause, inlining)]
+            return [name, _inlining(cause, inlining), _instances(cause)]
         case OwnLines() as lines:
-            return [name, *_own_lines(cause, lines, say)]
+            return [name, *_own_lines(cause, lines, say), _instances(cause)]
         case Counts(old, new):
             return [name, _counted(cause.kind, old, new)]
         case Move(old, new):
@@ -102,6 +95,10 @@ def _clause(cause: Cause, say: Namer) -> Spans:
         name,
         f" hold {'more' if cause.kind == 'outlined' else 'less'} of the code that the outliner found repeated",
     ]
+
+
+def _instances(cause: Cause) -> str:
+    return f", over {cause.instances:,} of its instances" if cause.instances > 1 else ""
 
 
 def _inlining(cause: Cause, inlining: Inlining) -> str:
@@ -155,12 +152,12 @@ def _literals(cause: Cause, literals: Literals, name: Name) -> Spans:
     return spans
 
 
-_VERBS = {How.CALL: "call", How.JUMP: "call", How.POINTER: "point"}
+_VERBS = {How.CALL: "calls", How.JUMP: "calls", How.POINTER: "points to"}
 _ROOTS = {
-    RootKind.ENTRY: "entry point",
-    RootKind.VECTOR: "vector table",
-    RootKind.EXPORT: "export",
-    RootKind.INITIALISER: "initialiser",
+    RootKind.ENTRY: ("the", "entry point"),
+    RootKind.VECTOR: ("a", "vector table"),
+    RootKind.EXPORT: ("an", "export"),
+    RootKind.INITIALISER: ("an", "initialiser"),
 }
 
 
@@ -168,36 +165,48 @@ def _reference(cause: Cause, reference: Reference, say: Namer) -> Spans:
     came, name = cause.kind == "pulled-in", say(cause.name)
     if not reference.things and isinstance(reference.how, RootKind):
         return [name, " is now exported" if came else " is no longer exported"]
-    onward = cause.chain[cause.chain.index(reference.first) + 1 :] if reference.first in cause.chain else ()
-    if reference.sharers:
+    if reference.sharers or reference.has_more_sharers:
         spans = _shared(reference, name, came, say)
-    elif isinstance(reference.how, RootKind):
-        spans = [name, f" is a new {_ROOTS[reference.how]}" if came else f" is gone as an {_ROOTS[reference.how]}"]
     else:
-        verb = _VERBS.get(reference.how, "use")
-        spans = [name, f" {'now' if came else 'no longer'} {verb}s{' to' if verb == 'point' else ''} "]
-        spans.append(say(reference.first) if reference.first else "nameless data")
-    if reference.instead_of:
-        spans += [" in place of " if came else " but ", say(reference.instead_of)]
-    if onward and not reference.sharers:
-        spans += [", which brings in " if came else ", which lets go of ", say(onward[0])]
-        if reference.things > 2:
-            spans.append(" and what it needs" if came else " and what it needed")
-    elif reference.things > 1 and not reference.sharers:
-        spans.append(f", with {reference.things - 1:,} more that {'came' if came else 'went'} with it")
-    elif not reference.sharers and not reference.instead_of and not isinstance(reference.how, RootKind):
-        spans.append(", which is new" if came else ", which is gone")
+        spans = [name, *_what_came(cause, reference, say), *_what_followed(reference, came, say)]
     if reference.unused > _LEAST_UNUSED_SHARE * abs(cause.image):
         spans.append(f" ({plural(reference.unused, 'byte')} of it {'came' if came else 'had come'} along unused)")
+    if reference.net_of:
+        spans += [", net of ", say(reference.net_of), ", which went" if came else ", which came"]
     return spans
 
 
+def _what_came(cause: Cause, reference: Reference, say: Namer) -> Spans:
+    came = cause.kind == "pulled-in"
+    if isinstance(reference.how, RootKind):
+        article, root = _ROOTS[reference.how]
+        return [f" is a new {root}" if came else f", {article} {root}, is gone"]
+    verb = f" {'now' if came else 'no longer'} {_VERBS.get(reference.how, 'uses')} "
+    if reference.first == cause.name:  # a constructor has several symbols, and statics may share a name
+        return [verb, "another of the same name"]
+    return [verb, say(reference.first) if reference.first else "nameless data"]
+
+
+def _what_followed(reference: Reference, came: bool, say: Namer) -> Spans:
+    if reference.then:
+        rest = (" and what it needs" if came else " and what it needed") if reference.things > 2 else ""
+        return [", which brings in " if came else ", which lets go of ", say(reference.then), rest]
+    if reference.things > 1:
+        return [f", with {reference.things - 1:,} more that {'came' if came else 'went'} with it"]
+    if reference.net_of or isinstance(reference.how, RootKind):
+        return []
+    return [", which is new" if came else ", which is gone"]
+
+
 def _shared(reference: Reference, name: Name, came: bool, say: Namer) -> Spans:
+    sharers: Spans = [*map(say, reference.sharers), *(["others"] if reference.has_more_sharers else [])]
     spans: Spans = [name]
-    for number, sharer in enumerate(reference.sharers, 1):
-        spans += [" and " if number == len(reference.sharers) and not reference.has_more_sharers else ", ", say(sharer)]
-    spans.append(f"{' and others' if reference.has_more_sharers else ''} {'now' if came else 'no longer'} need ")
-    spans.append(say(reference.first) if reference.first else "nameless data")
+    for number, sharer in enumerate(sharers, 1):
+        spans += [" and " if number == len(sharers) else ", ", sharer]
+    spans += [
+        " now need " if came else " no longer need ",
+        say(reference.first) if reference.first else "nameless data",
+    ]
     if reference.things > 1:
         spans.append(f" and {reference.things - 1:,} more")
     return [*spans, ", shared and counted once"]

@@ -1,5 +1,6 @@
 """`instantiated`: a template or generic that both builds have gained or lost instances."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from sizediff.analysis.instances import find_instances, is_hashed
@@ -30,14 +31,17 @@ def claim_hashed(comparison: Comparison) -> None:
 def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
     """Only instances that existing code asks for. One that new code needs is that code's, as a library's are."""
     names, hashed = {}, set()
+    staying = {_head(row.plain_name) for row in comparison.rows.values() if row.status in ("grown", "shrunk")}
     for traced in sides:
         for subject in traced.reach.steps:
-            if comparison.kinds[subject] <= NodeKind.VARIABLE:
+            # Another overload, with the same template arguments, is no other instance.
+            if comparison.kinds[subject] <= NodeKind.VARIABLE and _head(comparison.plain_name(subject)) not in staying:
                 names[subject] = comparison.plain_name(subject)
                 if any(is_hashed(traced.build.binary, each) for each in traced.build.symbols_of(subject)[:1]):
                     hashed.add(names[subject])
     before, after = (build.binary for build in comparison.builds)
     templates, old, new = find_instances(before, after, names.values(), hashed)
+    _count_plain_forms(comparison, templates, (old, new))
     for traced in sides:
         instances: dict[int, Account] = {}
         for subject, (previous, _, is_unused) in traced.reach.steps.items():
@@ -57,3 +61,19 @@ def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
             else:
                 continue
             comparison.settle(instances[subject], subject)
+
+
+def _head(name: str) -> str:
+    """Without its parameters."""
+    return name[: name.rfind("(")] if name.endswith((")", ") const")) else name
+
+
+def _count_plain_forms(comparison: Comparison, templates: dict[str, str], counts: Sequence[Counter[str]]) -> None:
+    """A function that gave way to a template of its name, or took the place of one, is its one instance."""
+    known = set(templates.values())
+    for row in comparison.rows.values():
+        for side, name in enumerate((row.old_name or row.plain_name, row.plain_name)):
+            is_alone = row.status in ("renamed", ("removed", "added")[side])
+            if is_alone and _head(name) in known and not counts[side][_head(name)]:
+                templates[name] = _head(name)
+                counts[side][_head(name)] = 1

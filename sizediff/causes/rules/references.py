@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 
 from sizediff.causes.comparison import Comparison
 from sizediff.causes.ledger import Account
 from sizediff.causes.origins import Origins
 from sizediff.causes.reach import MAX_ORIGINS
 from sizediff.model.causes import Reference
-from sizediff.model.facts import How, RootKind
+from sizediff.model.facts import How, NodeKind, RootKind
 
 
 def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
@@ -32,7 +33,7 @@ def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
                 other := _chain(comparison, sides[1 - side], subjects[1 - side])
             ):
                 replaced = next(each for each in other if each in subjects[1 - side])
-                account.detail = account.detail._replace(instead_of=comparison.name(replaced))
+                account.detail = account.detail._replace(net_of=comparison.name(replaced))
     _claim_exports(comparison, sides)
 
 
@@ -49,15 +50,22 @@ def _describe(
 ) -> None:
     steps, own = traced.reach.steps, set(subjects)
     chain = _chain(comparison, traced, subjects) or [origins[0]]
-    account.chain = [comparison.name(each) for each in chain]
+    # A constructor's variants call each other, and have one name.
+    account.chain = [name for name, _ in groupby(map(comparison.name, chain))]
+    first = next((comparison.name(each) for each in chain if each in own), None)
+    onward = account.chain[account.chain.index(first) + 1 :] if first else ()
+    sharers = list(dict.fromkeys(map(comparison.name, origins)))[1:]
     path = traced.reach.path_to(chain[-1])
-    is_root = origins[0] in steps
+    how = How(steps[path[1]].how if path[1:] else How.ADDRESS)
+    if how == How.POINTER and comparison.kinds[origins[0]] == NodeKind.FUNCTION:  # through nameless data of its own
+        how = How.ADDRESS
     unused = {each for each in subjects if steps[each].is_unused}
     account.detail = Reference(
-        how=traced.roots[origins[0]] if is_root else How(steps[path[1]].how if path[1:] else How.ADDRESS),
-        first=next((comparison.name(each) for each in chain if each in own), None),
+        how=traced.roots[origins[0]] if origins[0] in steps else how,
+        first=first,
+        then=onward[0] if onward else None,
         things=sum(map(comparison.is_named, subjects)),
-        sharers=[comparison.name(each) for each in origins[1 : MAX_ORIGINS - 1]],
+        sharers=sharers[: 1 if len(origins) == MAX_ORIGINS else None],
         has_more_sharers=len(origins) == MAX_ORIGINS,
         unused=abs(sum(entry.image for entry in account.entries if entry.subject in unused)),
     )

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from sizediff.model.causes import Cause, Causes
 from sizediff.report.data import Json
 from sizediff.report.document import Heading, Line, Name, Row, Table, joined, plural, signed
-from sizediff.report.sentences import brief, quoted
+from sizediff.report.sentences import quoted
+from sizediff.report.spoken import told_apart
 
 CSV_HEADER = ("kind", "name", "delta", "functions", "evidence", "sentence", "image", "ram")
 
@@ -43,7 +44,8 @@ def sentence_spans(cause: Cause) -> list[str]:
 def evidence_lines(cause: Cause) -> Iterator[Line]:
     """What the sentence has no room for: the chain, or the largest strings."""
     if len(cause.chain) > 3:
-        links: list[str] = [brief(name) for name in cause.chain]
+        spoken = told_apart(cause.chain)
+        links: list[str] = [Name(spoken[name]) for name in cause.chain]
         if len(links) > _MAX_CHAIN:
             links[_MAX_CHAIN - 2 : -1] = ["…"]
         yield Line(joined(([link] for link in links), " → "), "quiet", 2)

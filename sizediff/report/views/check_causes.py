@@ -7,7 +7,7 @@ from sizediff.model.budgets import Blame, BudgetResult, Verdict
 from sizediff.model.causes import Cause, Causes
 from sizediff.model.suite import Suite
 from sizediff.report.document import Line, Link, Name, joined, plural, signed
-from sizediff.report.sentences import brief
+from sizediff.report.spoken import brief
 from sizediff.report.views import causes as causes_view
 
 _MOST_FOR_A_LIMIT, _MOST_FOR_A_BINARY, _MOST_IN_A_SUITE = 3, 5, 2
@@ -34,7 +34,7 @@ class CauseLines:
         shown = [each for each in largest if each.bytes >= _LEAST_OF_LARGEST * largest[0].bytes]
         repeated = [each for each in shown if each.cause in self._stated]
         if repeated:
-            names = joined([brief(each.cause.name), f" ({signed(each.bytes)})"] for each in repeated)
+            names = joined([Name(brief(each.cause.name)), f" ({signed(each.bytes)})"] for each in repeated)
             yield Line(["as above: ", *names], indent=2)
         for each in shown:
             if each not in repeated:

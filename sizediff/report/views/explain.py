@@ -61,7 +61,9 @@ def summary(explanation: Explanation) -> Iterator[Line]:
 
 def _main_cause(function: ExplainedFunction) -> list[str]:
     remarks = [function.row.status] if function.row.status in ("added", "removed") else []
-    remarks += dict.fromkeys(cause.kind for cause, delta in function.causes if delta * function.delta > 0)
+    kinds = dict.fromkeys(cause.kind for cause, delta in function.causes if delta * function.delta > 0)
+    # A cause is named for its net change, which a function may run against.
+    remarks += [kind for kind in kinds if kind != ("dropped" if function.delta > 0 else "pulled-in")]
     place = [Name(function.row.member)] if function.row.member else []
     return joined([each] for each in (*remarks, *place))
 
