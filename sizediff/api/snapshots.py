@@ -2,30 +2,34 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from sizediff.api.binaries import Request, open_binary
 from sizediff.api.entries import select
 from sizediff.api.workers import run_all
+from sizediff.errors import InputError
 from sizediff.loading.coverage import coverage_warnings
 from sizediff.loading.folders import Entry
 from sizediff.loading.inputs import is_folder
 from sizediff.loading.snapshot import Packed, pack, write_snapshot
-from sizediff.model.binary import Binary, Notice
-from sizediff.model.progress import Progress
+from sizediff.model.binary import Binary, Lack, Notice, Stream
+from sizediff.model.progress import Progress, no_progress
 from sizediff.names.printable import printable
 
 
-def make_snapshot(path: str, label: str | None, request: Request, progress: Progress) -> tuple[bytes, list[Notice]]:
+def make_snapshot(
+    path: str, label: str | None, request: Request, progress: Progress, sizes_only: bool = False
+) -> tuple[bytes, list[Notice]]:
     label = label and printable(label)
     if not is_folder(path):
-        binary = open_binary(path, request.arch, request.new_debug, units=True)
-        packed, warnings = _pack(binary)
+        binary = open_binary(path, request.arch, request.new_debug, units=not sizes_only)
+        packed, warnings = _pack(binary, sizes_only, progress)
         return write_snapshot([packed], label or binary.label, is_folder=False), warnings
     (folder,), pairs, _ = select(None, path, request)
     entries = [entry for _, entry in pairs if entry]
     size = sum(entry.size for entry in entries)
-    results = list(run_all(partial(_pack_entry, request.arch), entries, size, request.jobs, progress))
+    results = list(run_all(partial(_pack_entry, request.arch, sizes_only), entries, size, request.jobs, progress))
     data = write_snapshot([packed for packed, _ in results], label or folder.label, is_folder=True)
     return data, [warning for _, warnings in results for warning in warnings]
 
@@ -35,9 +39,39 @@ def folder_inputs(path: str, request: Request) -> Iterator[str]:
         yield from (entry.path for _, entry in select(None, path, request).pairs if entry)
 
 
-def _pack_entry(arch: str | None, entry: Entry) -> tuple[Packed, list[Notice]]:
-    return _pack(open_binary(entry.load(), arch, units=True), entry.name, entry.links)
+def _pack_entry(arch: str | None, sizes_only: bool, entry: Entry) -> tuple[Packed, list[Notice]]:
+    packed, warnings = _pack(open_binary(entry.load(), arch, units=not sizes_only), sizes_only, no_progress)
+    return replace(packed, name=entry.name, links=entry.links), warnings
 
 
-def _pack(binary: Binary, name: str = "", links: tuple[str, ...] = ()) -> tuple[Packed, list[Notice]]:
-    return pack(binary, name, links), [*binary.warnings, *coverage_warnings(binary)]
+def _pack(binary: Binary, sizes_only: bool, progress: Progress) -> tuple[Packed, list[Notice]]:
+    warnings = [*binary.warnings, *coverage_warnings(binary)]
+    for part in binary.parts:
+        if sizes_only:
+            part.stored_facts, part.lacks_facts, part.symbols.unit = {}, Lack.SIZES_ONLY, None
+        elif part.coverage == "none":  # it has no causes either, and the user is told that it is stripped
+            part.lacks_facts = Lack.UNREADABLE
+        else:
+            warnings += _add_facts(part, progress)
+    return pack(binary), list(dict.fromkeys(warnings))
+
+
+def _add_facts(binary: Binary, progress: Progress) -> list[Notice]:
+    """A baseline without causes still serves the gate, so no trouble here keeps it from being written."""
+    try:
+        binary.stored_facts = _facts_of(binary, progress)
+    except Exception as error:
+        if binary.stored_facts or (os.environ.get("SIZEDIFF_TRACEBACK") and not isinstance(error, InputError)):
+            raise
+        binary.lacks_facts = binary.lacks_facts or Lack.UNREADABLE
+        cause = str(error) if isinstance(error, InputError) else f"reading {binary.path} ended in {error!r}"
+        return [Notice("no-causes", f"the snapshot will give no causes: {cause}")]
+    return []
+
+
+def _facts_of(binary: Binary, progress: Progress) -> dict[str, Stream]:
+    from sizediff.loading.snapshot.facts import encode_facts
+    from sizediff.program.facts import open_facts
+
+    with open_facts(binary) as facts:
+        return encode_facts(facts, progress)

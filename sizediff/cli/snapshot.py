@@ -12,9 +12,10 @@ from sizediff.cli.output import is_terminal, progress_line, warn
 @click.argument("file", type=options.PATH)
 @click.option("-o", "--output", required=True, type=options.PATH, metavar="OUT.sizediff", help="Where to store it.")
 @click.option("--label", metavar="TEXT", help="Shown in reports; usually the commit.")
+@click.option("--sizes-only", is_flag=True, help="Leave out what causes need: references, strings and source paths.")
 @options.together(options.arch, options.debug, options.folders)
-def command(file: str, output: str, label: str | None, **shared: Any) -> int:
-    """Store the names and sizes of a binary or a folder, to compare with later.
+def command(file: str, output: str, label: str | None, sizes_only: bool, **shared: Any) -> int:
+    """Store a binary or a folder without its code, to compare with and explain later.
 
     \b
     Example:
@@ -27,7 +28,7 @@ def command(file: str, output: str, label: str | None, **shared: Any) -> int:
     request = options.request(shared)
     refuse_overwriting(output, folder_inputs(file, request), is_snapshot=True)
     with progress_line() as progress:
-        data, warnings = make_snapshot(file, label, request, progress)
+        data, warnings = make_snapshot(file, label, request, progress, sizes_only)
     write_file(output, data)
     warn(warnings)
     return 0

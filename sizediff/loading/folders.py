@@ -56,7 +56,7 @@ def list_folder(path: str, include: Sequence[str]) -> tuple[Folder, list[Entry]]
         with open_source(path) as source:
             index = snapshot.read_index(source)
         entries = [
-            Entry(each.name, each.kind, path, each.inflated, each.links, each)
+            Entry(each.name, each.kind, path, each.symbols.inflated, each.links, each)
             for each in index.records
             if any(map(wanted, (each.name, *each.links)))
         ]

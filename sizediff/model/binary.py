@@ -1,6 +1,7 @@
 """One loaded binary."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -44,6 +45,21 @@ class Caveats(NamedTuple):
 
     def joined(self, other: "Caveats") -> "Caveats":
         return Caveats(*(ours or theirs for ours, theirs in zip(self, other, strict=True)))
+
+
+class Stream(NamedTuple):
+    """Compressed bytes of a snapshot."""
+
+    data: bytes
+    inflated: int
+
+
+class Lack(StrEnum):
+    """Why a snapshot holds no facts. It stores these values."""
+
+    FORMAT_1 = "format-1"
+    SIZES_ONLY = "sizes-only"
+    UNREADABLE = "unreadable"
 
 
 @dataclass(slots=True)
@@ -113,6 +129,8 @@ class Binary:
     toolchain: list[str] = field(default_factory=list)  # the tools that built it, as far as it says; see toolchain.py
     caveats: Caveats = field(default_factory=Caveats)
     by_first_rules: bool = False  # a format 1 snapshot, which holds what the first release made of the file
+    stored_facts: dict[str, Stream] = field(default_factory=dict)  # a snapshot's, for one architecture
+    lacks_facts: Lack | None = None
     stands_for_universal: bool = False  # a slice that nobody chose, taken because the other side is thin
 
     def __repr__(self) -> str:

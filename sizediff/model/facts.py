@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.columns import Column
 from sizediff.model.names import Names
+from sizediff.model.symbols import Symbols
 
 NOBODY = -1
 
@@ -57,6 +60,15 @@ class Nodes:
 
     def __len__(self) -> int:
         return len(self.kind)
+
+
+def nodes_of_symbols(symbol_of_node: Column, symbols: Symbols) -> Column:
+    """For each symbol, its block's node, or NOBODY."""
+    named = np.flatnonzero(symbol_of_node != NOBODY)
+    by_block = np.full(len(symbols), NOBODY, np.int32)
+    by_block[symbols.block[symbol_of_node[named]]] = named
+    nodes: Column = by_block[symbols.block]
+    return nodes
 
 
 @dataclass(eq=False)

@@ -1,4 +1,4 @@
-"""The facts about one binary, each worked out from its file on first use."""
+"""The facts about one binary, worked out from its file on first use, or taken from its snapshot."""
 
 import zlib
 from collections.abc import Iterator
@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sizediff.errors import InputError
 from sizediff.formats.tables import Ranges
-from sizediff.model.binary import Binary
+from sizediff.model.binary import Binary, Lack
 from sizediff.model.columns import Column, mix
 from sizediff.model.facts import Charges, DebugInfo, Edges, Facts, Nodes, Roots
-from sizediff.program.image import Image, require_bytes
+from sizediff.program.image import Image
 from sizediff.program.operations import count_operations
 from sizediff.program.owners.entries import joined, read_tables
 from sizediff.program.owners.graph import find_edges, find_roots
@@ -21,14 +22,26 @@ from sizediff.program.owners.ownership import Ownership
 from sizediff.program.references import find_references
 from sizediff.program.references.blanking import Blanker
 
+_WHY_NO_FACTS = {
+    Lack.FORMAT_1: "is a format 1 snapshot, which holds only names and sizes; make it again from its binary",
+    Lack.SIZES_ONLY: "is a snapshot made with --sizes-only, which leaves out references; make it again without that",
+    Lack.UNREADABLE: "is a snapshot of a binary whose references could not be read; make it again to see why",
+    None: "is a pipe, and references are read from the code; pass the binary's own file",
+}
+
 
 @contextmanager
 def open_facts(binary: Binary) -> Iterator[Facts]:
     """`binary` has one architecture."""
-    if binary.sections:
-        require_bytes(binary, "finding causes")
-    with ExitStack() as stack:
-        yield FileFacts(binary, stack)
+    if binary.has_bytes or not binary.sections:
+        with ExitStack() as stack:
+            yield FileFacts(binary, stack)
+    elif binary.stored_facts:
+        from sizediff.loading.snapshot.facts import StoredFacts
+
+        yield StoredFacts(binary)
+    else:
+        raise InputError(binary.path, _WHY_NO_FACTS[binary.lacks_facts])
 
 
 class _Found(NamedTuple):

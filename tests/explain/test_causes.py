@@ -179,7 +179,7 @@ def test_what_cannot_be_explained_is_said(tmp_path):
     assert "only data" in refused("explain", old, new, "slot")
     assert "not folders" in refused("explain", HERE, COMBINER)
     assert run("snapshot", old, "-o", tmp_path / "old.sizediff").code == 0
-    for command in (["explain"], ["diff", "--contents"], ["check", "--identical"]):
+    for command in (["explain", "--asm"], ["diff", "--contents"], ["check", "--identical"]):
         assert "snapshot" in refused(*command, tmp_path / "old.sizediff", new)
     assert "undecoded" in [each["code"] for each in explain(*[FIXTURES / "targets/ppc.elf"] * 2)["warnings"]]
     relocated = explain(*pair("causes.{}.ppc.o"))["causes"]

@@ -24,11 +24,15 @@ def test_it_gives_the_same_report_as_its_binary(binary, tmp_path):
     def shown(path):
         document = json.loads(run("show", path, "--by", "file", "--format", "json").out)
         document["warnings"] = [each["code"] for each in document["warnings"]]
-        del document["binary"]["path"], document["binary"]["toolchain"]
+        del document["binary"]["path"]
         return document
 
     assert shown(stored) == shown(binary)
     assert sizediff.compare(stored, binary).symbols == []
+    loaded = sizediff.load(stored)
+    for ours, theirs in zip(loaded.parts, sizediff.load(binary).parts, strict=True):
+        assert (ours.caveats, ours.symbols.offset.tolist()) == (theirs.caveats, theirs.symbols.offset.tolist())
+        assert ours.stored_facts or ours.coverage == "none"
 
 
 def test_it_is_deterministic_and_labelled(tmp_path):
@@ -43,7 +47,7 @@ def test_it_is_deterministic_and_labelled(tmp_path):
     )
 
 
-@pytest.mark.parametrize("command", [["explain"], ["diff", "--contents"], ["check", "--identical"]])
+@pytest.mark.parametrize("command", [["explain", "--asm"], ["diff", "--contents"], ["check", "--identical"]])
 def test_what_needs_the_bytes_says_so(tmp_path, command):
     assert "snapshot" in refused(*command, snapshot(COMBINER / "old.elf", tmp_path / "base"), COMBINER / "new.elf")
 
@@ -87,7 +91,7 @@ def container(record, inflated, version=1):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (container(b"", 0, version=2), "upgrade sizediff"),
+        (container(b"", 0, version=3), "upgrade sizediff"),
         (container(zlib.compress(b"x"), (1 << 30) + 1), "limit of 1024 MiB"),
         (container(zlib.compress(bytes(20 << 20)), 100), "damaged snapshot"),
         (container(zlib.compress(b"{}\n"), 3), "damaged snapshot"),

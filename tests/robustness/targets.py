@@ -2,20 +2,24 @@
 
 import contextlib
 import struct
-import zlib
+import tempfile
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import sizediff
 from sizediff.loading import snapshot
 from sizediff.loading.config import parse_config
 from sizediff.loading.quantities import parse_limit
-from sizediff.loading.snapshot_record import encode_binary
+from sizediff.loading.snapshot.record import encode_binary
+from sizediff.loading.snapshot.streams import deflate, inflate
 from sizediff.loading.statistics import parse_counters
+from sizediff.model.binary import Lack
 from sizediff.names.demangle import demangle
 from sizediff.names.patterns import Pattern
 from sizediff.names.signature import split, unqualified
 from sizediff.report.shorten import shorten
-from tests.support import FIXTURES, binary_fixtures
+from tests.support import FIXTURES, binary_fixtures, run
 
 _LARGEST_SEED = 40_000
 
@@ -37,9 +41,38 @@ def binary(data, folder):
 
 def record(data, folder):
     """A snapshot's checksum would stop nearly every mutation, so this mutates what is inside it."""
-    binary(
-        snapshot.write_snapshot([snapshot.Packed("", "linked", zlib.compress(data), len(data))], None, False), folder
-    )
+    description = data.partition(b"\n")[0]
+    lacking = [{}] * description.count(b'"lacks_facts"')
+    packed = snapshot.Packed("", "linked", deflate(data, "", ""), lacking)
+    binary(snapshot.write_snapshot([packed], None, False), folder)
+
+
+def facts(data, folder):
+    """Likewise, for one stream of a snapshot's facts, whose name comes first. Every rule must bear what is let in."""
+    name, _, plain = data.partition(b" ")
+    stored, other = _explained()
+    changed = replace(stored, stored_facts=stored.stored_facts | {name.decode("latin-1"): deflate(plain, "", "")})
+    for pair in ((changed, other), (stored, changed)):
+        sizediff.render(sizediff.explain(*pair), "json").encode()
+
+
+@cache
+def _explained():
+    with tempfile.TemporaryDirectory() as folder:
+        for side in ("old", "new"):
+            assert run("snapshot", FIXTURES / "combiner" / f"{side}.elf", "-o", Path(folder, side)).code == 0
+        return sizediff.load(Path(folder, "new")), sizediff.load(Path(folder, "old"))
+
+
+def _records():
+    binaries = [sizediff.load(path) for path in binary_fixtures()[::9]]
+    for part in (part for each in binaries for part in each.parts):
+        part.lacks_facts = Lack.SIZES_ONLY
+    return list(map(encode_binary, binaries))
+
+
+def _streams():
+    return [name.encode() + b" " + inflate(each, "") for name, each in _explained()[0].stored_facts.items()]
 
 
 def statistics(data, _):
@@ -100,7 +133,8 @@ TARGETS = {
     "wasm": (binary, _files(b"\0asm")),
     "archive": (binary, _files(b"!<arch>", b"!<thin>")),
     "snapshot": (binary, lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("snapshots/*.sizediff"))]),
-    "record": (record, lambda: [encode_binary(sizediff.load(path)) for path in binary_fixtures()[::9]]),
+    "record": (record, _records),
+    "facts": (facts, _streams),
     "statistics": (statistics, lambda: [b'{"a.B": 1, "time.x": 1e-3}\n{"c.D": 22}', b"Statistics\n 12 licm - Sunk\n"]),
     "config": (config, lambda: [_CONFIG, b"1.5 MiB", b"0x200", b"0.1%"]),
     "name": (name, _names),

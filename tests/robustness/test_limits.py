@@ -5,11 +5,12 @@ import json
 import struct
 import subprocess
 import sys
-import zlib
 
 import pytest
+import zstandard
 
 from sizediff.loading import snapshot
+from sizediff.model.binary import Stream
 from tests.assemble import elf
 from tests.support import FIXTURES, ROOT, report
 
@@ -123,9 +124,8 @@ def sparse(path, size):
 
 
 def bomb(stated):
-    deflater = zlib.compressobj(1)
-    data = b"".join(deflater.compress(bytes(1 << 20)) for _ in range(64)) + deflater.flush()
-    return snapshot.write_snapshot([snapshot.Packed("", "linked", data, stated)], None, False)
+    data = zstandard.ZstdCompressor(1, write_checksum=True).compress(bytes(64 << 20))
+    return snapshot.write_snapshot([snapshot.Packed("", "linked", Stream(data, stated))], None, False)
 
 
 ELF, MACHO = FIXTURES / "combiner" / "old.elf", FIXTURES / "combiner" / "old.arm64.macho"

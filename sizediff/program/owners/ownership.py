@@ -7,7 +7,7 @@ import numpy as np
 
 from sizediff.formats.tables import NOWHERE, Ranges, RootRanges, Tables
 from sizediff.model.columns import Column
-from sizediff.model.facts import NOBODY, Charges, NodeKind, Nodes, Upkeep
+from sizediff.model.facts import NOBODY, Charges, NodeKind, Nodes, Upkeep, nodes_of_symbols
 from sizediff.model.names import Names
 from sizediff.model.symbols import LOCAL
 from sizediff.program.image import Image
@@ -105,11 +105,7 @@ class Ownership:
 
     @cached_property
     def node_of(self) -> Column:
-        block, named = self.image.symbols.block, np.flatnonzero(self.symbol != NOBODY)
-        by_block = np.full(len(block), NOBODY, np.int32)
-        by_block[block[self.symbol[named]]] = named
-        nodes: Column = by_block[block]
-        return nodes
+        return nodes_of_symbols(self.symbol, self.image.symbols)
 
     @cached_property
     def _imports(self) -> tuple[Column, Names]:

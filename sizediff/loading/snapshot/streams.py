@@ -1,0 +1,142 @@
+"""The compressed streams of a snapshot, and the named columns that its facts are stored as."""
+
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+import zstandard
+
+from sizediff.errors import InputError
+from sizediff.model.binary import Binary, Notice, Stream
+from sizediff.model.columns import Column
+
+Value = TypeVar("Value")
+
+MAX_STREAM_BYTES = 1 << 30
+_PATH = "\0"  # stands for the binary's path in a warning, since a snapshot holds none
+_LEVEL = 7
+_WIDTHS = (1, 2, 4, 8)
+
+
+def typed(value: Any, kind: type[Value]) -> Value:
+    if type(value) is not kind or (isinstance(value, int) and not 0 <= value < 1 << 65):
+        raise TypeError(f"{value!r:.40} is no valid {kind.__name__}")
+    return value
+
+
+def text(value: Any) -> str:
+    """JSON can spell half of a surrogate pair, which nothing could print."""
+    return typed(value, str).encode("utf-8", "backslashreplace").decode()
+
+
+@contextmanager
+def as_damage(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, RecursionError, zlib.error, zstandard.ZstdError) as error:
+        raise InputError(path, f"is a damaged snapshot ({error!s:.100}); make it again") from error
+
+
+def deflate(plain: bytes, path: str, what: str) -> Stream:
+    if len(plain) > MAX_STREAM_BYTES:
+        raise InputError(path, f"{what} take over {MAX_STREAM_BYTES >> 20} MiB; keep the binary as the baseline")
+    return Stream(zstandard.ZstdCompressor(_LEVEL, write_checksum=True).compress(plain), len(plain))
+
+
+def inflate(stream: Stream, path: str) -> bytes:
+    _refuse_past(MAX_STREAM_BYTES, stream, path)
+    frame = zstandard.get_frame_parameters(stream.data)
+    if frame.content_size != stream.inflated or not frame.has_checksum:
+        raise ValueError("it does not inflate to the size that it states")
+    return zstandard.ZstdDecompressor().decompress(stream.data, allow_extra_data=False)
+
+
+def inflate_zlib(stream: Stream, path: str, limit: int = MAX_STREAM_BYTES) -> bytes:
+    _refuse_past(limit, stream, path)
+    inflater = zlib.decompressobj()
+    plain = inflater.decompress(stream.data, stream.inflated + 1)
+    if len(plain) != stream.inflated or not inflater.eof or inflater.unused_data:
+        raise ValueError("it does not inflate to the size that it states")
+    return plain
+
+
+def _refuse_past(limit: int, stream: Stream, path: str) -> None:
+    if stream.inflated > limit:
+        raise InputError(path, f"inflates past the limit of {limit >> 20} MiB; make the snapshot again")
+
+
+def encode_warnings(warnings: list[Notice], binary: Binary) -> list[list[str]]:
+    """Without the binary's path, and without the folders of the files that belong to it."""
+    own = re.compile(rf"(^|\b(?:of|as|to|in) ){re.escape(binary.path)}(?=[\s(:,;]|$)")
+    paths = (binary.path, os.path.realpath(binary.path), binary.debug_path or "")
+    folders = sorted({os.path.join(os.path.dirname(path), "") for path in paths}, key=len, reverse=True)
+    beside = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, folders))})")
+    return [[code, beside.sub("", own.sub(rf"\g<1>{_PATH}", message))] for code, message in warnings]
+
+
+def decode_warnings(stored: Any, path: str) -> list[Notice]:
+    return [Notice(text(code), text(message).replace(_PATH, path)) for code, message in typed(stored, list)]
+
+
+def encode_columns(columns: Mapping[str, Column | bytes], **facts: Any) -> bytes:
+    """A line of JSON, then each column a plane at a time: all its lowest bytes, then all the next. That packs best."""
+    listed, planes = [], []
+    for name, column in columns.items():
+        values = np.frombuffer(column, np.int8) if isinstance(column, bytes) else column
+        low, high = int(values.min(initial=0)), int(values.max(initial=0))
+        width = next(width for width in _WIDTHS if max(~low, high) < 1 << 8 * width - 1)
+        listed.append([name, width, len(values)])
+        planes.append(np.ascontiguousarray(values, f"<i{width}").view(np.uint8).reshape(-1, width).T.tobytes())
+    return b"".join([json.dumps(facts | {"columns": listed}).encode(), b"\n", *planes])
+
+
+class Columns:
+    """Trusts nothing, and raises ValueError, KeyError or TypeError."""
+
+    def __init__(self, plain: bytes) -> None:
+        position = plain.index(b"\n") + 1
+        self.facts: dict[str, Any] = typed(json.loads(plain[:position]), dict)
+        self._planes: dict[str, Column] = {}
+        for name, width, count in typed(self.facts["columns"], list):
+            size = typed(width, int) * typed(count, int)
+            if width not in _WIDTHS or position + size > len(plain):
+                raise ValueError("a column has an impossible size")
+            self._planes[typed(name, str)] = np.frombuffer(plain, np.uint8, size, position).reshape(width, count)
+            position += size
+        if position != len(plain):
+            raise ValueError("its columns don't add up")
+
+    def count(self, name: str) -> int:
+        return int(self._planes[name].shape[1])
+
+    def text(self, name: str) -> bytes:
+        return self._planes[name].tobytes()
+
+    def numbers(self, name: str, count: int, within: range | None = None, kind: type = np.int64) -> Column:
+        planes = self._planes[name]
+        if planes.shape[1] != count:
+            raise ValueError(f"its column {name} has the wrong length")
+        rows = np.empty(planes.shape[::-1], np.uint8)
+        for place, plane in enumerate(planes):
+            rows[:, place] = plane
+        values = rows.view(f"<i{len(planes)}").ravel()
+        return (values if within is None else checked(values, within, name)).astype(kind)
+
+    def running(self, name: str, count: int, within: range, kind: type = np.int64) -> Column:
+        """A column that is stored as the steps from each entry to the next."""
+        return checked(np.cumsum(self.numbers(name, count)), within, name).astype(kind)
+
+
+def steps(values: Column) -> Column:
+    return np.diff(values.astype(np.int64), prepend=0)
+
+
+def checked(values: Column, within: range, name: str) -> Column:
+    if len(values) and not within.start <= int(values.min()) <= int(values.max()) < within.stop:
+        raise ValueError(f"its column {name} is out of range")
+    return values
