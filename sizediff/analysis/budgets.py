@@ -81,7 +81,7 @@ class Judge:
         scope = self._scopes.of(budget)
         results = list(self._results(budget, scope))
         self._judgement.results += results
-        self._judgement.unjudged += self._left_out(budget, scope)
+        self._judgement.unjudged += self._left_out(budget, scope, results)
         if scope.found:
             self._judgement.found.add(budget)
         if budget.target == "each-function":
@@ -90,12 +90,16 @@ class Judge:
         if any(result.excess for result in results):
             self._broken.append(scope)
 
-    def _left_out(self, budget: Budget, scope: Scope) -> Iterator[Notice]:
+    def _left_out(self, budget: Budget, scope: Scope, results: Sequence[BudgetResult]) -> Iterator[Notice]:
         path = self._diff.new.path
         if scope.all_ignored:
             yield Notice("all-ignored", f"ignore leaves the budget {budget.name!r} nothing to judge")
         if scope.in_old and not scope.in_new and not budget.forbids:
             yield Notice("subject-gone", f"the budget {budget.name!r} matches nothing in {path}, only in the old build")
+        headroom = min((result.headroom for result in results if result.measure == "growth"), default=-1)
+        if 0 <= headroom < scope.unplaced_growth:
+            what = f"symbols in no {budget.target} grew by {scope.unplaced_growth:,} bytes"
+            yield Notice("unplaced-growth", f"{what} in {path}, unseen by {budget.name!r}")
         if budget.target == "each-function" and budget.subject == "*" and budget.max_growth and self._has_baseline:
             growth = _nameless_growth(self._diff)
             if growth > budget.max_growth.in_bytes(0):

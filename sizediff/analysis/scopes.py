@@ -4,15 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from sizediff.analysis.compare import match_slices
+import numpy as np
+
+from sizediff.analysis.named import Masks, Named
+from sizediff.analysis.owned import Owned
 from sizediff.analysis.regions import lay_out
-from sizediff.analysis.selection import NameIndex
 from sizediff.errors import InputError
 from sizediff.model.binary import Binary, Section
 from sizediff.model.budgets import Budget, Config
 from sizediff.model.diff import Change, Diff, Sizes
-from sizediff.model.symbols import FUNCTION, Column
-from sizediff.names.patterns import Glob, Pattern
+from sizediff.model.symbols import NO_FILE
+from sizediff.names.patterns import Glob
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Scope:
     sizes: Sequence[Sizes] | None = None  # for max-size, where those are not the figures
     capacity: int = 0  # what a percentage in max-size is taken of
     all_ignored: bool = False
+    unplaced_growth: int = 0  # of rows that lie in no folder or package, and so may be its own
 
     @property
     def found(self) -> bool:
@@ -36,8 +39,8 @@ class Scopes:
 
     def __init__(self, diff: Diff, config: Config) -> None:
         self._diff, self._regions = diff, config.regions
-        self._names = NameIndex()
-        self._ignore = [Pattern(text) for text in config.ignore]
+        self._named = Named(diff, config)
+        self._owned = cache(lambda target: Owned(diff, target, self._named.not_ignored_rows()))
 
     def of(self, budget: Budget) -> Scope:
         """Raises InputError if a side lacks what the budget needs."""
@@ -47,14 +50,15 @@ class Scopes:
             "region": self._of_region,
             "symbols": self._of_symbols,
             "each-function": self._of_each_function,
+            "folder": self._of_owner,
+            "package": self._of_owner,
         }
         return by_target[budget.target](budget)
 
     def _of_total(self, budget: Budget) -> Scope:
         diff, total = self._diff, budget.subject
-        if total in ("bss", "ram") and diff.new.format == "wasm":
-            raise InputError(diff.new.path, f"WebAssembly doesn't state its {total}; set the budget on data instead")
-        return _of_sections(diff.totals[total], True, True, lambda each: _counts_in(each, total))
+        _require_stated(diff.new, total)
+        return _of_sections(diff.totals[total], True, True, lambda each: each.counts_in(total))
 
     def _of_section(self, budget: Budget) -> Scope:
         diff, glob = self._diff, Glob(budget.subject)
@@ -78,65 +82,73 @@ class Scopes:
         return replace(scope, capacity=use.length)
 
     def _of_symbols(self, budget: Budget) -> Scope:
-        patterns = [Pattern(budget.subject)]
+        self._require_names(budget, lambda binary: binary.names_all_data)
+        rows = cache(lambda: set(self._named.rows(budget)))  # asked for only if the budget is broken
+        return self._of_masks(budget, self._named.symbols(budget), lambda row: row in rows())
+
+    def _of_masks(self, budget: Budget, named: Masks, covers_row: Callable[[Change], bool]) -> Scope:
         sums, found, judged = [0, 0], [False, False], False
         for number, binary in enumerate((self._diff.old, self._diff.new)):
-            if not binary.names_all_data:
-                raise _stripped(binary, budget)
             for part in binary.parts:
-                named = self._names.symbols(part, patterns)
-                chosen = self._not_ignored(part, named)
+                chosen = named[part] & ~self._named.ignored[part]
+                found[number] |= bool(named[part].any())
+                judged |= bool(chosen.any())
+                if budget.total:
+                    counted = np.array([section.counts_in(budget.total) for section in part.sections], bool)
+                    chosen &= counted[part.symbols.section]
                 # A symbol whose bytes all count under others inside it is still linked in.
                 sums[number] += part.symbols.bytes_of(chosen) or int(part.symbols.extent[chosen].max(initial=0))
-                found[number] |= bool(named.any())
-                judged |= bool(chosen.any())
-        return Scope(
-            [Sizes(budget.subject, *sums)],
-            found[0],
-            found[1],
-            lambda row: self._counts(row, patterns),
-            all_ignored=any(found) and not judged,
-        )
+        figures = [Sizes(budget.subject, *sums)]
+        return Scope(figures, found[0], found[1], covers_row, all_ignored=any(found) and not judged)
 
     def _of_each_function(self, budget: Budget) -> Scope:
-        diff, patterns = self._diff, [Pattern(budget.subject)]
-        for binary in (diff.old, diff.new):
-            if binary.coverage != "full":
-                raise _stripped(binary, budget)
-
-        @cache
-        def functions(part: Binary) -> Column:
-            return self._names.symbols(part, patterns, among=part.symbols.flags & FUNCTION != 0)
-
-        def covers(row: Change) -> bool:
-            return row.kind == "function" and self._counts(row, patterns)
-
-        in_new = any(functions(part).any() for part in diff.new.parts)
-        in_old = not in_new and any(functions(part).any() for part in diff.old.parts)  # asked only where it matters
-        figures = [Sizes(row.name, row.old, row.new) for row in diff.unfiltered if covers(row)]
+        diff, named = self._diff, self._named
+        self._require_names(budget, lambda binary: binary.coverage == "full")
+        rows = [row for row in named.rows(budget) if row.kind == "function"]
+        figures = [Sizes(row.name, row.old, row.new) for row in rows]
         # An unchanged function can be too large, too.
-        rows = [] if budget.max_size is None else match_slices(diff.old, diff.new, functions)
-        sizes = [Sizes(row.name, 0, self._names.largest_function(row)) for row in rows if covers(row)]
-        judged = figures or sizes or any(self._not_ignored(part, functions(part)).any() for part in diff.new.parts)
-        return Scope(figures, in_old, in_new, covers, sizes=sizes, all_ignored=in_new and not judged)
+        sizes = [] if budget.max_size is None else named.largest_functions(budget)
+        scope = Scope(figures, False, True, set(rows).__contains__, sizes=sizes)
+        if any(row.status != "renamed" and row.new and not row.old_name for row in rows):
+            return scope  # which spares a look at all the other names
+        functions = named.functions(budget)
+        scope.in_old, scope.in_new = (
+            any(functions[part].any() for part in each.parts) for each in (diff.old, diff.new)
+        )
+        judged = figures or sizes or any((functions[part] & ~named.ignored[part]).any() for part in diff.new.parts)
+        scope.all_ignored = scope.in_new and not judged
+        return scope
 
-    def _not_ignored(self, part: Binary, named: Column) -> Column:
-        chosen: Column = named & ~self._names.symbols(part, self._ignore, among=named)
-        return chosen
+    def _of_owner(self, budget: Budget) -> Scope:
+        """Its growth is that of its rows, so that a function which only moved here is none."""
+        parts = [*self._diff.old.parts, *self._diff.new.parts]
+        self._require_names(budget, lambda binary: binary.names_all_data)
+        _require_stated(self._diff.new, budget.total)
+        for part in parts if budget.target == "folder" else ():
+            if len(part.symbols) and (part.symbols.unit is None or (part.symbols.unit == NO_FILE).all()):
+                cause = f"has no DWARF that names its source files, which the budget {budget.name!r} needs"
+                raise InputError(part.path, f"{cause}; build it with -g, or pass its debug file")
+        owned = self._owned(budget.target)
+        rows = owned.rows(budget)
+        scope = self._of_masks(budget, {part: owned.symbols(part, budget) for part in parts}, set(rows).__contains__)
+        (size,) = scope.sizes = scope.figures
+        scope.figures = [Sizes(size.name, size.old, size.old + owned.growth(rows, budget.total))]
+        scope.unplaced_growth = owned.growth(owned.unplaced_rows, budget.total)
+        return scope
 
-    def _counts(self, row: Change, patterns: Sequence[Pattern]) -> bool:
-        """Ignoring one function doesn't spare another that the linker folded into it."""
-        return self._names.matches(row, patterns) and not self._names.matches(row, self._ignore, by=all)
+    def _require_names(self, budget: Budget, suffices: Callable[[Binary], bool]) -> None:
+        for binary in (self._diff.old, self._diff.new):
+            if not suffices(binary):
+                raise _stripped(binary, budget)
 
 
 def _of_sections(figure: Sizes, in_old: bool, in_new: bool, covers: Callable[[Section], bool]) -> Scope:
     return Scope([figure], in_old, in_new, lambda row: covers(row.lead[0].section_of(row.lead[1])), covers)
 
 
-def _counts_in(section: Section, total: str) -> bool:
-    if total in ("file", "ram"):
-        return section.in_ram if total == "ram" else section.file_size > 0
-    return section.total in (("code", "data") if total == "image" else (total,))
+def _require_stated(binary: Binary, total: str | None) -> None:
+    if total in ("bss", "ram") and binary.format == "wasm":
+        raise InputError(binary.path, f"WebAssembly doesn't state its {total}; set the budget on data instead")
 
 
 def _stripped(binary: Binary, budget: Budget) -> InputError:

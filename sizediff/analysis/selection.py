@@ -1,83 +1,126 @@
 """Picks rows and symbols by pattern."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain, compress
 
 import numpy as np
 
 from sizediff.model.binary import Binary
+from sizediff.model.columns import classes
 from sizediff.model.diff import Change
+from sizediff.model.names import Names
 from sizediff.model.symbols import Column
-from sizediff.names.demangle import demangle
+from sizediff.names.catalogue import Catalogue
 from sizediff.names.patterns import Pattern
 from sizediff.names.unstable import stem_rule
 
+# A catalogue, and the place in it of each name that it was made from.
+_Entries = tuple[Catalogue, Column]
+
+
+def _catalogued(lists: Sequence[tuple[Binary, Names]]) -> list[_Entries]:
+    """Two builds have most of their names in common, so they share a catalogue."""
+    if len(lists) == 2 and lists[0][0].name_prefix == lists[1][0].name_prefix and all(names for _, names in lists):
+        (binary, olds), (_, news) = lists
+        examples, numbers = classes(np.concatenate((olds.hashes(), news.hashes())))
+        places = examples[numbers[len(olds) :]]
+        fresh = np.flatnonzero(places >= len(olds))
+        places[fresh] = len(olds) + np.arange(len(fresh))
+        catalogue = Catalogue(olds + news.take(fresh).packed(), binary.name_prefix, stem_rule(binary.symbols.names))
+        return [(catalogue, np.arange(len(olds))), (catalogue, places)]
+    return [
+        (Catalogue(names, binary.name_prefix, stem_rule(binary.symbols.names)), np.arange(len(names)))
+        for binary, names in lists
+    ]
+
+
+def _matching(entries: _Entries, patterns: Sequence[Pattern]) -> Column:
+    catalogue, places = entries
+    mask: Column = np.logical_or.reduce([catalogue.matching(pattern) for pattern in patterns])[places]
+    return mask
+
 
 class NameIndex:
-    """Answers which symbols a pattern matches. Each name is demangled once, however many patterns ask."""
+    """Answers which symbols patterns match. Name the pairs of thin binaries that will be asked about together."""
 
-    def __init__(self) -> None:
-        self._demangle = cache(demangle)
-        self._stem_rule = cache(lambda binary: stem_rule(binary.symbols.names))
+    def __init__(self, pairs: Iterable[tuple[Binary, Binary]] = ()) -> None:
+        self._pair_of = {binary: pair for pair in pairs for binary in pair}
+        self._entries: dict[Binary, _Entries] = {}
 
-    def symbols(self, binary: Binary, patterns: Sequence[Pattern], among: Column | None = None) -> Column:
-        """A mask over the binary's symbols, within the mask `among`. A piece matches whatever its function does."""
-        mask = np.ones(len(binary.symbols), bool) if among is None else among.copy()
-        if not patterns:
-            mask[:] = False
-        elif not any(pattern.matches_all for pattern in patterns):
-            mask[mask.copy()] = list(self._matching(binary, binary.symbols.names.take(mask), patterns))
+    def symbols(self, binary: Binary, patterns: Sequence[Pattern]) -> Column:
+        """A mask over the binary's symbols."""
+        if not patterns or any(pattern.matches_all for pattern in patterns):
+            return np.full(len(binary.symbols), bool(patterns))
+        if binary not in self._entries:
+            together = self._pair_of.get(binary, (binary,))
+            entries = _catalogued([(each, each.symbols.names) for each in together])
+            self._entries.update(zip(together, entries, strict=True))
+        return _matching(self._entries[binary], patterns)
+
+
+class RowIndex:
+    """Answers which rows patterns match. It reads only those rows' names."""
+
+    def __init__(self, rows: Sequence[Change]) -> None:
+        self.rows = rows
+        self._names = [row.plain_name for row in rows]
+
+    def by_any_name(self, patterns: Sequence[Pattern]) -> Column:
+        """A mask of the rows that match by their own name, or by that of any of their symbols."""
+        if not patterns or any(pattern.matches_all for pattern in patterns):
+            return np.full(len(self.rows), bool(patterns))
+        mask = self._by_own_name(patterns)
+        for entries, row in self._symbols:
+            mask[row[_matching(entries, patterns)]] = True
         return mask
 
-    def matches(self, row: Change, patterns: Sequence[Pattern], by: Callable[[Iterable[bool]], bool] = any) -> bool:
-        """Whether patterns match any of the row's symbols, or with `by=all`, each. Its own name matches a pool."""
+    def by_every_name(self, patterns: Sequence[Pattern]) -> Column:
+        """Those whose new symbols all match, whatever they were called before. A pool matches by its own name too."""
+        mask = np.zeros(len(self.rows), bool)
         if not patterns:
-            return False
-        if (row.pooled or by is any) and any(pattern.matches_demangled(row.plain_name) for pattern in patterns):
-            return True
-        sides = zip(row.pair, (row.old_symbols, row.new_symbols), strict=True)
-        found = [by(self._matching(binary, names, patterns)) for binary, names in sides if names]
-        # A row goes by its new names, whatever it was called before.
-        return any(found) if by is any else bool(found) and found[-1]
+            return mask
+        for entries, row in self._symbols:  # the new side comes second
+            mask[row] = True
+            mask[row[~_matching(entries, patterns)]] = False
+        return mask | (self._by_own_name(patterns) & np.array([row.pooled for row in self.rows], bool))
 
-    def largest_function(self, row: Change) -> int:
-        """The new size of the largest single function in a row, which may pool several."""
-        binary = row.pair[1]
-        wholes: defaultdict[str, int] = defaultdict(int)
-        pieces: defaultdict[str, dict[int, int]] = defaultdict(dict)
-        for index in row.new_indexes:
-            name, size = binary.symbols.names[index], int(binary.symbols.size[index])
-            stem = self._stem_rule(binary)(name)
-            if row.pooled or name == stem:
-                wholes[stem] = max(wholes[stem], size)
-            elif not name.endswith(".localalias"):
-                pieces[stem][int(binary.symbols.block[index])] = size
-        return max((wholes[stem] + sum(pieces[stem].values()) for stem in {*wholes, *pieces}), default=0)
+    def _by_own_name(self, patterns: Sequence[Pattern]) -> Column:
+        mask = np.zeros(len(self.rows), bool)
+        for pattern in patterns:
+            mask[pattern.matching_demangled(self._names)] = True
+        return mask
 
-    def _matching(self, binary: Binary, names: Iterable[str], patterns: Sequence[Pattern]) -> Iterable[bool]:
-        stem_of, prefix = self._stem_rule(binary), binary.name_prefix
-        for name in names:
-            stem = stem_of(name)
-            text = self._demangle(stem, prefix)
-            for pattern in patterns:
-                if pattern.matches_raw(name) or pattern.matches_raw(stem) or pattern.matches_demangled(text):
-                    yield True
-                    break
-            else:
-                yield False
+    @cached_property
+    def _symbols(self) -> list[tuple[_Entries, Column]]:
+        """For each side of each pair of slices, the names of the rows' symbols, and the row of each."""
+        numbers_of = defaultdict(list)
+        for number, row in enumerate(self.rows):
+            numbers_of[row.pair].append(number)
+        found = []
+        for pair, numbers in numbers_of.items():
+            sides = [self.rows[at].old_indexes for at in numbers], [self.rows[at].new_indexes for at in numbers]
+            names = [
+                (binary, binary.symbols.names.take(np.fromiter(chain.from_iterable(side), np.int64)).packed())
+                for binary, side in zip(pair, sides, strict=True)
+            ]
+            rows = [np.repeat(numbers, list(map(len, side))) for side in sides]
+            found += zip(_catalogued(names), rows, strict=True)
+        return found
 
 
 def filter_rows(rows: list[Change], match: Sequence[str], ignore: Sequence[str]) -> list[Change]:
-    index = NameIndex()
-    wanted, unwanted = ([Pattern(text) for text in texts] for texts in (match, ignore))
+    if not match and not ignore:
+        return rows
+    index = RowIndex(rows)
+    respelled = np.flatnonzero([row.name != row.plain_name for row in rows])
 
-    def matches(row: Change, patterns: list[Pattern]) -> bool:
-        respelled = row.name != row.plain_name and any(pattern.matches_demangled(row.name) for pattern in patterns)
-        return respelled or index.matches(row, patterns)
+    def matching(texts: Sequence[str]) -> Column:
+        patterns = [Pattern(text) for text in texts]
+        mask = index.by_any_name(patterns)
+        for pattern in patterns:
+            mask[respelled[pattern.matching_demangled([rows[at].name for at in respelled])]] = True
+        return mask
 
-    if wanted:
-        rows = [row for row in rows if matches(row, wanted)]
-    if unwanted:
-        rows = [row for row in rows if not matches(row, unwanted)]
-    return rows
+    return list(compress(rows, matching(match or ["*"]) & ~matching(ignore)))

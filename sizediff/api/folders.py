@@ -10,7 +10,7 @@ from sizediff.analysis.suite import Summary, build_suite, summarise
 from sizediff.analysis.verdict import reach_verdict
 from sizediff.api.binaries import Request, compare_binaries, open_binary
 from sizediff.api.entries import Pair, name_of, select
-from sizediff.api.gate import Gate, differences, require_baseline, same_file_notice
+from sizediff.api.gate import Gate, differences, read_for_budgets, require_baseline, same_file_notice
 from sizediff.api.workers import run_all
 from sizediff.errors import InputError, SizediffError
 from sizediff.model.binary import Notice
@@ -82,6 +82,7 @@ def _summarise_pair(request: Request, config: Config | None, pair: Pair) -> tupl
 
 def _judge(diff: Diff, config: Config, old_name: str | None, new_name: str | None) -> Judgement:
     budgets = tuple(budget for budget in config.budgets if _applies(budget, new_name, old_name))
+    read_for_budgets(diff, budgets)
     judge = Judge(diff, replace(config, budgets=budgets), has_baseline=old_name is not None)
     if old_name and new_name:
         return judge.judge(lambda: differences(diff))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sizediff.analysis.budgets import Judge
@@ -58,6 +59,7 @@ def require_baseline(gate: Gate, has_baseline: bool) -> None:
 
 def check_binary(diff: Diff, gate: Gate, has_baseline: bool, progress: Progress = no_progress) -> Verdict:
     require_baseline(gate, has_baseline)
+    read_for_budgets(diff, gate.config.budgets)
     diff = replace(diff, regions=region_uses(diff.old, diff.new, gate.config.regions))
     # `binary` chooses among a folder's binaries. One that is named on its own is held to every budget.
     config = replace(gate.config, budgets=tuple(replace(budget, binary=None) for budget in gate.config.budgets))
@@ -67,6 +69,16 @@ def check_binary(diff: Diff, gate: Gate, has_baseline: bool, progress: Progress 
     verdict = reach_verdict(diff, config, judgement, has_baseline, gate.waiver)
     verdict.responsible = judge.responsible()
     return verdict
+
+
+def read_for_budgets(diff: Diff, budgets: Sequence[Budget]) -> None:
+    """Reads what only some budgets need."""
+    if any(budget.target == "folder" for budget in budgets):
+        from sizediff.loading.units import attach_units
+
+        for part in (*diff.old.parts, *diff.new.parts):
+            attach_units(part)
+            diff.warnings += [each for each in part.warnings if each not in diff.warnings]
 
 
 def same_file_notice(old: str | None, new: str) -> list[Notice]:

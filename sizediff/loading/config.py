@@ -3,6 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 from sizediff.errors import InputError, SizediffError
@@ -15,7 +16,8 @@ from sizediff.model.diff import Region, Rename
 
 MAX_BYTES = 1 << 20
 
-_TARGETS = ("total", "section", "symbols", "each-function", "region")
+_OWNERS = ("folder", "package")  # `total` may narrow these
+_TARGETS = ("total", "section", "symbols", "each-function", "region", *_OWNERS)
 _LIMIT_KEYS = ("max-growth", "max-size", "level", "binary")
 
 
@@ -99,14 +101,22 @@ def parse_config(path: str, text: str) -> Config:
         if table.values.keys() & _LIMIT_KEYS:
             budgets.append(_budget(table, f"region {name}", "region", name))
     for table in top.tables("budget", ("name", *_TARGETS, *_LIMIT_KEYS)):
-        targets = [target for target in _TARGETS if target in table.values]
-        if len(targets) != 1:
-            raise SizediffError(f"{table.where}: needs exactly one of {', '.join(_TARGETS)}")
-        target = targets[0]
-        choices = {"total": TOTALS, "region": tuple(regions)}
-        subject = (table.word(target, choices[target]) if target in choices else table.text(target)) or ""
-        budgets.append(_budget(table, table.text("name") or default_name(target, subject), target, subject))
+        budgets.append(_declared_budget(table, tuple(regions)))
     return Config(tuple(budgets), tuple(regions.values()), tuple(ignore), _renames(top))
+
+
+def _declared_budget(table: _Table, regions: Collection[str]) -> Budget:
+    targets = [target for target in _TARGETS if target in table.values]
+    total = None
+    if len(targets) == 2 and targets[0] == "total" and targets[1] in _OWNERS:
+        total = table.word(targets.pop(0), [each for each in TOTALS if each != "file"])
+    if len(targets) != 1:
+        raise SizediffError(f"{table.where}: needs exactly one of {', '.join(_TARGETS)}")
+    target = targets[0]
+    choices = {"total": TOTALS, "region": regions}
+    subject = (table.word(target, choices[target]) if target in choices else table.text(target)) or ""
+    name = table.text("name") or (f"{total} of " if total else "") + default_name(target, subject)
+    return replace(_budget(table, name, target, subject), total=total)
 
 
 def _renames(top: _Table) -> tuple[Rename, ...]:

@@ -91,6 +91,11 @@ class Section:
             return None
         return "bss" if self.zero_filled else "code" if self.executable else "data"
 
+    def counts_in(self, total: str) -> bool:
+        if total in ("file", "ram"):
+            return self.in_ram if total == "ram" else self.file_size > 0
+        return self.total in (("code", "data") if total == "image" else (total,))
+
 
 @dataclass(frozen=True, slots=True)
 class Member:

@@ -63,6 +63,12 @@ class Names(Sequence[str]):
     def take(self, chosen: Column | slice) -> "Names":
         return Names(self.table, self.starts[chosen], self.ends[chosen])
 
+    def packed(self) -> "Names":
+        """The same names in a table of their own, which is quicker to search."""
+        table, ends = self.table, np.cumsum(self._lengths)
+        parts = [table[start:end] for start, end in zip(self._starts, self._ends, strict=True)]
+        return Names(b"".join(parts), ends - self._lengths, ends)
+
     @property
     def content(self) -> Column:
         return np.frombuffer(self.table, np.uint8)

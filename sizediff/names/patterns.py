@@ -1,10 +1,12 @@
 """Patterns over names. `*` is the only special character."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sizediff.names.printable import printable
 from sizediff.names.signature import split
+
+_SCOPES = re.compile(r"(?:[A-Za-z_]\w*::)+", re.ASCII)
 
 
 class Glob:
@@ -28,6 +30,13 @@ class Glob:
             position += len(part)
         return True
 
+    def matching(self, texts: Sequence[str]) -> list[int]:
+        """The indexes of those that it matches."""
+        first, longest = self._parts[0], max(self._parts, key=len)
+        if first:
+            return [at for at, text in enumerate(texts) if text.startswith(first) and self.matches(text)]
+        return [at for at, text in enumerate(texts) if longest in text and self.matches(text)]
+
 
 class Pattern:
     """Matches a symbol by its raw name or by any usual way of writing its demangled one."""
@@ -38,7 +47,11 @@ class Pattern:
         self.matches_all = text == "*"
         self._globs = [Glob(text), *([Glob(text[3:])] if text.startswith("*::") else [])]
         # Every spelling is cut from the demangled name, so one that lacks a word of the pattern need not be split.
-        self._words = [] if "\\" in text else re.findall(r"\w+", text)
+        self.literal_text = "" if "\\" in text else text  # a backslash may stand for what can't be printed
+        self._words = sorted(re.findall(r"\w+", self.literal_text), key=len, reverse=True)
+        leading = _SCOPES.match(text)
+        self.scopes = leading[0].split("::")[:-1] if leading else []  # those that it starts with, written out
+        self.takes_whole_scope = leading is not None and text[leading.end() :] == "*"
 
     def matches_raw(self, name: str) -> bool:
         return any(glob.matches(name) for glob in self._globs)
@@ -47,10 +60,21 @@ class Pattern:
         for word in self._words:
             if word not in name:
                 return False
-        return self.matches_all or any(map(self.matches_raw, _spellings(name)))
+        return self.matches_raw(name) or any(map(self.matches_raw, _spellings(name)))
+
+    def matching_raw(self, names: Sequence[str]) -> list[int]:
+        """The indexes of those that it matches. One may come twice."""
+        return [at for glob in self._globs for at in glob.matching(names)]
+
+    def matching_demangled(self, names: Sequence[str]) -> list[int]:
+        chosen: Iterable[int] = range(len(names))
+        for word in self._words:
+            chosen = [at for at in chosen if word in names[at]]
+        return [at for at in chosen if self.matches_demangled(names[at])]
 
 
 def _spellings(name: str) -> Iterable[str]:
+    """The other ways to write it."""
     signature = split(name)
     path, bare_path = signature.path, signature.bare_path
     for qualified in {
@@ -65,5 +89,4 @@ def _spellings(name: str) -> Iterable[str]:
     yield signature.separator.join((*path[:-1], bare_path[-1]))
     if path[0].startswith("<"):
         yield "::".join((*signature.scopes, bare_path[-1]))
-    yield name
     yield printable(name)

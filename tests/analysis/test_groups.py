@@ -168,3 +168,38 @@ def test_a_generic_with_legacy_names(pair):
     found = groups(*pair(old, new), "--by", "template")
     assert {name: group["delta"] for name, group in found.items()} == {"app::sum": 23, "[unplaced]": 10}
     assert (found["app::sum"]["old_count"], found["app::sum"]["new_count"]) == (1, 3)
+
+
+def check_package(paths, tmp_path, text, code=0):
+    (tmp_path / "budgets.toml").write_text(text)
+    return report("check", *paths, "--config", tmp_path / "budgets.toml", "--no-causes", code=code)
+
+
+@pytest.mark.parametrize(
+    ("keys", "growth", "size"),
+    [
+        ('package = "my-app"', 105, 135),
+        ('package = "my_app"\ntotal = "image"', 5, 35),
+        ('package = "my_*"\ntotal = "ram"', 100, 100),
+        ('package = "core"', 0, 9),
+        ('package = "example.org/lib/..."', 3, 8),
+    ],
+)
+def test_a_budget_on_a_package(pair, tmp_path, keys, growth, size):
+    old = {legacy("my_app/run"): 20, legacy("<my_app::A as core::fmt::Debug>/fmt"): 10, legacy("core/my_app"): 9}
+    old |= {"runtime.main": 1, "example.org/lib/net.Dial": 5, "example.org/library.F": 1}
+    new = old | {legacy("<my_app::A as core::fmt::Debug>/fmt"): 15, "example.org/lib.F": 3, "example.org/library.F": 9}
+    paths = pair(old, [*(Symbol(*each) for each in new.items()), Symbol(legacy("my_app/BUFFER"), 100, ".bss")])
+    document = check_package(paths, tmp_path, f"[[budget]]\n{keys}\nmax-growth = 3\nmax-size = 500", int(growth > 3))
+    assert [each["actual"] for each in document["budgets"]] == [growth, size]
+
+
+def test_a_package_budget_says_what_it_did_not_see(pair, tmp_path):
+    old = {legacy("app/run"): 20, legacy("app/stamp"): 1, "helper": 1}
+    paths = pair(old, old | {legacy("app/stamp"): 50, "helper": 12})
+    text = 'ignore = ["*::stamp"]\n[[budget]]\npackage = "app"\nmax-growth = {}'
+    assert [each["code"] for each in check_package(paths, tmp_path, text.format(10))["warnings"]] == ["unplaced-growth"]
+    assert check_package(paths, tmp_path, text.format(11))["warnings"] == []
+    for keys, cause in (('package = "ap"', "matches nothing"), ('folder = "src"', "no DWARF")):
+        (tmp_path / "budgets.toml").write_text(f"[[budget]]\n{keys}\nmax-growth = 0")
+        assert cause in refused("check", *paths, "--config", tmp_path / "budgets.toml")

@@ -159,3 +159,19 @@ def test_renames_in_folders(tmp_path):
         elf(tmp_path / side / "app", library(scope) | {name: 4})
     document = report("check", tmp_path / "old", tmp_path / "new", "--max-function-growth=0", "--rename=init=start")
     assert "v1 to v2" in warnings(document)["scope-renamed"]
+
+
+@pytest.mark.parametrize("scope", ["v1", "v2"])
+def test_a_budget_follows_a_rename_by_either_name(pair, tmp_path, scope):
+    paths = pair(library("v1") | {mangled("v1::gone"): 3}, library("v2", grown=7) | {mangled("v2::fresh"): 60})
+    config = tmp_path / "budgets.toml"
+    limits = "max-growth = 0\nmax-size = 1\n"
+    config.write_text("".join(f'[[budget]]\n{key} = "{scope}::*"\n{limits}' for key in ("symbols", "each-function")))
+    document = report("check", *paths, "--config", config, "--no-causes", code=1)
+    assert [each["actual"] for each in document["budgets"]] == [7 + 60 - 3, sum(range(20, 28)) + 57 + 60, 60, 60]
+
+
+def test_a_forbidden_name_does_not_forbid_the_one_that_replaced_it(pair, tmp_path):
+    config = tmp_path / "budgets.toml"
+    config.write_text("".join(f'[[budget]]\n{key} = "v1::*"\nmax-size = 0\n' for key in ("symbols", "each-function")))
+    assert report("check", *pair(library("v1"), library("v2", grown=7)), "--config", config, "--no-causes")["passed"]

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import by_name, report
+from tests.support import by_name, refused, report, run
 
 pytestmark = pytest.mark.toolchain
 
@@ -42,3 +42,36 @@ def test_folders(builds):
 def test_strings_count_in_their_section(builds):
     document = report(*builds, "--by", "section")
     assert by_name(document["groups"])[".rodata"]["delta"] == by_name(document["sections"])[".rodata"]["delta"] > 600
+
+
+def config(tmp_path, *budgets):
+    (tmp_path / "budgets.toml").write_text("".join(f"[[budget]]\n{budget}\n" for budget in budgets))
+    return "--config", tmp_path / "budgets.toml", "--no-causes"
+
+
+def test_a_budget_for_each_folder(builds, tmp_path):
+    options = config(
+        tmp_path,
+        'folder = "src/net"\nmax-growth = 129\nmax-size = "1K"',
+        'folder = "./src/net/"\ntotal = "image"\nmax-growth = "200%"',
+        "folder = 'src\\net'\ntotal = 'RAM'\nmax-growth = 30",
+        'folder = "*/ui"\nmax-growth = 0',
+    )
+    run("snapshot", builds[0], "-o", tmp_path / "old.sizediff")
+    for old in (builds[0], tmp_path / "old.sizediff"):
+        document = report("check", old, builds[1], *options, code=1)
+        assert [(each["actual"], each["limit"]) for each in document["budgets"]] == [
+            (130, 129),
+            (258, 1024),
+            (100, 128),
+            (30, 30),
+            (0, 0),
+        ]
+    folders = [each.parent for each in builds]
+    assert report("check", *folders, "--include", "app", *options, code=1)["budgets"][0]["actual"] == 130
+
+
+def test_a_folder_budget_that_cannot_be_judged(builds, tmp_path):
+    options = config(tmp_path, 'folder = "src/net"\nmax-size = 0')
+    assert "build it with -g" in refused("check", builds[0].with_name("bare"), builds[1], *options)
+    assert "matches nothing" in refused("check", *builds, *config(tmp_path, 'folder = "src/ne"\nmax-growth = 0'))

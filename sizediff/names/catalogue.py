@@ -1,0 +1,88 @@
+"""Matches patterns against many names at once. Only names that could match are demangled, each of them once."""
+
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+
+import numpy as np
+
+from sizediff.model.columns import Column
+from sizediff.model.names import Names
+from sizediff.names.demangle import demangle_all
+from sizediff.names.patterns import Pattern
+from sizediff.names.search import Search, words_of
+from sizediff.names.stems import find_stems
+
+# The outermost scope of an Itanium name: `std`, or an identifier after its length.
+_OUTERMOST = re.compile(r"_?_Z(?:N[rVKRO]{0,4}|L)?(?:S[tabsiod]|(\d+))")
+
+
+class Catalogue:
+    """A piece matches whatever its function does, and a numbered name whatever its pool does."""
+
+    def __init__(self, names: Names, prefix: str, stem_rule: Callable[[str], str]) -> None:
+        self._names, self._prefix = names, prefix
+        self._stems = find_stems(names, stem_rule)
+        self._search = Search(names)
+        # Filled in as patterns ask for them.
+        self._is_read = np.zeros(len(names), bool)
+        self._raw, self._stem, self._text = np.empty((3, len(names)), object)
+        self.matching = cache(self._matching)
+
+    def _matching(self, pattern: Pattern) -> Column:
+        """A mask over the names."""
+        mask = np.full(len(self._names), pattern.matches_all)
+        if pattern.matches_all:
+            return mask
+        pool = self._stems.pool
+        for number in self._pools:
+            if pattern.matches_demangled(self._stems.pool_names[number]):
+                mask[pool == number] = True
+        if pattern.takes_whole_scope:
+            mask |= self._within(pattern.scopes)
+        chosen = self._search.may_hold(words_of(pattern.literal_text))
+        chosen = chosen[~mask[chosen]]
+        self._read(chosen[~self._is_read[chosen]])
+        mask[chosen[pattern.matching_raw(self._raw[chosen].tolist())]] = True
+        chosen = chosen[pool[chosen] < 0]
+        for column in (self._stem, self._text):
+            mask[chosen[pattern.matching_raw(column[chosen].tolist())]] = True
+        chosen = chosen[~mask[chosen]]
+        if pattern.scopes:
+            chosen = chosen[[_may_lie_in(stem, pattern.scopes[0]) for stem in self._stem[chosen].tolist()]]
+        mask[chosen[pattern.matching_demangled(self._text[chosen].tolist())]] = True
+        return mask
+
+    def _within(self, scopes: list[str]) -> Column:
+        """A mask of the Itanium names that start with these scopes and an identifier. They need no demangling."""
+        path = "".join(f"{len(scope)}{scope}" for scope in scopes)
+        names, mask = self._names, np.zeros(len(self._names), bool)
+        for start in (f"{self._prefix}_ZN{path}", f"{self._prefix}_ZNK{path}"):
+            chosen = np.flatnonzero(names.starting_with(start))
+            chosen = chosen[names.starts[chosen] + len(start) < names.ends[chosen]]
+            mask[chosen[names.content[names.starts[chosen] + len(start)] - np.uint8(ord("0")) < 10]] = True
+        return mask
+
+    @cached_property
+    def _pools(self) -> list[int]:
+        return [number for number in np.unique(self._stems.pool).tolist() if number >= 0]
+
+    def _read(self, indexes: Column) -> None:
+        self._is_read[indexes] = True
+        self._raw[indexes] = self._stem[indexes] = list(self._names.take(indexes))
+        indexes = indexes[self._stems.pool[indexes] < 0]
+        parts = self._stems.parts
+        pieces = indexes[parts.ends[indexes] != self._names.ends[indexes]]
+        self._stem[pieces] = list(parts.take(pieces))
+        stems = self._stem[indexes].tolist()
+        distinct = list(dict.fromkeys(stems))
+        texts = dict(zip(distinct, demangle_all(distinct, self._prefix), strict=True))
+        self._text[indexes] = list(map(texts.__getitem__, stems))
+
+
+def _may_lie_in(stem: str, scope: str) -> bool:
+    """It spares splitting the many names that have the scope only in their arguments."""
+    found = _OUTERMOST.match(stem)
+    if not found or stem.startswith("_$", found.end()):  # the second is Rust's `<T as Trait>`
+        return True
+    return stem.startswith(scope, found.end()) if found[1] else scope == "std"
