@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from sizediff.api.functions import go_into, leading_rows
 from sizediff.causes.find import Analysis, analyse, gather
 from sizediff.errors import InputError
 from sizediff.model.causes import Causes
@@ -19,7 +20,9 @@ _MUCH_CODE = 1 << 20
 def find_causes(diff: Diff, demangler: str = "llvm", progress: Progress = no_progress) -> Causes:
     """Raises InputError if a side can't give its facts."""
     with analysed(diff, demangler, progress) as analyses:
-        return ledger_of(diff, analyses)
+        ledger = ledger_of(diff, analyses)
+        ledger.functions = go_into(leading_rows(ledger.causes), analyses, ledger.causes, progress)
+    return ledger
 
 
 @contextmanager

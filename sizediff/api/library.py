@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sizediff.analysis.compare import View
 from sizediff.api.binaries import Input, Request, are_folders, compare_binaries, list_binary, open_binary, with_config
+from sizediff.api.reports import make_report
 from sizediff.errors import SizediffError
 from sizediff.loading.renames import checked_renames
 from sizediff.model.binary import Binary
@@ -14,7 +15,6 @@ from sizediff.model.diff import Diff
 from sizediff.model.groupings import GROUPINGS
 from sizediff.model.suite import Suite
 from sizediff.names.demangle import DEMANGLERS
-from sizediff.report import render as reports
 from sizediff.report.text import Terminal
 
 if TYPE_CHECKING:
@@ -105,4 +105,4 @@ def _judge(subject: Diff | Suite | Input, gate: "Gate") -> Verdict:
 
 def render(result: Any, format: str = "text", *, top: int | None = None) -> str:
     """The report of what `compare` or `check` returned. `top` is the rows per list, and 0 is all."""
-    return reports.render(result, format, top, Terminal())
+    return make_report(result, format, top, Terminal())

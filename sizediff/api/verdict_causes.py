@@ -26,7 +26,7 @@ def add_causes(verdict: Verdict, config: Config, progress: Progress = no_progres
     comparison = verdict.comparison
     if not verdict.has_baseline:
         return
-    with _as_warning(verdict):
+    with as_warning(verdict):
         if isinstance(comparison, Suite):
             _explain_suite(verdict, comparison, config, progress)
         else:
@@ -36,7 +36,7 @@ def add_causes(verdict: Verdict, config: Config, progress: Progress = no_progres
 
 
 @contextmanager
-def _as_warning(verdict: Verdict) -> Iterator[None]:
+def as_warning(verdict: Verdict) -> Iterator[None]:
     try:
         yield
     except SizediffError as error:
@@ -44,21 +44,28 @@ def _as_warning(verdict: Verdict) -> Iterator[None]:
     except Exception as error:
         if os.environ.get("SIZEDIFF_TRACEBACK"):
             raise
-        message = f"no causes: the search for them ended in {error!r}; the verdict stands"
+        message = f"no causes: the search for them {_ending(error)}. The verdict stands; --no-causes skips the search"
         verdict.warnings.append(Notice("no-causes", message))
+
+
+def _ending(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "ran out of memory"
+    return str(error) if isinstance(error, ChildProcessError) else f"ended in {error!r}"
 
 
 def _explain(verdict: Verdict, diff: Diff, binary: str | None, config: Config, progress: Progress) -> None:
     if not _weight(diff.totals) and not any(row.delta or row.status == "moved" for row in diff.unfiltered):
         verdict.ledgers[binary] = Causes([], [], 0, lacks_debug_info=False)
         return
-    ledger = verdict.ledgers[binary] = find_causes(diff, diff.request.view.demangler, progress)
-    verdict.warnings += ledger.warnings
+    ledger = find_causes(diff, diff.request.view.demangler, progress)
     scopes = Scopes(diff, config)
     for result in verdict.budgets:
         # What --identical found is listed with it, and need not have changed in size.
         if result.excess and result.binary == binary and result.measure != "differences":
             result.causes = blame(ledger.causes, result, scopes.of(result.budget), diff.new)
+    verdict.ledgers[binary] = ledger
+    verdict.warnings += ledger.warnings
 
 
 def _explain_suite(verdict: Verdict, suite: Suite, config: Config, progress: Progress) -> None:
@@ -68,7 +75,7 @@ def _explain_suite(verdict: Verdict, suite: Suite, config: Config, progress: Pro
     request = replace(suite.request, contents=False)
     pairs = {name_of(pair): pair for pair in select(suite.old.path, suite.new.path, request)[1]}
     for name in names:
-        with _as_warning(verdict):
+        with as_warning(verdict):
             _explain(verdict, compare_pair(request, pairs[name]), name, config, progress)
 
 

@@ -1,4 +1,4 @@
-"""Runs one task a binary on every core. No worker outlives the call, or the process that made it."""
+"""Runs work in other processes. No worker outlives the call, or the process that made it."""
 
 import contextlib
 import gc
@@ -37,6 +37,51 @@ def run_all(
         for done, result in enumerate(results, 1):
             progress("binaries", done, len(tasks))
             yield result
+
+
+def run_apart(work: Callable[[], Result]) -> Result:
+    """Spares this process a crash in `work`, and the kernel's answer to a lack of memory, which is to kill.
+
+    Only on Linux: elsewhere a fork is unsafe or missing, and `work` runs here.
+    """
+    if sys.platform != "linux" or os.environ.get("SIZEDIFF_TRACEBACK"):
+        return work()
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)
+    process = context.Process(target=_serve_once, args=(work, theirs))
+    with ours:
+        with theirs:
+            process.start()
+        try:
+            outcome: tuple[Result, Exception | None] | None = ours.recv()
+        except (EOFError, OSError):
+            process.join()
+            outcome = None
+        finally:
+            process.kill()
+            process.join()
+    if outcome is None:
+        raise ChildProcessError(_fate(process.exitcode or 0))
+    result, error = outcome
+    if error:
+        raise error
+    return result
+
+
+def _serve_once(work: Callable[[], Any], pipe: Any) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # the parent ends it
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")  # if one must go, let it be this one
+    with contextlib.suppress(Exception):  # the parent sees that nothing came
+        pipe.send(_attempt(lambda _: work(), None))
+
+
+def _fate(exit_code: int) -> str:
+    if exit_code == -signal.SIGKILL:
+        return "was killed, perhaps for want of memory"
+    return f"crashed ({signal.strsignal(-exit_code)})" if exit_code < 0 else "gave no answer"
 
 
 @contextlib.contextmanager

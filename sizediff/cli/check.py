@@ -65,6 +65,7 @@ def command(
     """
     from sizediff.api.binaries import are_folders, compare_binaries, list_binary
     from sizediff.api.gate import check_binary
+    from sizediff.cli.verdict import emit_with_causes
 
     if len(files) not in (1, 2):
         raise click.UsageError("Give OLD and NEW, or NEW alone.")
@@ -79,9 +80,8 @@ def command(
         else:
             diff = list_binary(new, request).diff if old is None else compare_binaries(old, new, request)
             verdict = check_binary(diff, gate, old is not None, progress)
-        if not no_causes:
-            from sizediff.api.verdict_causes import add_causes
-
-            add_causes(verdict, gate.config, progress)
-    emit(verdict, format, output, top)
+    if no_causes or not verdict.has_baseline:
+        emit(verdict, format, output, top)
+    else:
+        emit_with_causes(verdict, gate.config, format, output, top)
     return 0 if verdict.passed else 1 if verdict.complete else 2

@@ -6,7 +6,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import click
 
@@ -60,10 +60,23 @@ def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty()
 
 
+class Report(NamedTuple):
+    """All that is to be written."""
+
+    text: str
+    output: str | None  # None is the screen
+    warnings: Sequence[tuple[str, str]]
+    errors: Collection[str]
+
+
 def emit(result: Any, format: str | None, output: str | None, top: int | None) -> None:
     """Writes a result's warnings and its report."""
+    write(compose(result, format, output, top))
+
+
+def compose(result: Any, format: str | None, output: str | None, top: int | None) -> Report:
+    from sizediff.api.reports import make_report
     from sizediff.report.document import prefaces
-    from sizediff.report.render import render
     from sizediff.report.text import Terminal
 
     format, output = chosen_format(format, output), output or "-"
@@ -75,13 +88,18 @@ def emit(result: Any, format: str | None, output: str | None, top: int | None) -
 
         colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         terminal = Terminal(colour, get_terminal_size().columns, name_width)
-    text = render(result, format, top, terminal)
+    text = make_report(result, format, top, terminal)
     in_report = [*getattr(result, "unjudged", ()), *prefaces(result.warnings)] if on_screen and format == "text" else []
-    warn([each for each in result.warnings if each not in in_report], getattr(result, "errors", ()))
-    if on_screen:
-        write_stdout(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+    warnings = [each for each in result.warnings if each not in in_report]
+    return Report(text, None if on_screen else output, warnings, getattr(result, "errors", ()))
+
+
+def write(report: Report) -> None:
+    warn(report.warnings, report.errors)
+    if report.output is None:
+        write_stdout(report.text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
     else:
-        write_file(output, text.encode())
+        write_file(report.output, report.text.encode())
 
 
 @contextlib.contextmanager

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sizediff.model.binary import Notice
 from sizediff.model.diff import Change
 from sizediff.model.facts import How, RootKind, Site
+
+if TYPE_CHECKING:
+    from sizediff.model.explanation import ExplainedFunction
 
 PADDING = "[padding]"
 THE_REST = "[the rest]"
@@ -122,3 +125,4 @@ class Causes:
     warnings: list[Notice]
     unexplained_share: float  # of all the bytes that came or went
     lacks_debug_info: bool  # it would have explained more
+    functions: "Sequence[ExplainedFunction]" = field(default=(), repr=False)  # those that were gone into, for the page

@@ -38,7 +38,8 @@ def explanation_page(old, new, callee):
         asm=[f"-call {callee}", "+nop"],
         mnemonics=[Count("nop", 0, 1)],
     )
-    return sizediff.render(Explanation(diff, Causes([cause], [], 0, False), [function], callee, 1, row.delta), "html")
+    ledger = Causes([cause], [], 0, False, functions=[function])
+    return sizediff.render(Explanation(diff, ledger, [function], callee, 1, row.delta), "html")
 
 
 def hostile_pages(folder):

@@ -1,12 +1,15 @@
 """`check` says why, and never lets that touch its verdict."""
 
+import faulthandler
+import re
+import signal
 import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
 
 import sizediff
-from sizediff.api import verdict_causes
 from tests.assemble import Symbol, elf
 from tests.report.html_cases import html
 from tests.support import FIXTURES, report, run
@@ -99,15 +102,52 @@ def test_a_cause_is_worded_once():
     assert (out.count("is now inlined"), out.count("as above: resetMatchData")) == (1, 1)
 
 
-def test_trouble_costs_a_warning_and_no_verdict(monkeypatch):
+def raising(error):
     def fail(*_):
-        raise MemoryError
+        raise error
 
+    return fail
+
+
+def dying(name):
+    def die(*_):
+        import resource
+
+        faulthandler.disable()
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.raise_signal(getattr(signal, name))
+
+    return die
+
+
+TROUBLES = [
+    ("sizediff.api.verdict_causes.find_causes", raising(MemoryError), "ran out of memory"),
+    ("sizediff.api.verdict_causes.blame", raising(KeyError(1)), "ended in KeyError(1)"),
+    ("sizediff.report.views.check.add_causes", raising(KeyError(1)), "ended in KeyError(1)"),
+]
+if sys.platform == "linux":
+    TROUBLES += [
+        ("sizediff.api.verdict_causes.find_causes", dying("SIGKILL"), "perhaps for want of memory"),
+        ("sizediff.api.verdict_causes.find_causes", dying("SIGSEGV"), "crashed (Segmentation fault)"),
+    ]
+
+
+@pytest.mark.parametrize(("place", "trouble", "words"), TROUBLES)
+def test_trouble_costs_a_warning_and_no_verdict(monkeypatch, place, trouble, words):
     monkeypatch.delenv("SIZEDIFF_TRACEBACK", raising=False)
-    monkeypatch.setattr(verdict_causes, "find_causes", fail)
-    for limit, code in (("1K", 1), ("1M", 0)):
-        checked = report("check", *COMBINER, "--max-growth", limit, code=code)
-        assert ("causes" in checked, [each["code"] for each in checked["warnings"]]) == (False, ["no-causes"])
+    monkeypatch.setattr(place, trouble)
+    checked = report("check", *COMBINER, "--max-growth", "1K", code=1)
+    (warning,) = checked["warnings"]
+    assert ("causes" in checked, warning["code"], words in warning["message"]) == (False, "no-causes", True)
+    assert report("check", *COMBINER, "--max-growth", "1M")["passed"]
+
+
+def test_a_page_has_the_instructions_and_no_other_format_does():
+    verdict, explanation = sizediff.check(sizediff.compare(*COMBINER), max_growth=0), sizediff.explain(*COMBINER)
+    for result in (verdict, explanation):
+        before = sizediff.render(result, "json")
+        assert re.search(r"-\s+call\s+resetMatchData", sizediff.render(result, "html"))
+        assert sizediff.render(result, "json") == before
 
 
 def test_a_format_1_snapshot_says_in_one_line_why_it_has_none():

@@ -1,13 +1,14 @@
 """What the page says about each kind of result. Sentences and tables come from the views."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.budgets import Verdict
-from sizediff.model.diff import Change, Diff, Inventory, Sizes
-from sizediff.model.explanation import Explanation
+from sizediff.model.causes import Cause, Causes
+from sizediff.model.diff import Diff, Inventory, Sizes, Totals
+from sizediff.model.explanation import ExplainedFunction, Explanation
 from sizediff.model.suite import Folder, Suite
 from sizediff.report.document import (
     PERCENT,
@@ -90,36 +91,47 @@ def build_page(result: Result, top: int) -> Page:
 
 
 def _verdict_page(verdict: Verdict, top: int, listed: int) -> Page:
-    page = _comparison_page(verdict.comparison, top, listed, verdict.has_baseline)
+    explained = verdict.ledgers[None].functions if None in verdict.ledgers else ()
+    page = _comparison_page(verdict.comparison, top, listed, verdict.has_baseline, explained)
     page.command, page.headline = "check", limits.headline(verdict)
     lines = [*check_view.broken_lines(verdict, listed, CauseLines(verdict, listed)), *check_view.passed_lines(verdict)]
     page.lead.insert(0, Paragraph([*lines, *limits.unjudged_lines(verdict, listed)]))
     comparison = verdict.comparison
-    totals_of = {each.name: each.totals for each in comparison.binaries} if isinstance(comparison, Suite) else {}
+    binaries = comparison.binaries if isinstance(comparison, Suite) else ()
+    totals_of: dict[str | None, Totals | None] = {each.name: each.totals for each in binaries}
     for binary, causes in verdict.ledgers.items():
-        totals = totals_of[binary] if binary else comparison.totals
-        if totals and causes.causes:
-            page.ledgers.append(build_ledger(causes, totals, listed, binary, links=verdict.links))
+        _add_ledger(page, causes, totals_of.get(binary) or comparison.totals, listed, binary, verdict.links)
     shown = [table.rows for table in (page.families, *page.tables) if table]
     page.findings = [table for table in check_view.findings(verdict, listed) if table.rows not in shown]
     return page
 
 
 def _explanation_page(explanation: Explanation, top: int, listed: int) -> Page:
-    functions = explanation.functions
-    page = _comparison_page(explanation.diff, top, listed, explained=[function.row for function in functions])
+    page = _comparison_page(explanation.diff, top, listed, explained=explanation.ledger.functions)
     first, *others = explain_view.summary(explanation)
     page.command, page.headline, page.lead = "explain", first, [Paragraph(others)]
-    stories = tell_stories(functions, listed)
-    if explanation.causes:
-        page.ledgers = [build_ledger(explanation.ledger, explanation.totals, listed, stories=stories)]
-    told = {story.number for ledger in page.ledgers for entry in ledger.entries for story in entry.stories}
-    page.stories = [story for story in stories if story.number not in told]
+    _add_ledger(page, explanation.ledger, explanation.totals, listed, None, {})
     return page
 
 
+def _add_ledger(
+    page: Page, causes: Causes, totals: Totals, listed: int, binary: str | None, links: Mapping[Cause, str]
+) -> None:
+    stories = tell_stories(causes.functions, listed)
+    told: set[int] = set()
+    if causes.causes:
+        page.ledgers.append(build_ledger(causes, totals, listed, binary, stories, links))
+        told = {story.number for entry in page.ledgers[-1].entries for story in entry.stories}
+    if binary is None:  # an opened row shows its story, so each must be somewhere on the page
+        page.stories = [story for story in stories if story.number not in told]
+
+
 def _comparison_page(
-    comparison: Diff | Suite, top: int, listed: int, has_baseline: bool = True, explained: Sequence[Change] = ()
+    comparison: Diff | Suite,
+    top: int,
+    listed: int,
+    has_baseline: bool = True,
+    explained: Sequence[ExplainedFunction] = (),
 ) -> Page:
     totals = comparison.totals
     page = Page(
@@ -135,7 +147,7 @@ def _comparison_page(
         page.payload = suite_payload(comparison, top, has_baseline)
     else:
         _add_diff(page, comparison, listed)
-        page.payload = diff_payload(comparison, top, has_baseline, explained)
+        page.payload = diff_payload(comparison, top, has_baseline, [function.row for function in explained])
     page.tables.append(diff_view.regions_table(comparison.regions, listed, has_baseline))
     if comparison.groups is not None:
         # A template's note compares two counts of instances; with one side, the count of rows says the same.

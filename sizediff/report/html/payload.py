@@ -34,7 +34,8 @@ def diff_payload(diff: Diff, top: int, has_baseline: bool, explained: Sequence[C
     for row in diff.symbols:
         if row not in stories:
             lists.setdefault((row.kind, row.new > row.old, row.new < row.old), []).append(row)
-    rows, omitted = list(explained), []
+    kept = set(diff.symbols)
+    rows, omitted = [row for row in explained if row in kept or not row.delta], []
     for (kind, _, _), listed in lists.items():
         shown, rest = cut(by_magnitude(listed) if top else listed, top)
         rows += shown

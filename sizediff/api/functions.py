@@ -1,0 +1,53 @@
+"""Goes into single functions: their shares of the causes, their parts and calls, and their instructions."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from sizediff.causes.find import Analysis
+from sizediff.causes.functions import calls_of, parts_of
+from sizediff.errors import SizediffError
+from sizediff.model.causes import Cause, Causes
+from sizediff.model.diff import Change
+from sizediff.model.explanation import ExplainedFunction
+from sizediff.model.progress import Progress
+
+_LEADING_CAUSES, _FUNCTIONS_OF_A_CAUSE = 16, 3
+# A diff of instructions that nobody asked for must stay quick to make, and short enough to read.
+_MOST_LISTINGS, _LARGEST_LISTED = 70, 8 << 10
+
+
+def leading_rows(causes: Sequence[Cause]) -> list[Change]:
+    """The functions that have most of the largest causes."""
+
+    def of(cause: Cause) -> Iterable[Change]:
+        functions = (row for row, _ in cause.shares if row.kind == "function" and not row.pooled)
+        return islice(functions, _FUNCTIONS_OF_A_CAUSE)
+
+    return [row for cause in causes[:_LEADING_CAUSES] for row in of(cause)]
+
+
+def go_into(
+    rows: Iterable[Change], analyses: Sequence[Analysis], causes: Sequence[Cause], progress: Progress
+) -> list[ExplainedFunction]:
+    by_pair = {tuple(build.binary for build in each.comparison.builds): each for each in analyses}
+    functions = {row: ExplainedFunction(row.name, row.old, row.new, row) for row in rows}
+    for cause in causes:
+        for row, delta in cause.shares:
+            if row in functions:
+                functions[row].causes.append((cause, delta))
+    for done, (row, function) in enumerate(functions.items()):
+        progress("going into functions", done, len(functions))
+        comparison, trees = by_pair.get(row.pair) or next(iter(by_pair.values()))
+        function.parts, function.calls = parts_of(comparison, trees, row), calls_of(comparison, row)
+        function.causes.sort(key=lambda share: -abs(share[1]))
+    return list(functions.values())
+
+
+def add_instructions(ledger: Causes, demangler: str) -> None:
+    """Where they can be had: a snapshot holds no code, and not every architecture has a decoder."""
+    from sizediff.equivalence.instructions import add_instruction_diffs
+
+    small = [each for each in ledger.functions if each.asm is None and max(each.old, each.new) <= _LARGEST_LISTED]
+    with contextlib.suppress(SizediffError):
+        add_instruction_diffs(small[:_MOST_LISTINGS], demangler)
