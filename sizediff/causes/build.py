@@ -1,5 +1,6 @@
 """One side of a comparison: its facts, asked by subject."""
 
+from collections.abc import Callable
 from functools import cache, cached_property
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from sizediff.model.binary import Section
 from sizediff.model.columns import Column, order_of
 from sizediff.model.facts import NOBODY, Facts, How, NodeKind, Site
+from sizediff.parallel import Result, on_both
+
+_MANY_NODES = 10_000
 
 
 class Links:
@@ -92,3 +96,8 @@ class Build:
         """Those that a function names. Inlining keeps these, whatever it does to the code."""
         edges = self.facts.edges
         return self.links((edges.how == How.ADDRESS) & (self.nodes.kind == NodeKind.VARIABLE)[edges.target])
+
+
+def on_each_side(work: Callable[[int], Result], facts: Facts) -> tuple[Result, Result]:
+    """Asks the two builds' facts at once, if those of one are large. `work` is given 0 for the old, and 1."""
+    return on_both(work, 0, 1, worthwhile=len(facts.nodes) > _MANY_NODES)

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 
 import numpy as np
 
+from sizediff.causes.build import on_each_side
 from sizediff.model.columns import Column
 from sizediff.model.diff import Change
 from sizediff.model.facts import NOBODY, Facts
@@ -37,7 +38,7 @@ def find_renamed(facts: Sequence[Facts], subject: Sequence[Column], rows: dict[i
     ]
     if not lone[0] or not lone[1]:
         return []
-    return _Search([_Lone(*side) for side in zip(facts, subject, lone, strict=True)], rows).run()
+    return _Search(on_each_side(lambda side: _Lone(facts[side], subject[side], lone[side]), facts[1]), rows).run()
 
 
 class _Lone:
@@ -54,13 +55,13 @@ class _Lone:
         edges = facts.edges
         self.users = _neighbours(subject, edges.target, edges.source, is_lone)
         self.targets = _neighbours(subject, edges.source, edges.target, is_lone)
+        self.operations: dict[int, Column] = {}
 
-    @cached_property
-    def operations(self) -> dict[int, Column]:
-        found: dict[int, Column] = {}
-        for number, row in zip(self._subjects, self.facts.operations(self._nodes).astype(np.int32), strict=True):
-            found[number] = found[number] + row if number in found else row
-        return found
+    def count_operations(self, wanted: set[int]) -> None:
+        chosen = np.isin(self._subjects, list(wanted - self.operations.keys()))
+        numbers, rows = np.array(self._subjects)[chosen], self.facts.operations(self._nodes[chosen]).astype(np.int32)
+        for number, row in zip(numbers.tolist(), rows, strict=True):
+            self.operations[number] = self.operations.get(number, 0) + row
 
 
 def _neighbours(subject: Column, near: Column, far: Column, is_lone: Column) -> defaultdict[int, set[int]]:
@@ -73,7 +74,7 @@ def _neighbours(subject: Column, near: Column, far: Column, is_lone: Column) -> 
 
 
 class _Search:
-    def __init__(self, sides: list[_Lone], rows: dict[int, Change]) -> None:
+    def __init__(self, sides: Sequence[_Lone], rows: dict[int, Change]) -> None:
         self.sides, self.rows = sides, rows
         self.pairs: dict[int, int] = {}
         self.own_names = {number: unqualified(rows[number].plain_name) for side in sides for number in side.unpaired}
@@ -122,10 +123,16 @@ class _Search:
 
     def _pair_edited(self, users: dict[int, frozenset[int]]) -> None:
         """The most alike go first."""
-        scored = []
-        for was, now in set(self._swapped(users)):
-            if likeness := self._likeness(was, now):
-                scored.append((-likeness, sorted((self.rows[was].plain_name, self.rows[now].plain_name)), was, now))
+        likeness = {pair: self._by_targets(*pair) for pair in set(self._swapped(users))}
+        unsure = [pair for pair, share in likeness.items() if share is None]
+        for at, side in enumerate(self.sides if unsure else ()):
+            side.count_operations({pair[at] for pair in unsure})
+        likeness |= {pair: self._by_operations(*pair) for pair in unsure}
+        scored = [
+            (-share, sorted((self.rows[was].plain_name, self.rows[now].plain_name)), was, now)
+            for (was, now), share in likeness.items()
+            if share
+        ]
         for *_, was, now in sorted(scored):
             if was in self.sides[0].unpaired and now in self.sides[1].unpaired:
                 self._join(was, now)
@@ -142,8 +149,8 @@ class _Search:
             if max(len(olds), len(news)) <= _MAX_RIVALS:
                 yield from product(olds, news)
 
-    def _likeness(self, was: int, now: int) -> float:
-        """0 if they are too unlike to be one thing."""
+    def _by_targets(self, was: int, now: int) -> float | None:
+        """How alike they are: 0 if too unlike to be one thing, and None for functions that refer to too little."""
         old, new = self.sides
         smaller, larger = sorted((self.rows[was].old, self.rows[now].new))
         if self.rows[was].kind != self.rows[now].kind or larger > _MOST_RESIZING * smaller:
@@ -153,8 +160,10 @@ class _Search:
             # What both still call under other names counts against them, so the same own name makes up for some.
             share = len(before & after) / count + (self.own_names[was] == self.own_names[now]) / 3
             return share if share >= _LEAST_COMMON_TARGETS else 0
-        if self.rows[was].kind != "function":
-            return 0
+        return None if self.rows[was].kind == "function" else 0
+
+    def _by_operations(self, was: int, now: int) -> float:
+        old, new = self.sides
         common = int(np.minimum(old.operations[was], new.operations[now]).sum())
         share = common / max(int(old.operations[was].sum()), int(new.operations[now].sum()), 1)
         return share if share >= _LEAST_COMMON_OPERATIONS and common >= _LEAST_TELLING_OPERATIONS else 0

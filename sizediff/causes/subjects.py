@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizediff.analysis.match.ids import symbol_ids
-from sizediff.causes.build import Build
+from sizediff.causes.build import Build, on_each_side
 from sizediff.causes.renamed import find_renamed, joined_row
 from sizediff.model.columns import Column, classes, mix, order_of
 from sizediff.model.diff import Change, Matching
@@ -134,7 +134,7 @@ def _pair_nameless(numbering: _Numbering) -> None:
     nameless = NodeKind.STRING, NodeKind.CONSTANT, NodeKind.CODE
     nodes = numbering.unnumbered(*nameless)
     costs = [_costs(facts) for facts in numbering.facts]
-    contents = [_contents(numbering, side, nodes[side]) + costs[side] for side in (0, 1)]
+    contents = on_each_side(lambda side: _contents(numbering, side, nodes[side]) + costs[side], numbering.facts[1])
     users = [_users(facts, subject) for facts, subject in zip(numbering.facts, numbering.subject, strict=True)]
     nodes = numbering.pair(nodes, lambda side, chosen: contents[side][chosen] + users[side][chosen])
     numbering.pair(nodes, lambda side, chosen: contents[side][chosen])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sizediff.causes.build import on_each_side
 from sizediff.causes.comparison import SIGNS, Comparison
 from sizediff.causes.rules.inlining import InliningTally
 from sizediff.model.columns import Column
@@ -98,18 +99,10 @@ class _Evidence:
             return
         hosts = [each.host for each in suspects]
         callees = [self.callee(1 - each.side, each.callee) for each in suspects]
-        rows = [
-            build.operations(
-                hosts
-                + [
-                    function
-                    for each, callee in zip(suspects, callees, strict=True)
-                    if each.side != side
-                    for function in callee.functions
-                ]
-            )
-            for side, build in enumerate(self.builds)
-        ]
+        asked = [list(hosts), list(hosts)]
+        for suspect, callee in zip(suspects, callees, strict=True):
+            asked[1 - suspect.side] += callee.functions
+        rows = on_each_side(lambda side: self.builds[side].operations(asked[side]), self.builds[1].facts)
         # Counts are kept modulo 256, which leaves their differences exact.
         more = (np.array([rows[1][host] for host in hosts]) - np.array([rows[0][host] for host in hosts])).view(np.int8)
         gained = np.maximum(more * np.array([[SIGNS[each.side]] for each in suspects], np.int16), 0)
