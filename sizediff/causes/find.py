@@ -56,7 +56,12 @@ def analyse(facts: tuple[Facts, Facts], matching: Matching, demangler: str, prog
 
 def gather(analyses: Sequence[Analysis], chosen: set[Change] | None = None) -> Causes:
     """The causes, without their sentences. With `chosen`, only what bears on those rows."""
-    causes = [cause for each in analyses for cause in close(each.comparison, chosen)]
+    causes = []
+    for comparison, _ in analyses:
+        for cause in close(comparison, chosen):
+            if len(analyses) > 1:
+                cause.place = " ".join(filter(None, (comparison.builds[1].binary.arch, cause.place)))
+            causes.append(cause)
     unexplained = [cause for cause in causes if cause.kind == "unexplained"]
     share = sum(cause.weight for cause in unexplained) / max(sum(cause.weight for cause in causes), 1)
     in_code = 2 * sum(abs(cause.delta) for cause in unexplained) > sum(cause.weight for cause in unexplained)
@@ -70,9 +75,18 @@ def _warnings(analysis: Analysis) -> Iterator[Notice]:
     for each in facts:
         yield from each.debug.warnings
     undescribed = [each.binary for each in facts if not each.debug.available]
-    if len(undescribed) == 1 and undescribed[0].sections:
+    if len(undescribed) == 1 and undescribed[0].sections and _describes_a_change(analysis.comparison):
         message = f"{undescribed[0].path} has no debug info, so the other's is not used; build both with -g"
         yield Notice("one-sided-debug-info", message)
     if binary := next((each.binary for each in facts if not each.follows_code), None):
         cause = f"{binary.path} holds {binary.arch} code, whose references sizediff can't follow"
         yield Notice("undecoded", f"{cause}, so what new calls bring in is unexplained")
+
+
+def _describes_a_change(comparison: Comparison) -> bool:
+    """A library that one build pulls in may bring the only debug info that there is, which says nothing of the rest."""
+    builds = [build for build in comparison.builds if build.facts.debug.available]
+    changed = (subject for subject in comparison.rows if not comparison.is_lone[subject])
+    return any(
+        build.facts.debug.frames(symbol) for each in changed for build in builds for symbol in build.symbols_of(each)
+    )

@@ -27,18 +27,21 @@ def word_causes(causes: Sequence[Cause]) -> None:
         spoken = told_apart(name for cause in alike for name in _names(cause))
         for cause in chain.from_iterable(_word(alike, spoken)):
             if place := cause.place or cause.source:
-                _word([cause], spoken | {cause.name: f"{spoken[cause.name]} ({place})"})
+                cause.words = _alternating([*_clause_with(cause, spoken), ", in ", Name(place), _cost(cause)])
 
 
 def _word(causes: Sequence[Cause], spoken: dict[str, str]) -> list[list[Cause]]:
     """Returns the groups that read alike."""
     groups = defaultdict(list)
     for cause in causes:
-        names = spoken or told_apart(_names(cause))
-        clause = _clause(cause, {name: Name(names[name]) for name in _names(cause)}.__getitem__)
+        clause = _clause_with(cause, spoken or told_apart(_names(cause)))
         cause.words = _alternating([*clause, _cost(cause)])
         groups[tuple(clause)].append(cause)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def _clause_with(cause: Cause, spoken: dict[str, str]) -> Spans:
+    return _clause(cause, lambda name: Name(spoken[name]))
 
 
 def _names(cause: Cause) -> list[str]:

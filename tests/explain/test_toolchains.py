@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.explain.builds import LINKED, OBJECTS, STATIC, TARGETS, build
-from tests.support import report, run
+from tests.support import nm_sizes, report, run
 
 pytestmark = pytest.mark.toolchain
 
@@ -19,6 +19,7 @@ def test_calls_are_followed_and_prove_no_more_than_they_do(tmp_path, target):
     document = report("explain", *(build(tmp_path, TARGETS[target], CAUSES, *flags) for flags in ([], ["-DNEW"])))
     explained = [each for each in document["causes"] if each["kind"] not in ("unexplained", "padding")]
     explained = [each for each in explained if "never_called is a new export" not in each["sentence"].replace("`", "")]
+    explained = [each for each in explained if "get_pc_thunk" not in each["sentence"]]  # one for each register used
     assert [(each["kind"], each["name"].lstrip("_"), each["functions"]) for each in explained] == [
         ("pulled-in", "gains_call", 2)
     ]
@@ -29,7 +30,7 @@ def test_taking_an_address_pulls_a_function_in(tmp_path, target):
     source = tmp_path.parent / f"{tmp_path.name}.c"
     source.write_text("int (*hook)(int); static int twice(int x) { return 2 * x; } void entry(void) { hook = HOOK; }")
     old, new = (build(tmp_path, TARGETS[target], source, f"-DHOOK={hook}") for hook in ("0", "twice"))
-    assert "pulled-in: entry now uses twice, which is new" in run("explain", old, new).out
+    assert "pulled-in: entry now uses twice, which is new" in run("explain", old, new, "-n", 0).out
 
 
 CLANG, GCC = LINKED["x86_64"], f"gcc {STATIC}"
@@ -139,6 +140,25 @@ def test_a_lambda_within_a_function_has_its_own_parts(tmp_path):
         int after(int x) { return x; }
     """)
     old, new = (build(tmp_path, f"{GCC} -g", source, *CXX, f"-DEXTRA={each}") for each in ("", "n::S::put(y)"))
-    cause = report("explain", old, new)["causes"][0]
+    (cause,) = (each for each in report("explain", old, new)["causes"] if each["functions"])
     assert (cause["kind"], cause["functions"], cause["evidence"]) == ("own-code", 1, "dwarf")
     assert "by now using `n::S::put`" in cause["sentence"]
+
+
+def test_an_edit_to_a_template_is_one_cause(tmp_path):
+    (tmp_path / "cell.cpp").write_text(
+        """volatile int reg[8];
+template <class T> __attribute__((noinline)) void store(T value) {
+  reg[0] = value;
+#ifdef NEW
+  reg[1] = reg[2] * value; reg[3] = reg[4] ^ value;
+#endif
+}
+void entry(int value) { store<char>(value); store<short>(value); store<int>(value); }
+"""
+    )
+    pair = [build(tmp_path, "g++ -g -c", tmp_path / "cell.cpp", *flags) for flags in ([], ["-DNEW"])]
+    old, new = (nm_sizes(subprocess.check_output(["llvm-nm-19", "-S", path], text=True)) for path in pair)
+    (cause,) = (each for each in report("explain", *pair)["causes"] if each["kind"] == "own-code")
+    growth = sum(new[name] - old[name] for name in new if "store" in name)
+    assert (cause["name"], cause["functions"], cause["delta"]) == ("store", 3, growth)

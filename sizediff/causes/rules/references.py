@@ -26,7 +26,7 @@ def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
         for subject in (*subjects[0], *subjects[1]):
             comparison.settle(account, subject)
         if is_known:
-            side = account.direction if subjects[0] and subjects[1] else int(bool(subjects[1]))
+            side = _weightier_side(comparison, account, subjects)
             account.kind = "pulled-in" if side else "dropped"
             _describe(comparison, account, origins, sides[side], subjects[side])
             if isinstance(account.detail, Reference) and (
@@ -35,6 +35,16 @@ def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
                 replaced = next(each for each in other if each in subjects[1 - side])
                 account.detail = account.detail._replace(net_of=comparison.name(replaced))
     _claim_exports(comparison, sides)
+
+
+def _weightier_side(comparison: Comparison, account: Account, subjects: Sequence[list[int]]) -> int:
+    """A tie goes by names, so that it falls the other way when the builds are swapped."""
+    if not subjects[0] or not subjects[1]:
+        return int(bool(subjects[1]))
+    if account.image:
+        return account.direction
+    old, new = (max(map(comparison.order, side)) for side in subjects)
+    return int(new > old)
 
 
 def _chain(comparison: Comparison, traced: Origins, subjects: list[int]) -> list[int]:
