@@ -14,6 +14,7 @@ from sizediff.loading.inputs import is_folder, load_any
 from sizediff.loading.universal import align_slices, select_arch
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.diff import Diff, Inventory, Region
+from sizediff.model.groupings import FROM_UNITS
 from sizediff.model.progress import Progress, no_progress
 from sizediff.parallel import on_both
 
@@ -83,7 +84,7 @@ def open_binary(given: Input, arch: str | None = None, debug: str | None = None,
 
 
 def open_pair(old: Input, new: Input, request: Request) -> tuple[Binary, Binary, list[Notice]]:
-    units = request.view.by in ("file", "folder")
+    units = request.view.by in FROM_UNITS
     large = all(
         not isinstance(each, Binary) and os.path.isfile(each) and os.path.getsize(each) > _LARGE_FILE
         for each in (old, new)

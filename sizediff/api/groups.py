@@ -2,12 +2,26 @@
 
 from collections.abc import Callable, Iterable
 
-from sizediff.analysis.groups import group_rows
+from sizediff.analysis.groups import group_rows, owner_of_row
+from sizediff.analysis.groups.places import Sources
 from sizediff.analysis.groups.shares import Share, sum_shares
 from sizediff.model.diff import Diff, Group
+from sizediff.model.groupings import FROM_UNITS
 
-_READ_SHARES: dict[str, Callable[[Diff], Iterable[Share]]] = {}
+
+def _source_shares(diff: Diff) -> Iterable[Share]:
+    from sizediff.api.sources import source_shares
+
+    return source_shares(diff)
+
+
+_READ_SHARES: dict[str, Callable[[Diff], Iterable[Share]]] = {"source": _source_shares}
 
 
 def find_groups(diff: Diff, by: str, depth: int | None) -> list[Group]:
+    """A grouping that knows the rows' units also gives them to the rows."""
+    if by in FROM_UNITS:
+        sources = Sources(diff.old, diff.new)
+        for row in diff.symbols:
+            row.unit = owner_of_row(row, sources.unit)
     return sum_shares(_READ_SHARES[by](diff), depth) if by in _READ_SHARES else group_rows(diff, by, depth)

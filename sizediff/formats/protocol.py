@@ -11,6 +11,8 @@ from sizediff.formats.relocations import Fixups, Relocation
 from sizediff.formats.source import ByteOrder, Source
 from sizediff.formats.tables import Tables
 from sizediff.model.binary import Section
+from sizediff.model.columns import Column
+from sizediff.model.names import Names
 
 Kind = Literal["linked", "object", "debug"]
 
@@ -33,8 +35,19 @@ class Conventions(NamedTuple):
 
 
 class DebugSections(NamedTuple):
-    read: Callable[[str], bytes]  # by the name after `.debug_`, decompressed and relocated; empty if there is none
+    find: Callable[[str], Source | None]  # by the name after `.debug_`; decompressed and relocated
     addresses: list[int]  # of the described sections, as the debug info counts them
+
+
+class MappedObject(NamedTuple):
+    """An object that has the DWARF for some of a linked file's symbols."""
+
+    path: str
+    member: str | None  # if `path` is an archive
+    modified: int  # when it was linked, the time of its last change; or 0
+    names: Names
+    addresses: Column  # in the linked file
+    sizes: Column  # 0 for a variable
 
 
 class Reader(Protocol):
@@ -114,7 +127,11 @@ class Reader(Protocol):
 
     def debug_sections(self, described: Sequence[Section]) -> DebugSections:
         """Its DWARF. `described` are its own sections or, for a debug file, the program's."""
-        return DebugSections(lambda _: b"", [section.address for section in described])
+        return DebugSections(lambda _: None, [section.address for section in described])
+
+    def debug_map(self) -> list[MappedObject]:
+        """Where a linker left the DWARF in its inputs."""
+        return []
 
 
 def takes_no_debug_file(source: Source, given: str) -> InputError:

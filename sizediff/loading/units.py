@@ -1,73 +1,94 @@
-"""Tells from a binary's DWARF which source file each symbol came from."""
+"""Tells from a binary's DWARF which source file each symbol was compiled from."""
 
 from collections import defaultdict
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sizediff.formats.dwarf import constants as dw
+from sizediff.formats.dwarf.definitions import defining_unit
+from sizediff.formats.dwarf.entries import Unit
+from sizediff.formats.dwarf.info import Dwarf
+from sizediff.formats.dwarf.paths import LTO_UNIT, full_path, source_path, unit_name
+from sizediff.formats.dwarf.range_map import NOTHING, RangeMap, as_bounds
+from sizediff.formats.dwarf.ranges import Range
+from sizediff.formats.dwarf.variables import MAX_BYTES_SEARCHED, variables_of
+from sizediff.loading.dwarf.objects import HEAD_BYTES, DwarfObjects
 from sizediff.model.binary import Binary
-from sizediff.model.symbols import NO_FILE, Column
-
-if TYPE_CHECKING:
-    from sizediff.loading.dwarf import Described
-
-# Placing variables takes a pass over every entry, where code takes only each unit's first.
-MAX_BYTES_FOR_VARIABLES = 32 << 20
-_INFO_SECTIONS = (".debug_info", ".zdebug_info", "__DWARF,__debug_info")
-
-
-def members_with_dwarf(binary: Binary) -> set[int]:
-    if binary.format == "wasm" or not binary.has_bytes:
-        return set()
-    if binary.dwarf_path:
-        return {0}
-    return {section.member for section in binary.sections if section.name in _INFO_SECTIONS and section.file_size}
+from sizediff.model.columns import Column
+from sizediff.model.symbols import FUNCTION, NO_FILE
 
 
 def attach_units(binary: Binary) -> None:
     symbols = binary.symbols
-    if symbols.unit is not None or not members_with_dwarf(binary):
+    if symbols.unit is not None:
         return
-    from sizediff.loading.dwarf import DwarfObjects
-
-    unit = np.full(len(symbols), NO_FILE, np.int32)
-    paths: dict[tuple[str, str], int] = {}
-    budget = MAX_BYTES_FOR_VARIABLES
     with ExitStack() as stack:
         objects = DwarfObjects(binary, stack)
+        survey = _Survey(binary, objects)
         for number in sorted(objects.numbers):
             with objects.reading(number):
-                described = objects.open(number)
-                budget -= len(described.dwarf.sections["info"])
-                unit[described.symbols] = _owners(described, budget >= 0, paths)
-    binary.warnings += objects.warnings
-    ids = {name: index for index, name in enumerate(symbols.files)}
-    numbers = [ids.setdefault(name, len(ids)) for name in _distinct_names(list(paths))]
-    symbols.files = list(ids)
-    symbols.unit = np.array([*numbers, NO_FILE], np.int32)[unit]
+                survey.add_object(number)
+    binary.warnings += [each for each in objects.warnings if each not in binary.warnings]
+    if objects.numbers:
+        ids = {name: index for index, name in enumerate(symbols.files)}
+        numbers = [ids.setdefault(name, len(ids)) for name in _distinct_names(list(survey.paths))]
+        symbols.files = list(ids)
+        symbols.unit = np.array([*numbers, NO_FILE], np.int32)[survey.path_of]
 
 
-def _owners(described: "Described", with_variables: bool, paths: dict[tuple[str, str], int]) -> Column:
-    """For each symbol, an index into `paths`, which gains each source file's short and full path."""
-    from sizediff.formats.dwarf.info import unit_name
-    from sizediff.formats.dwarf.paths import full_path, source_path
+class _Claims:
+    """Addresses, each with the number of a path. Of several claims the first stands, as the first copy was kept."""
 
-    rows, numbers = [], {}
-    for start, end, unit in described.dwarf.owners(with_variables):
-        if unit not in numbers:
-            name = unit_name(unit)
-            path = name and (source_path(unit, name), full_path(unit, name))
-            numbers[unit] = paths.setdefault(path, len(paths)) if path else NO_FILE
-        rows.append((start, end, numbers[unit]))
-    addresses = described.addresses
-    order = np.argsort(addresses)
-    bounds = np.searchsorted(addresses[order], np.array([row[:2] for row in rows], np.uint64).reshape(-1, 2))
-    owner = np.full(len(addresses), NO_FILE, np.int32)
-    # Several units may claim an inline variable. The first one's copy is the one that the linker kept.
-    for (first, last), (_, _, number) in zip(reversed(bounds.tolist()), reversed(rows), strict=True):
-        owner[order[first:last]] = number
-    return owner
+    def __init__(self) -> None:
+        self._ranges: list[Range] = []
+        self._paths: list[int] = []
+
+    def add(self, ranges: list[Range], path: int) -> None:
+        self._ranges += ranges
+        self._paths += [path for _ in ranges]
+
+    def paths_within(self, starts: Column, ends: Column) -> Column:
+        return RangeMap(as_bounds(self._ranges), np.array(self._paths, np.int64)).owners_within(starts, ends)
+
+
+class _Survey:
+    def __init__(self, binary: Binary, objects: DwarfObjects) -> None:
+        self._objects, self._is_function = objects, binary.symbols.flags & FUNCTION != 0
+        self.paths: dict[tuple[str, str], int] = {}  # each source file's short and full path, numbered
+        self.path_of = np.full(len(binary.symbols), NOTHING, np.int64)  # by symbol
+        self._budget = MAX_BYTES_SEARCHED  # for variables. Code needs only each unit's first entry
+
+    def add_object(self, number: int) -> None:
+        dwarf, placed = self._objects.open(number)
+        of_units = np.full(len(dwarf.units) + 1, NOTHING)
+        functions, variables = _Claims(), _Claims()
+        for index, unit in enumerate(dwarf.units):
+            with self._objects.reading(number):
+                of_units[index] = self._add_unit(dwarf, unit, functions, variables)
+        starts, is_function = placed.starts, self._is_function[placed.symbols]
+        heads = np.where(is_function, np.minimum(placed.ends, starts + HEAD_BYTES), starts + 1)
+        paths = of_units[dwarf.code.owners_within(starts, heads)]
+        own = np.where(is_function, functions.paths_within(starts, heads), variables.paths_within(starts, heads))
+        self.path_of[placed.symbols] = np.where(own == NOTHING, paths, own)
+
+    def _add_unit(self, dwarf: Dwarf, skeleton: Unit, functions: _Claims, variables: _Claims) -> int:
+        """Gives the number of its path."""
+        unit = dwarf.heading(skeleton)
+        path, is_linked = self._number(unit), unit.root.text(dw.AT_name) == LTO_UNIT
+        if is_linked:
+            for entry, ranges in dwarf.functions(unit, True).all:
+                functions.add(ranges, self._number(defining_unit(entry)))
+        self._budget -= unit.size
+        if is_linked or self._budget >= 0:
+            for address, entry in variables_of(dwarf, unit):
+                variables.add([(address, address + 1)], self._number(defining_unit(entry)) if is_linked else path)
+        return path
+
+    def _number(self, unit: Unit) -> int:
+        if not (name := unit_name(unit)):
+            return NOTHING
+        return self.paths.setdefault((source_path(unit, name), full_path(unit, name)), len(self.paths))
 
 
 def _distinct_names(paths: list[tuple[str, str]]) -> list[str]:

@@ -122,6 +122,7 @@ class Change(Sizes):
     differences: Sequence[dict[str, Any]] = ()  # with --contents: where data first differs
     id: int = field(default=-1, repr=False)  # what its symbols have in `Matching.groups`
     former_id: int = field(default=-1, repr=False)  # that of the removed row that it was joined with
+    unit: str | None = field(default=None, repr=False)  # its compile unit, if a grouping has read that
 
     __eq__ = object.__eq__  # two rows may agree in name and sizes
     __hash__ = object.__hash__
@@ -148,7 +149,7 @@ class Change(Sizes):
     def file(self) -> str | None:
         binary, index = self.lead
         file = binary.symbols.file[index]
-        return None if file < 0 or self.pooled else binary.symbols.files[file]
+        return self.unit or (None if file < 0 or self.pooled else binary.symbols.files[file])
 
     @property
     def member(self) -> str | None:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 import sizediff
 from sizediff.model.facts import NOBODY
 from sizediff.program.debug_info import DwarfDebugInfo
+from sizediff.program.sources import SourceFiles
 from tests.support import FIXTURES
 
 SOURCES = FIXTURES / "dwarf"
@@ -51,6 +52,12 @@ def stacks(frames):
     return +sizes
 
 
+def source_sizes(path, name):
+    binary = sizediff.load(path)
+    with ExitStack() as stack:
+        return SourceFiles(binary, stack).sizes(list(binary.symbols.names).index(binary.name_prefix + name))
+
+
 def symbolized(path, addresses, *options):
     """For each address, its frames from the outermost."""
     questions = "\n".join(map(hex, addresses))
@@ -66,6 +73,15 @@ def symbolized_stacks(path, addresses):
         if frames[0]["FileName"]:
             sizes[tuple(each["FunctionName"] for each in frames), sites] += 1
     return sizes
+
+
+def symbolized_files(path, addresses):
+    files = (frames[-1]["FileName"] for frames in symbolized(path, addresses))
+    return Counter(map(posixpath.basename, filter(None, files)))
+
+
+def by_basename(sizes):
+    return sum((Counter({posixpath.basename(path): size}) for path, size in sizes.items()), Counter())
 
 
 def functions(path):
@@ -96,6 +112,7 @@ def assert_trees_agree(path, judged=None, same_names=True, addresses=None):
         for name, span in (addresses or functions(path)).items():
             found = comparable(stacks(debug.frames(symbols[name])))
             assert found == comparable(symbolized_stacks(judged or path, span)), name
+            assert by_basename(source_sizes(path, name)) == symbolized_files(judged or path, span), name
             deepest = max([deepest, *(len(sites) for _, sites in found)])
         assert debug.warnings == []
     assert deepest >= 3

@@ -137,9 +137,9 @@ def test_top_cuts_the_lists_and_changes_no_cause():
     assert cut["omitted"]["causes"]["count"] == len(whole["causes"]) - 2 > 0
 
 
-def test_split_dwarf_is_reported_and_not_taken_for_no_inlining():
+def test_missing_split_dwarf_is_reported_and_not_taken_for_no_inlining():
     document = explain(*pair("split.{}.elf"))
-    assert ["split DWARF" in each["message"] for each in document["warnings"]] == [True, True]
+    assert ["split.o, which is missing" in each["message"] for each in document["warnings"]] == [True, True]
     assert not any(each["parts"] for each in document["functions"])
     assert "own-code" not in {cause["kind"] for cause in document["causes"]}
 

@@ -108,7 +108,9 @@ OP_plus_uconst = 0x23
 OP_addrx = 0xA1
 OP_GNU_addr_index = 0xFB
 
-LNCT_path = 0x01
-LNCT_directory_index = 0x02
+SECT_INFO = 0x01
+SECT_ABBREV = 0x03
+SECT_STR_OFFSETS = 0x06
+SECT_RNGLISTS = 0x08
 
 LANG_Mips_Assembler = 0x8001

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from sizediff.formats.dwarf import constants as dw
 from sizediff.formats.dwarf.entries import MAX_LINKS, Entry, Unit
+from sizediff.formats.dwarf.lines import LineTables
 from sizediff.formats.dwarf.outline import NO_PARENT, Outlines
-from sizediff.formats.dwarf.paths import file_names, source_path
+from sizediff.formats.dwarf.paths import source_path, unit_name
 from sizediff.model.facts import Site
 from sizediff.names.demangle import demangle
 
@@ -21,37 +22,45 @@ class Definition(NamedTuple):
     name: str  # its linkage name, else its name within its scopes
     site: Site | None
     column: int | None
-    unit: Unit  # of its declaration, which link-time optimisation parts from its code
 
 
 class Definitions:
-    def __init__(self, outlines: Callable[[Unit], Outlines]) -> None:
-        self._outlines = outlines
-        self._file_names = cache(file_names)
-        self._file = cache(self._read_file)
-        self.at = cache(lambda unit, offset: self.of(unit.entry(offset)))
+    def __init__(self, outlines: Callable[[Unit], Outlines], lines: LineTables) -> None:
+        self._outlines, self._lines = outlines, lines
+        self.file = cache(self._read_file)
+        self._at = cache(lambda unit, offset, home: self._read(unit.entry(offset), home))
 
     def of(self, entry: Entry) -> Definition:
+        return self._read(entry, entry.unit)
+
+    def callee(self, call: Entry) -> Definition:
+        return self._at(*call.reference(dw.AT_abstract_origin), call.unit)
+
+    def _read(self, entry: Entry, home: Unit) -> Definition:
+        """`home` has the code. Its folder stands in for that of entries that dwz has moved, which have none."""
         origins = list(entry.origins())
         # A definition leaves out what its declaration already says.
         file = next((each for each in origins if dw.AT_decl_file in each.values), None)
         line = next((each.number(dw.AT_decl_line) for each in origins if dw.AT_decl_line in each.values), None)
         column = next((each.number(dw.AT_decl_column) for each in origins if dw.AT_decl_column in each.values), None)
-        site = file and self.site(file.unit, file.number(dw.AT_decl_file), line)
+        site = file and self._site(file.unit, file.number(dw.AT_decl_file), line, home)
         name = _linkage_name(origins)
         if name is None:
             # GCC gives no linkage name to what is local to a file, and Clang none with line tables only.
             name = self._scoped_name(origins) if file else bare_name(self._scoped_name(origins))
-        return Definition(name, site, column, origins[-1].unit)
+        return Definition(name, site, column)
 
-    def site(self, unit: Unit, file: int | None, line: int | None) -> Site | None:
-        path = None if file is None else self._file(unit, file)
+    def call_site(self, call: Entry) -> Site | None:
+        return self._site(call.unit, call.number(dw.AT_call_file), call.number(dw.AT_call_line), call.unit)
+
+    def _site(self, unit: Unit, file: int | None, line: int | None, home: Unit) -> Site | None:
+        path = None if file is None else self.file(unit, file, home)
         return Site(path, line or None) if path or line else None
 
-    def _read_file(self, unit: Unit, number: int) -> str | None:
-        files = self._file_names(unit)
-        name = files[number] if files else None
-        return name and source_path(unit, name)
+    def _read_file(self, unit: Unit, number: int, home: Unit) -> str | None:
+        table = self._lines.of(unit)
+        name = table.file(number) if table else None
+        return name and source_path(unit if dw.AT_comp_dir in unit.skeleton.root.values else home, name)
 
     def _scoped_name(self, origins: list[Entry]) -> str:
         path = [_own_name(origins)]
@@ -65,6 +74,11 @@ class Definitions:
                 path.append(_own_name(origins))
                 unit, offset = origins[-1].unit, origins[-1].offset
         return "::".join(reversed(path))
+
+
+def defining_unit(entry: Entry) -> Unit:
+    """GCC's link-time optimisation describes code in a unit of its own, and refers to that of the source file."""
+    return next((each.unit for each in entry.origins() if unit_name(each.unit)), entry.unit)
 
 
 def bare_name(name: str) -> str:

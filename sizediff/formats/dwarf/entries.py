@@ -1,50 +1,60 @@
-"""DWARF 2 to 5 units and their entries."""
+"""DWARF 2 to 5 units and their entries. An entry's offset counts from the start of its unit."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 from sizediff.formats.dwarf import constants as dw
 from sizediff.formats.dwarf import forms
 from sizediff.formats.dwarf.abbreviations import Abbreviations
-from sizediff.formats.dwarf.sections import DwarfError, Sections
+from sizediff.formats.dwarf.sections import DAMAGE, DwarfError, Sections
 from sizediff.formats.leb128 import uleb
 from sizediff.formats.source import decode
 
 ADDRESS_SIZES = (2, 4, 8)
 MAX_LINKS = 64  # from an entry to its origin, its declaration or its scope
 _ID_BYTES = 8
+_HEAD_BYTES = 256  # hold any unit's header, and nearly always its first entry
+
+
+def _no_supplement() -> "Units":
+    raise DwarfError("it refers to a supplementary file that it doesn't name")
 
 
 class Units:
-    """All that one .debug_info holds."""
+    """All that one .debug_info holds. `supplement` opens the file that dwz moved shared entries and strings to."""
 
-    def __init__(self, sections: Sections) -> None:
-        self.sections = sections
+    def __init__(self, sections: Sections, supplement: Callable[[], "Units"] = _no_supplement) -> None:
+        self.sections, self.supplement = sections, supplement
         self.abbreviations = cache(partial(Abbreviations, sections))
         self.all: list[Unit] = []
-        at = 0
-        while at < len(sections["info"]):
+        self.size, at = sections.source("info").size, 0
+        while at < self.size:
             self.all.append(Unit(self, at))
-            at = self.all[-1].end
+            at += self.all[-1].size
         self._offsets = [unit.offset for unit in self.all]
 
-    def holding(self, offset: int) -> "Unit":
-        return self.all[bisect_right(self._offsets, offset) - 1]
+    def locate(self, offset: int) -> tuple["Unit", int]:
+        """From an offset in the whole section."""
+        unit = self.all[bisect_right(self._offsets, offset) - 1]
+        return unit, offset - unit.offset
 
 
 class Unit:
     def __init__(self, units: Units, offset: int) -> None:
         self.units, self.offset = units, offset
         self.sections = sections = units.sections
-        self.data = data = sections["info"]
-        at, self.end, self.offset_size = sections.length(data, offset)
-        self.version = sections.number(data, at, 2)
+        # The unit in the program, which has the addresses, the line table and the folder. A split unit has another.
+        self.skeleton = self
+        self._head = head = sections.read("info", offset, _HEAD_BYTES)
+        at, self.size, self.offset_size = sections.length(head, units.size - offset)
+        self.version = sections.number(head, at, 2)
         if not 2 <= self.version <= 5:
             raise DwarfError(f"it has DWARF version {self.version}")
         if self.version == 5:
-            self.kind, self.address_size, table_at = data[at + 2], data[at + 3], at + 4
+            self.kind, self.address_size, table_at = head[at + 2], head[at + 3], at + 4
             self.first = table_at + self.offset_size
             if self.kind in (dw.UT_skeleton, dw.UT_split_compile):
                 self.first += _ID_BYTES
@@ -52,15 +62,34 @@ class Unit:
                 self.first += _ID_BYTES + self.offset_size
         else:
             table_at, self.first = at + 2, at + 3 + self.offset_size
-            self.kind, self.address_size = dw.UT_compile, data[self.first - 1]
+            self.kind, self.address_size = dw.UT_compile, head[self.first - 1]
         if self.address_size not in ADDRESS_SIZES:
             raise DwarfError("a unit has an impossible address size")
+        self.top_address = (1 << 8 * self.address_size) - 3  # -1 and -2 mark discarded code
         self.encoding = forms.encoding(sections.order, self.version, self.address_size, self.offset_size)
-        self.layouts = units.abbreviations(sections.number(data, table_at, self.offset_size), self.encoding)
+        self.layouts = units.abbreviations(sections.number(head, table_at, self.offset_size), self.encoding)
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.sections.read("info", self.offset, self.size)
 
     @cached_property
     def root(self) -> "Entry":
+        """Of most units, nothing else is read."""
+        with suppress(*DAMAGE):
+            code, at = uleb(self._head, self.first)
+            layout = self.layouts[code]
+            values, root_forms, end = layout.read(self._head, at)
+            if end <= len(self._head):
+                return Entry(self, self.first, layout.tag, values, root_forms)
         return self.entry(self.first)
+
+    @property
+    def dwo_id(self) -> int | None:
+        """What a skeleton and its split unit have in common."""
+        if self.kind in (dw.UT_skeleton, dw.UT_split_compile):
+            return self.sections.number(self._head, self.first - _ID_BYTES, _ID_BYTES)
+        return self.root.number(dw.AT_GNU_dwo_id) if self.version < 5 else None
 
     def entry(self, offset: int) -> "Entry":
         code, at = uleb(self.data, offset)
@@ -74,21 +103,25 @@ class Unit:
         if form == dw.FORM_string:
             return decode(value)
         if form in forms.SUPPLEMENTARY_STRINGS:
-            raise DwarfError("dwz has moved part of it to a supplementary file")
+            return self.units.supplement().sections.string("str", value)
         if form in forms.STRING_INDEXES:
-            at = self.root.values[dw.AT_str_offsets_base] + value * self.offset_size
-            value = self.sections.number(self.sections["str_offsets"], at, self.offset_size)
+            # A split unit has the only table in its section, which since DWARF 5 starts with a header.
+            base = self.root.values.get(dw.AT_str_offsets_base, 2 * self.offset_size if self.version == 5 else 0)
+            value = self.sections.number(
+                self.sections["str_offsets"], base + value * self.offset_size, self.offset_size
+            )
         return self.sections.string("line_str" if form == dw.FORM_line_strp else "str", value)
 
     def indexed_address(self, index: int) -> int:
-        values = self.root.values
+        values, sections = self.skeleton.root.values, self.skeleton.sections
         base = values[dw.AT_addr_base if dw.AT_addr_base in values else dw.AT_GNU_addr_base]
-        return self.sections.number(self.sections["addr"], base + index * self.address_size, self.address_size)
+        return sections.number(sections["addr"], base + index * self.address_size, self.address_size)
 
     @cached_property
     def base_address(self) -> int:
         """What its range lists count from."""
-        return self.root.address(dw.AT_low_pc) if dw.AT_low_pc in self.root.values else 0
+        root = self.skeleton.root
+        return root.address(dw.AT_low_pc) if dw.AT_low_pc in root.values else 0
 
 
 class Entry(NamedTuple):
@@ -112,10 +145,10 @@ class Entry(NamedTuple):
     def reference(self, name: int) -> tuple[Unit, int]:
         form, offset = self.forms[name], self.values[name]
         if form in forms.LOCAL_REFERENCES:
-            return self.unit, self.unit.offset + offset
+            return self.unit, offset
         if form in forms.SUPPLEMENTARY_REFERENCES:
-            raise DwarfError("dwz has moved part of it to a supplementary file")
-        return self.unit.units.holding(offset), offset
+            return self.unit.units.supplement().locate(offset)
+        return self.unit.units.locate(offset)
 
     def origins(self) -> Iterator["Entry"]:
         """Itself, then those that it is an instance or the definition of."""

@@ -1,11 +1,12 @@
 """How an attribute's value is stored."""
 
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 from sizediff.formats.dwarf import constants as dw
 from sizediff.formats.dwarf.sections import DwarfError
 from sizediff.formats.leb128 import uleb
+from sizediff.formats.source import ByteOrder
 
 STRING_INDEXES = frozenset(
     [dw.FORM_strx, dw.FORM_strx1, dw.FORM_strx2, dw.FORM_strx3, dw.FORM_strx4, dw.FORM_GNU_str_index]
@@ -40,7 +41,7 @@ _BLOCK_LENGTH_WIDTHS = {dw.FORM_block1: 1, dw.FORM_block2: 2, dw.FORM_block4: 4}
 class Encoding:
     """What the size of a form depends on."""
 
-    def __init__(self, order: Literal["little", "big"], version: int, address_size: int, offset_size: int) -> None:
+    def __init__(self, order: ByteOrder, version: int, address_size: int, offset_size: int) -> None:
         self.order = order
         self.widths = {form: width for width, forms in _FORMS_BY_WIDTH.items() for form in forms}
         self.widths |= dict.fromkeys(_OFFSETS, offset_size)

@@ -1,195 +1,161 @@
-"""What sizediff asks of one object's DWARF: which unit, function or variable an address belongs to."""
+"""What sizediff asks of one object's DWARF: which unit and which function an address belongs to."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Protocol
 
 import numpy as np
 
 from sizediff.formats.dwarf import constants as dw
+from sizediff.formats.dwarf import split
 from sizediff.formats.dwarf.definitions import Definition, Definitions
 from sizediff.formats.dwarf.entries import Entry, Unit, Units
+from sizediff.formats.dwarf.functions import Function, Functions, described_functions
 from sizediff.formats.dwarf.inlines import InlineTree, inline_tree
+from sizediff.formats.dwarf.lines import LineTables
 from sizediff.formats.dwarf.outline import Outlines
 from sizediff.formats.dwarf.range_map import NOTHING, RangeMap, as_bounds
 from sizediff.formats.dwarf.ranges import LOW_TOMBSTONES, Range, listed_ranges, ranges
-from sizediff.formats.dwarf.sections import DAMAGE, DwarfError, Sections
-from sizediff.formats.leb128 import uleb
+from sizediff.formats.dwarf.sections import Sections, remembered
+from sizediff.formats.dwarf.supplement import open_supplement
 from sizediff.model.columns import Column
 
-LTO_UNIT = "<artificial>"  # GCC's name for a unit that it compiled at link time
 
+class SymbolTable(Protocol):
+    """Tells live code from discarded, and this build's debug info from another's. It goes by the same addresses."""
 
-class Resident(NamedTuple):
-    """What the symbol table puts at an address that is also a tombstone."""
+    @property
+    def linked(self) -> bool: ...
 
-    size: int
-    is_named: Callable[[str], bool]  # whether a name from the debug info is one of its names
+    def sizes_at(self, address: int) -> list[int]:
+        """Of the symbols that start there, with 0 for one that states none."""
 
+    def is_named(self, address: int, name: str) -> bool:
+        """Whether debug info may mean one of them by this name."""
 
-class _Functions(NamedTuple):
-    """Some of a unit's, by address. Several that start together were folded into one."""
-
-    map: RangeMap
-    starting_at: dict[int, list[tuple[Entry, list[Range]]]]
+    def is_boundary(self, address: int) -> bool:
+        """Whether a symbol starts or ends there."""
 
 
 class Dwarf:
-    def __init__(self, sections: Sections, residents: dict[int, Resident]) -> None:
-        self.sections, self.units = sections, Units(sections).all
-        self._residents = residents
-        self._outlines = cache(Outlines)
-        self.definitions = Definitions(self._outlines)
-        self._functions = cache(self._read_functions)
-        self.inlined_in = cache(self._read_inlined)
-        self.variables = cache(self._read_variables)
-        self._trees: dict[tuple[Unit, int], InlineTree] = {}
-        self._next_id = 0
-        self._damaged: set[Unit] = set()
+    """`paths` are of the program and then, if that is another, of the file that has these sections."""
 
-    @cached_property
-    def code(self) -> RangeMap:
+    def __init__(self, sections: Sections, symbols: SymbolTable, paths: Sequence[str]) -> None:
+        self.units = Units(sections, remembered(partial(open_supplement, sections, paths[-1]))).all
+        self._sections, self._symbols = sections, symbols
+        self._split = split.SplitUnits(paths)
+        self.discarded = LOW_TOMBSTONES if symbols.linked else ()
+        # Where a tombstone is also the address of something real.
+        self._contested = [address for address in self.discarded if symbols.sizes_at(address)]
+        self.outlines = cache(Outlines)
+        self.lines = LineTables()
+        self.definitions = Definitions(self.outlines, self.lines)
+        self.full = remembered(self._read_full)
+        self.functions = remembered(self._read_functions)
+        self.inlined_in = remembered(self._read_inlined)
+        self.tree = remembered(self._read_tree)
+        self._next_id = 0
+        self.code = self._read_code()
+
+    def _read_code(self) -> RangeMap:
         """Gives indexes into `units`. Several may claim an inline function; the first one's copy was kept."""
-        listed = dict(listed_ranges(self.sections))  # which spares reading the units. Clang lists none
+        listed = dict(listed_ranges(self._sections))  # which spares reading the units. Clang lists none
         tables = [self._unit_bounds(unit, listed.get(unit.offset)) for unit in self.units]
         numbers = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
-        return RangeMap(np.concatenate([as_bounds([]), *tables]), numbers)
+        bounds = np.concatenate([as_bounds([]), *tables])
+        for address in self._contested:
+            if claim := self._claim(address, int(bounds[:, 0].min(initial=np.iinfo(np.uint64).max))):
+                bounds, numbers = np.vstack([bounds, as_bounds([(address, claim[1])])]), np.append(numbers, claim[0])
+        return RangeMap(bounds, numbers)
 
     def _unit_bounds(self, unit: Unit, listed: Column | None) -> Column:
-        if listed is not None and not self._residents:
-            live: Column = listed[listed[:, 0] > max(LOW_TOMBSTONES)]
-            return live
-        found = ranges(unit.root, LOW_TOMBSTONES)
-        for address, resident in self._residents.items():
-            lengths = [high - low for low, high in ranges(unit.root) if low == address and high - low >= resident.size]
-            if lengths and self._describes(unit, address):
-                found.append((address, address + min(lengths)))
-        return as_bounds(found)
+        if listed is None:
+            return as_bounds(ranges(unit.root, self.discarded))
+        live: Column = listed[listed[:, 0] > max(self.discarded)] if self.discarded else listed
+        return live
 
-    def _describes(self, unit: Unit, address: int) -> bool:
-        return address in self._functions(unit, True).starting_at
+    def _claim(self, address: int, next_code: int) -> tuple[int, int] | None:
+        """Of the ranges that start at a tombstone, the one of real code: its unit's number, and its end."""
+        size, possible = max(self._symbols.sizes_at(address)), []
+        for number, skeleton in enumerate(self.units):
+            ends = sorted({high for low, high in ranges(skeleton.root) if low == address and high >= address + size})
+            if not ends:
+                continue
+            unit = self.full(skeleton)
+            if self.functions(unit, True).starting_at(address):
+                return number, ends[0]
+            # Assembly, and line tables alone, may describe no function. The range must then fit, and be the only one.
+            described = described_functions(unit, self.outlines(unit).whole, ())
+            dead = {high for each in described for low, high in each.ranges if low == address}
+            possible += [(number, end) for end in ends if end not in dead and (not dead or end == address + size)]
+        fitting = [(number, end) for number, end in possible if end <= next_code and self._symbols.is_boundary(end)]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def is_live(self, entry: Entry, address: int) -> bool:
+        """Whether a function or a variable that is said to start at an address really does."""
+        if address not in self.discarded:
+            return True
+        return address in self._contested and self._symbols.is_named(address, self.definitions.of(entry).name)
 
     def unit_at(self, start: int, end: int) -> Unit | None:
+        """The first with code in a range. It may be a skeleton."""
         at = self.code.first_within(start, end)
         return None if at == NOTHING else self.units[self.code.owners.data[at]]
 
-    def function_at(
-        self, unit: Unit, start: int, end: int, is_named: Callable[[str], bool]
-    ) -> tuple[Entry, list[Range]] | None:
-        """The first function with code in a range, and all of its ranges. `is_named` chooses among folded ones."""
-        if unit in self._damaged:
-            raise DwarfError("it is damaged")
-        for whole in (False, True):  # a local class's functions are found only in depth
-            functions = self._functions(unit, whole)
-            at = functions.map.first_within(start, end)
-            if at != NOTHING and (whole or functions.map.starts.data[at] <= start):
-                folded = functions.starting_at[functions.map.owners.data[at]]
-                named = [each for each in folded if len(folded) > 1 and is_named(self.definitions.of(each[0]).name)]
-                return (named or folded)[0]
-        return None
+    def heading(self, unit: Unit) -> Unit:
+        """Like `full`, for its first entry alone. That is quicker, and keeps nothing in memory."""
+        if not split.dwo_name(unit):
+            return unit
+        if found := next(self._split.candidates(unit), None):
+            return found
+        raise split.stale(unit)
 
-    def _read_functions(self, unit: Unit, whole: bool) -> _Functions:
-        if split := unit.root.text(dw.AT_dwo_name) or unit.root.text(dw.AT_GNU_dwo_name):
-            raise DwarfError(f"split DWARF is not read, so {split} is missing; omit -gsplit-dwarf")
-        starting_at, found = defaultdict(list), []
-        try:
-            outlines = self._outlines(unit).whole() if whole else [self._outlines(unit).top]
-            for offset in sorted({offset for outline in outlines for offset in outline.functions}):
-                entry = unit.entry(offset)
-                own = self._live_ranges(entry)
-                found += own
-                for low, _ in own:
-                    starting_at[low].append((entry, own))
-        except DAMAGE:
-            self._damaged.add(unit)  # so that it isn't read again for each of its functions
-            raise
-        bounds = as_bounds(found)
-        return _Functions(RangeMap(bounds, bounds[:, 0]), dict(starting_at))
+    def _read_full(self, unit: Unit) -> Unit:
+        """The unit itself, or for a skeleton its split unit."""
+        if not split.dwo_name(unit):
+            return unit
+        for candidate in self._split.candidates(unit):
+            functions = described_functions(candidate, self.outlines(candidate).top, self.discarded)
+            if all(self._fits(each) for function in functions for each in function.ranges):
+                return candidate
+        raise split.stale(unit)
 
-    def _live_ranges(self, function: Entry) -> list[Range]:
-        found = ranges(function, LOW_TOMBSTONES)
-        for address, resident in self._residents.items():
-            there = [each for each in ranges(function) if each[0] == address and each[1] - address <= resident.size]
-            if there and resident.is_named(self.definitions.of(function).name):
-                found += there
-        return found
+    def _fits(self, piece: Range) -> bool:
+        sizes = self._symbols.sizes_at(piece[0])
+        return not sizes or 0 in sizes or piece[1] - piece[0] in sizes
 
-    def tree(self, function: Entry, own: list[Range]) -> InlineTree:
-        key = function.unit, function.offset
-        if key not in self._trees:
-            outline = self._outlines(function.unit).around(function.offset)
-            self._trees[key] = inline_tree(function, own, outline, self.definitions, self._next_id)
-            self._next_id += len(self._trees[key].calls)
-        return self._trees[key]
+    def function_at(self, unit: Unit, start: int, end: int, is_named: Callable[[str], bool]) -> Function | None:
+        """The first function with code in a range. `is_named` chooses among folded ones."""
+        # A local class's functions are found only in depth.
+        found = self.functions(unit, False).within(start, end) or self.functions(unit, True).within(start, end)
+        if len(found) > 1:
+            found = [each for each in found if is_named(self.definitions.of(each.entry).name)] or found
+        return found[0] if found else None
+
+    def _read_functions(self, unit: Unit, whole: bool) -> Functions:
+        outline = self.outlines(unit).whole if whole else self.outlines(unit).top
+        functions = described_functions(unit, outline, self.discarded)
+        if self._contested:
+            functions = [Function(entry, own + self._contested_ranges(entry)) for entry, own in functions]
+        return Functions(functions)
+
+    def _contested_ranges(self, function: Entry) -> list[Range]:
+        claimed = (each for each in ranges(function) if each[0] in self._contested)
+        return [each for each in claimed if self._fits(each) and self.is_live(function, each[0])]
+
+    def _read_tree(self, unit: Unit, offset: int) -> InlineTree:
+        entry = unit.entry(offset)
+        own = ranges(entry, self.discarded) + (self._contested_ranges(entry) if self._contested else [])
+        tree = inline_tree(entry, own, self.outlines(unit).around(offset), self.definitions, self._next_id)
+        self._next_id += len(tree.calls)
+        return tree
 
     def has_bare_names(self, unit: Unit) -> bool:
         """Whether it was compiled with line tables only, which leaves out scopes and linkage names."""
-        first = next(iter(self._functions(unit, False).starting_at.values()), None)
-        return first is None or self.definitions.of(first[0][0]).site is None
+        functions = self.functions(unit, False).all
+        return not functions or self.definitions.of(functions[0].entry).site is None
 
     def _read_inlined(self, unit: Unit) -> list[Definition]:
-        offsets = (offset for outline in self._outlines(unit).whole() for offset in outline.inlined)
-        origins = {unit.entry(offset).reference(dw.AT_abstract_origin) for offset in offsets}
-        return [self.definitions.at(*origin) for origin in origins]
-
-    def _read_variables(self, unit: Unit) -> dict[int, int]:
-        """Offsets of entries, by address."""
-        found: dict[int, int] = {}
-        for outline in self._outlines(unit).whole():
-            for offset in outline.variables:
-                entry = unit.entry(offset)
-                address = _variable_address(entry)
-                if address is not None and (address not in LOW_TOMBSTONES or self._is_resident(entry, address)):
-                    found.setdefault(address, offset)
-        return found
-
-    def _is_resident(self, entry: Entry, address: int) -> bool:
-        return address in self._residents and self._residents[address].is_named(self.definitions.of(entry).name)
-
-    def owners(self, with_variables: bool) -> Iterator[tuple[int, int, Unit]]:
-        """Ranges of code, and the first bytes of variables, each with the unit of its source file."""
-        linked = {unit for unit in self.units if unit.root.text(dw.AT_name) == LTO_UNIT}
-        code = self.code
-        for start, end, number in zip(code.starts.tolist(), code.ends.tolist(), code.owners.tolist(), strict=True):
-            if self.units[number] not in linked:
-                yield start, end, self.units[number]
-        for unit in self.units:
-            if unit in linked:
-                yield from self._declaring_units(self._functions(unit, True).starting_at.values())
-            if unit in linked or with_variables:
-                for address, offset in self.variables(unit).items():
-                    yield address, address + 1, _declaring_unit(unit.entry(offset)) if unit in linked else unit
-
-    def _declaring_units(self, functions: Iterable[list[tuple[Entry, list[Range]]]]) -> Iterator[tuple[int, int, Unit]]:
-        for (entry, own), *_ in functions:
-            unit = _declaring_unit(entry)
-            yield from ((low, high, unit) for low, high in own)
-
-
-def _declaring_unit(entry: Entry) -> Unit:
-    return list(entry.origins())[-1].unit
-
-
-def unit_name(unit: Unit) -> str | None:
-    # rustc adds the name of a codegen unit to the crate's root file.
-    name = (unit.root.text(dw.AT_name) or "").partition("/@/")[0]
-    return None if name in ("", LTO_UNIT) else name
-
-
-def _variable_address(entry: Entry) -> int | None:
-    expression, unit = entry.values[dw.AT_location], entry.unit
-    address: int
-    if not expression:
-        return None
-    if expression[0] == dw.OP_addr:
-        address, end = unit.encoding.read(expression, 1, dw.FORM_addr)
-    elif expression[0] in (dw.OP_addrx, dw.OP_GNU_addr_index):
-        index, end = uleb(expression, 1)
-        address = unit.indexed_address(index)
-    else:
-        return None
-    if end < len(expression) and expression[end] == dw.OP_plus_uconst and address not in LOW_TOMBSTONES:
-        distance, end = uleb(expression, end + 1)  # into merged globals
-        address += distance
-    return address if end == len(expression) and address < (1 << 8 * unit.address_size) - 2 else None
+        calls = map(unit.entry, self.outlines(unit).whole.inlined)
+        by_origin = {call.reference(dw.AT_abstract_origin): call for call in calls}
+        return [self.definitions.callee(call) for call in by_origin.values()]

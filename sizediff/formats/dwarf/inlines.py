@@ -51,8 +51,8 @@ def inline_tree(
         if parent == NOBODY or entry.tag == dw.TAG_subprogram:
             index = NOBODY  # a nested function has a tree of its own
         else:
-            callee = definitions.at(*entry.reference(dw.AT_abstract_origin))
-            site = definitions.site(unit, entry.number(dw.AT_call_file), entry.number(dw.AT_call_line))
+            callee = definitions.callee(entry)
+            site = definitions.call_site(entry)
             if _is_rejoined_part(calls[parent].callee, callee, site, entry.number(dw.AT_call_column)):
                 index = parent
             else:

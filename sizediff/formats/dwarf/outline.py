@@ -39,11 +39,11 @@ class Outlines:
 
     @cached_property
     def top(self) -> Outline:
-        return _outline(self._unit, self._unit.first, self._unit.end, shallow=True)
+        return _outline(self._unit, self._unit.first, self._unit.size, shallow=True)
 
-    def whole(self) -> list[Outline]:
-        """`top`, then each part that it passes over. A part's first entry is in both."""
-        return [self.top, *map(self._part, self.top.skipped)]
+    @cached_property
+    def whole(self) -> Outline:
+        return whole_outline(self._unit) if self.top.skipped else self.top
 
     def around(self, offset: int) -> Outline:
         """The one that has an entry and its children."""
@@ -59,6 +59,10 @@ class Outlines:
         if start not in self._parts:
             self._parts[start] = _outline(self._unit, start, self.top.ends[start], shallow=False)
         return self._parts[start]
+
+
+def whole_outline(unit: Unit) -> Outline:
+    return _outline(unit, unit.first, unit.size, shallow=False)
 
 
 def _outline(unit: Unit, at: int, end: int, shallow: bool) -> Outline:
@@ -90,7 +94,7 @@ def _outline(unit: Unit, at: int, end: int, shallow: bool) -> Outline:
         if not layout.has_children:
             continue
         if layout.ends_with_sibling and layout.tag != dw.TAG_namespace and parent in open_scopes:
-            sibling = unit.offset + int.from_bytes(data[at - 4 : at], unit.sections.order)
+            sibling = int.from_bytes(data[at - 4 : at], unit.sections.order)
             if not at <= sibling <= end:
                 raise DwarfError("an entry ends outside its unit")
             found.skipped.append(start)

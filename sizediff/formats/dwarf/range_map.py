@@ -1,6 +1,7 @@
 """Finds which of many address ranges holds an address."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,22 +18,35 @@ class RangeMap:
         starts, ends = bounds[order, 0], bounds[order, 1]
         starts[1:] = np.maximum(starts[1:], np.maximum.accumulate(ends)[:-1])
         kept = starts < ends
-        self.starts, self.ends, self.owners = starts[kept], ends[kept], owners[order][kept]
+        self.starts, self.ends = starts[kept], ends[kept]
+        self.owners = owners[order][kept].astype(np.int64)
 
     def first_within(self, start: int, end: int) -> int:
         """The index of the first range that has any of these addresses."""
         at = bisect_right(self.ends.data, start)
         return at if at < len(self.starts) and self.starts.data[at] < end else NOTHING
 
-    def bytes_within(self, start: int, end: int) -> int:
-        """How many of these addresses the first range that has any of them holds."""
+    def gap_after(self, start: int, end: int) -> int:
+        """How many of these addresses come before the first that a range has. 0 if none has any."""
         at = self.first_within(start, end)
-        return 0 if at == NOTHING else min(end, int(self.ends[at])) - max(start, int(self.starts[at]))
+        return 0 if at == NOTHING else max(int(self.starts[at]) - start, 0)
 
-    def owners_of(self, addresses: Column) -> Column:
-        at = np.searchsorted(self.ends, addresses, "right")
+    def end_of(self, address: int) -> int | None:
+        """That of the range that holds it."""
+        at = self.first_within(address, address + 1)
+        return None if at == NOTHING else int(self.ends[at])
+
+    def overlaps(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """The owner of each range that has any of these addresses, and how many it has."""
+        starts, ends, owners = self.starts.data, self.ends.data, self.owners.data
+        for at in range(bisect_right(ends, start), bisect_left(starts, end)):
+            yield owners[at], min(end, ends[at]) - max(start, starts[at])
+
+    def owners_within(self, starts: Column, ends: Column) -> Column:
+        """The owner of `first_within` for many ranges at once."""
+        at = np.searchsorted(self.ends, starts, "right")
         inside = at < len(self.starts)
-        inside[inside] = self.starts[at[inside]] <= addresses[inside]
+        inside[inside] = self.starts[at[inside]] < ends[inside]
         return np.where(inside, np.append(self.owners, NOTHING)[at], NOTHING)
 
 

@@ -32,23 +32,27 @@ def ranges(entry: Entry, discarded: Container[int] = ()) -> list[Range]:
         found = [(low, low, entry.address(dw.AT_high_pc) if is_address else low + values[dw.AT_high_pc])]
     else:
         return []
-    minus_two = (1 << 8 * unit.address_size) - 2
-    return [(low, high) for anchor, low, high in found if low < high <= minus_two and anchor not in discarded]
+    return [(low, high) for anchor, low, high in found if low < high <= unit.top_address and anchor not in discarded]
 
 
 def _range_pairs(unit: Unit, start: int) -> list[_Anchored]:
     """From .debug_ranges, up to DWARF 4."""
-    sections, width = unit.sections, unit.address_size
+    sections, width = unit.skeleton.sections, unit.address_size
+    if unit.skeleton is not unit:
+        start += unit.skeleton.root.values.get(dw.AT_GNU_ranges_base, 0)
     data, base, new_base = sections["ranges"], unit.base_address, (1 << 8 * width) - 1
     found, at = [], start
+    anchor = base or None  # a base of 0 makes the pairs plain addresses
     try:
         while True:
             low, high = sections.number(data, at, width), sections.number(data, at + width, width)
             at += 2 * width
             if low == new_base:
+                # An assembler sets a base of 0 for the same reason. Where 0 is a tombstone, the next pair starts there.
                 base = high
+                anchor = base if base or not sections.number(data, at, width) else None
             elif low or high:
-                found.append((base or low, base + low, base + high))  # a base of 0 makes the pairs plain addresses
+                found.append((low if anchor is None else anchor, base + low, base + high))
             else:
                 return found
     finally:
@@ -60,7 +64,8 @@ def _range_list(entry: Entry) -> list[_Anchored]:
     unit, sections = entry.unit, entry.unit.sections
     data, start = sections["rnglists"], entry.values[dw.AT_ranges]
     if entry.forms[dw.AT_ranges] == dw.FORM_rnglistx:
-        table = unit.root.values[dw.AT_rnglists_base]
+        # A split unit has the only table in its section, after a header.
+        table = unit.root.values.get(dw.AT_rnglists_base, 2 * unit.offset_size + 4)
         start = table + sections.number(data, table + start * unit.offset_size, unit.offset_size)
     base, own_base = unit.base_address, False
     found, at = [], start
@@ -100,7 +105,8 @@ def listed_ranges(sections: Sections) -> Iterator[tuple[int, Column]]:
     data, end = sections["aranges"], 0
     while end < len(data):
         first = end
-        at, end, offset_size = sections.length(data, first)
+        at, size, offset_size = sections.length(data[first : first + 12], len(data) - first)
+        at, end = first + at, first + size
         unit, width = sections.number(data, at + 2, offset_size), data[at + 2 + offset_size]
         if width not in ADDRESS_SIZES:
             raise DwarfError("a table of addresses has an impossible address size")

@@ -3,13 +3,20 @@
 import struct
 from collections import Counter
 from collections.abc import Callable
-from typing import Literal
+from functools import cache
+from typing import TypeVar, TypeVarTuple
 
-from sizediff.formats.source import decode
+from sizediff.errors import InputError
+from sizediff.formats.source import ByteOrder, Source, decode, source_of
 
 # Entries can all name one long list or table. Real ones are read about once each.
 MAX_READS_PER_BYTE = 16
+MAX_STRING_BYTES = 1 << 16  # a longer name is cut short
 _DWARF64 = 0xFFFFFFFF
+_MAX_WHOLE_STRINGS = 32 << 20  # a larger table is read a string at a time
+_USUAL_STRING = 512
+_T = TypeVar("_T")
+_Keys = TypeVarTuple("_Keys")
 
 
 class DwarfError(Exception):
@@ -19,39 +26,79 @@ class DwarfError(Exception):
 DAMAGE = (DwarfError, IndexError, KeyError, ValueError, TypeError, OverflowError, struct.error)
 
 
-class Sections:
-    """Each is read when first needed, and is empty if missing. Names lack the `.debug_`."""
+def remembered(read: Callable[[*_Keys], _T]) -> Callable[[*_Keys], _T]:
+    """Like `cache`, but it remembers damage too: a damaged unit is read once, not once for each of its functions."""
+    answers: dict[tuple[*_Keys], _T] = {}
+    failures: dict[tuple[*_Keys], Exception] = {}
 
-    def __init__(self, read: Callable[[str], bytes], order: Literal["little", "big"]) -> None:
-        self._read, self.order = read, order
-        self._data: dict[str, bytes] = {}
+    def answer(*keys: *_Keys) -> _T:
+        if keys in failures:
+            raise failures[keys].with_traceback(None)
+        if keys not in answers:
+            try:
+                answers[keys] = read(*keys)
+            except (*DAMAGE, InputError) as error:
+                failures[keys] = error
+                raise
+        return answers[keys]
+
+    return answer
+
+
+class Sections:
+    """Each is found when first needed, and is empty if missing. Names lack the `.debug_`."""
+
+    def __init__(
+        self, find: Callable[[str], Source | None], order: ByteOrder, strings: "Sections | None" = None
+    ) -> None:
+        self.order, self._strings = order, strings  # the units of a package share its strings
+        self.source = cache(lambda name: find(name) or source_of(name, b""))
+        self._whole: dict[str, bytes] = {}
         self._bytes_read = Counter[str]()
 
     def __getitem__(self, name: str) -> bytes:
-        if name not in self._data:
-            self._data[name] = self._read(name)
-        return self._data[name]
+        """All of one. Entries and line tables, which can be very large, are read a unit at a time instead."""
+        if name not in self._whole:
+            self._whole[name] = self.read(name, 0, self.source(name).size)
+        return self._whole[name]
+
+    def read(self, name: str, offset: int, size: int) -> bytes:
+        """Up to `size` bytes."""
+        source = self.source(name)
+        if offset > source.size:
+            raise DwarfError("an offset lies outside its section")
+        return source.read(offset, min(size, source.size - offset), f"section .debug_{name}")
 
     def number(self, data: bytes, at: int, width: int) -> int:
         if at + width > len(data):
             raise DwarfError("an offset lies outside its section")
         return int.from_bytes(data[at : at + width], self.order)
 
-    def length(self, data: bytes, at: int) -> tuple[int, int, int]:
-        """Where a unit's contents start and end, and the width of its offsets."""
-        length, start, width = self.number(data, at, 4), at + 4, 4
+    def length(self, head: bytes, room: int) -> tuple[int, int, int]:
+        """From a unit's first bytes: where its contents start and end, and the width of its offsets."""
+        length, start, width = self.number(head, 0, 4), 4, 4
         if length == _DWARF64:
-            length, start, width = self.number(data, start, 8), at + 12, 8
-        if start + length > len(data):
+            length, start, width = self.number(head, 4, 8), 12, 8
+        if start + length > room:
             raise DwarfError("a unit runs past the end of its section")
         return start, start + length, width
 
     def string(self, name: str, at: int) -> str:
+        if self._strings:
+            return self._strings.string(name, at)
+        if self.source(name).size > _MAX_WHOLE_STRINGS:
+            text = self.read(name, at, _USUAL_STRING).partition(b"\0")[0]
+            if len(text) == _USUAL_STRING:
+                text = self.read(name, at, MAX_STRING_BYTES).partition(b"\0")[0]
+            return decode(text)
         table = self[name]
-        return decode(table[at : table.index(0, at)])
+        end = table.find(0, at, at + MAX_STRING_BYTES)
+        if end < 0 and at + MAX_STRING_BYTES > len(table):
+            raise DwarfError("a string lies outside its section")
+        return decode(table[at : end if end >= 0 else at + MAX_STRING_BYTES])
 
     def count_read(self, name: str, size: int) -> None:
         """Keeps the time spent on a section in proportion to the file."""
         self._bytes_read[name] += size
-        if self._bytes_read[name] > MAX_READS_PER_BYTE * (len(self[name]) + len(self["info"])):
+        if self._bytes_read[name] > MAX_READS_PER_BYTE * (self.source(name).size + self.source("info").size):
             raise DwarfError(f"its entries use the same parts of .debug_{name} over and over")

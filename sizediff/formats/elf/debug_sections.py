@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from sizediff.formats.dwarf.sections import DwarfError
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.relocations import ElfRelocations
+from sizediff.formats.source import Source, source_of
 
 MAX_SECTION_BYTES = 8 << 30
 MAX_EXPANSION = 2000  # zlib reaches about 1,000 on nothing but zeros
@@ -14,25 +15,30 @@ _ALWAYS_ALLOWED_BYTES = 16 << 20
 _ELFCOMPRESS_ZLIB, _ELFCOMPRESS_ZSTD = 1, 2
 
 
-def section_reader(file: elf.ElfFile, addresses: Sequence[int]) -> Callable[[str], bytes]:
+def section_reader(file: elf.ElfFile, addresses: Sequence[int]) -> Callable[[str], Source | None]:
     # An object keeps each type unit in a group, under the same name as its compile unit.
     indexes = {name: index for index, name in enumerate(file.names) if not file.headers[index].sh_flags & elf.SHF_GROUP}
-    relocations = ElfRelocations(file) if file.e_type == elf.ET_REL else None
+    relocations = ElfRelocations(file) if file.e_type == elf.ET_REL and addresses else None  # a .dwo file has none
 
-    def read(name: str) -> bytes:
-        index = indexes.get(f".debug_{name}") or indexes.get(f".zdebug_{name}")
+    def find(name: str) -> Source | None:
+        """A name that starts with a dot is a whole one."""
+        index = indexes.get(name if name.startswith(".") else f".debug_{name}") or indexes.get(f".zdebug_{name}")
         if not index:
-            return b""
-        data = file.contents(index, f"section {file.names[index]}")
-        if file.headers[index].sh_flags & elf.SHF_COMPRESSED:
+            return None
+        stored, what = file.headers[index], f"section {file.names[index]}"
+        is_packed = stored.sh_flags & elf.SHF_COMPRESSED or file.names[index].startswith(".z")
+        if not is_packed and not relocations and stored.sh_type != elf.SHT_NOBITS:
+            return file.source.part(stored.sh_offset, stored.sh_size, what)
+        data = file.contents(index, what)
+        if stored.sh_flags & elf.SHF_COMPRESSED:
             header = struct.Struct(file.order + ("I4xQ8x" if file.wide else "II4x"))
             method, size = header.unpack_from(data)
             data = _decompress(method, size, data[header.size :])
         elif file.names[index].startswith(".z") and data.startswith(b"ZLIB"):
             data = _decompress(_ELFCOMPRESS_ZLIB, int.from_bytes(data[4:12]), data[12:])
-        return relocations.apply(index, data, addresses) if relocations else data
+        return source_of(file.source.path, relocations.apply(index, data, addresses) if relocations else data)
 
-    return read
+    return find
 
 
 def _decompress(method: int, size: int, packed: bytes) -> bytes:

@@ -11,7 +11,7 @@ from sizediff.formats.linking import Headers, Linkage
 from sizediff.formats.macho import debug_file, symbols
 from sizediff.formats.macho import file as macho
 from sizediff.formats.macho.file import MachOFile
-from sizediff.formats.protocol import DATA, DebugSections, Kind, Marks, Reader
+from sizediff.formats.protocol import DATA, DebugSections, Kind, MappedObject, Marks, Reader
 from sizediff.formats.relocations import Fixups, Relocation
 from sizediff.formats.source import Source, byte_order
 from sizediff.formats.tables import Tables
@@ -98,8 +98,13 @@ class MachOReader(Reader):
     def debug_sections(self, described: Sequence[Section]) -> DebugSections:
         stored = {section.name: section for section in self.file.sections}
 
-        def read(name: str) -> bytes:
+        def find(name: str) -> Source | None:
             section = stored.get("__DWARF," + f"__debug_{name}"[:_SECTION_NAME_LENGTH])
-            return self.source.contents(section) if section else b""
+            return self.source.part(section.offset, section.file_size, f"section {section.name}") if section else None
 
-        return DebugSections(read, [section.address for section in described])
+        return DebugSections(find, [section.address for section in described])
+
+    def debug_map(self) -> list[MappedObject]:
+        from sizediff.formats.macho.debug_map import read_debug_map
+
+        return read_debug_map(self.file)

@@ -10,7 +10,7 @@ from sizediff.formats.pe.linking import read_headers, read_linkage
 from sizediff.formats.pe.relocations import CoffRelocations
 from sizediff.formats.protocol import Conventions, DebugSections, Kind, Reader
 from sizediff.formats.relocations import Fixups, Relocation, lay_out
-from sizediff.formats.source import Source
+from sizediff.formats.source import Source, source_of
 from sizediff.formats.tables import Tables
 from sizediff.model.binary import Section
 
@@ -68,13 +68,15 @@ class CoffReader(Reader):
         addresses = [section.address for section in described] if self.has_addresses else lay_out(described)
         indexes = {section.name: index for index, section in enumerate(self.file.sections)}
 
-        def read(name: str) -> bytes:
+        def find(name: str) -> Source | None:
             if (index := indexes.get(f".debug_{name}")) is None:
-                return b""
+                return None
             data = self.source.contents(self.file.sections[index])
-            return data if self.has_addresses else self._relocations.apply(index, data, addresses)
+            return source_of(
+                self.source.path, data if self.has_addresses else self._relocations.apply(index, data, addresses)
+            )
 
-        return DebugSections(read, addresses)
+        return DebugSections(find, addresses)
 
 
 class ImportEntryReader(Reader):

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 from sizediff.formats.declared import Declared
 from sizediff.formats.linking import Headers
-from sizediff.formats.protocol import Conventions, Kind, Reader
+from sizediff.formats.protocol import Conventions, DebugSections, Kind, Reader
 from sizediff.formats.source import Source
 from sizediff.formats.tables import Tables
 from sizediff.formats.wasm import roots, symbols
 from sizediff.formats.wasm.file import WasmFile
+from sizediff.model.binary import Section
 
+_NO_ADDRESS = 1 << 62
 _REMARKS = ("name", "producers", "build_id", "sourceMappingURL", "external_debug_info")
 
 
@@ -42,3 +44,15 @@ class WasmReader(Reader):
                 what = "its custom sections" if each.custom else f"section {each.name}"
                 facts[what].append((each.name, self.source.read(each.offset, each.size, what)))
         return Headers(dict(facts))
+
+    def debug_sections(self, described: Sequence[Section]) -> DebugSections:
+        """An object's need no relocating: they already hold the offsets that its own code has."""
+
+        def find(name: str) -> Source | None:
+            if (index := self.file.find(f".debug_{name}")) is None:
+                return None
+            header = self.file.headers[index]
+            return self.source.part(header.offset, header.size, f"section {header.name}")
+
+        # Code goes by its offset in its section. Data goes by its place in memory, which a section doesn't have.
+        return DebugSections(find, [0 if section.executable else _NO_ADDRESS for section in described])

@@ -1,0 +1,45 @@
+"""The functions of one unit, by address."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.formats.dwarf.entries import Entry, Unit
+from sizediff.formats.dwarf.outline import Outline
+from sizediff.formats.dwarf.range_map import NOTHING, RangeMap, as_bounds
+from sizediff.formats.dwarf.ranges import Range, ranges
+
+
+class Function(NamedTuple):
+    entry: Entry
+    ranges: list[Range]
+
+
+class Functions:
+    def __init__(self, functions: Iterable[Function]) -> None:
+        self.all = [each for each in functions if each.ranges]
+        self._starting_at = defaultdict(list)
+        for function in self.all:
+            for low, _ in function.ranges:
+                self._starting_at[low].append(function)
+        bounds = as_bounds([each for function in self.all for each in function.ranges])
+        self._starts = bounds[:, 0].tolist()
+        self._map = RangeMap(bounds, np.arange(len(bounds)))
+
+    def starting_at(self, address: int) -> list[Function]:
+        """There are several where a linker folded identical ones."""
+        return self._starting_at.get(address, [])
+
+    def within(self, start: int, end: int) -> list[Function]:
+        """Those that start at `start`, or else the first that have code in the range."""
+        if found := self.starting_at(start):
+            return found
+        at = self._map.first_within(start, end)
+        return [] if at == NOTHING else self.starting_at(self._starts[self._map.owners[at]])
+
+
+def described_functions(unit: Unit, outline: Outline, discarded: Container[int]) -> list[Function]:
+    entries = map(unit.entry, outline.functions)
+    return [Function(entry, ranges(entry, discarded)) for entry in entries]

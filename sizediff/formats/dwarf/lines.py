@@ -1,0 +1,116 @@
+"""Line tables, read by pyelftools: a unit's source files, and which of them each instruction came from."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError, Struct, Validator
+from elftools.dwarf.lineprogram import LineProgram
+from elftools.dwarf.structs import DWARFStructs
+
+from sizediff.formats.dwarf import constants as dw
+from sizediff.formats.dwarf.entries import Unit
+from sizediff.formats.dwarf.paths import join_path
+from sizediff.formats.dwarf.sections import DwarfError, Sections, remembered
+from sizediff.formats.source import decode
+
+_PATH, _FOLDER = "DW_LNCT_path", "DW_LNCT_directory_index"
+_PATH_FORMS = {
+    f"DW_FORM_{name}": getattr(dw, f"FORM_{name}") for name in ("string", "line_strp", "strp", "GNU_strp_alt")
+}
+_COLUMN_LISTS = ("directory_entry_format", "file_name_entry_format")
+_MAX_PREFIX = 24  # the bytes up to the end of `header_length`
+
+
+class Sequence(NamedTuple):
+    """Code without gaps: each address at which the file changes, the end last, and the files between them."""
+
+    addresses: list[int]
+    files: list[int]
+
+
+class LineTable:
+    def __init__(self, unit: Unit, offset: int) -> None:
+        self._unit, self._offset = unit, offset
+        sections = unit.sections
+        prefix = sections.read("line", offset, _MAX_PREFIX)
+        # An assembler's table may be 32-bit under a 64-bit unit.
+        at, self._size, offset_size = sections.length(prefix, sections.source("line").size - offset)
+        self._version = sections.number(prefix, at, 2)
+        at += 4 if self._version >= 5 else 2  # the version, and since 5 the sizes of an address and a segment
+        self._program_start = min(at + offset_size + sections.number(prefix, at, offset_size), self._size)
+        sections.count_read("line", self._program_start)
+        self._structs = DWARFStructs(sections.order == "little", 8 * offset_size, max(unit.address_size, 4))
+        with _damage():
+            self._header = _header_parser(self._structs).parse(sections.read("line", offset, self._program_start))
+
+    def file(self, number: int) -> str | None:
+        header = self._header
+        if self._version >= 5:
+            file = header.file_names[number]
+            index = file.get(_FOLDER)
+            folder = self._path(header.directory_entry_format, header.directories[index]) if index else ""
+            return join_path(folder, self._path(header.file_name_entry_format, file))
+        if not number:
+            return None
+        file = header.file_entry[number - 1]
+        folder = decode(header.include_directory[file.dir_index - 1]) if file.dir_index else ""
+        return join_path(folder, decode(file.name))
+
+    def _path(self, columns: Any, row: Any) -> str:
+        form = next(each.form for each in reversed(columns) if each.content_type == _PATH)
+        return self._unit.text(_PATH_FORMS[form], row[_PATH])
+
+    def sequences(self) -> Iterator[Sequence]:
+        if self._unit.address_size < 4:
+            raise DwarfError("its line tables have 16-bit addresses")
+        sections = self._unit.sections
+        sections.count_read("line", self._size)
+        stream = io.BytesIO(sections.read("line", self._offset, self._size))
+        with _damage():
+            steps = LineProgram(self._header, stream, self._structs, self._program_start, self._size).get_entries()
+        addresses, files = list[int](), list[int]()
+        for row in (step.state for step in steps if step.state):
+            if row.end_sequence:
+                yield Sequence([*addresses, row.address], files)
+                addresses, files = [], []
+            elif not files or row.file != files[-1]:
+                addresses.append(row.address)
+                files.append(row.file)
+
+
+class LineTables:
+    def __init__(self) -> None:
+        self._first_user: dict[tuple[Sections, int], Unit] = {}  # the units that dwz makes share their tables
+        self._table = remembered(LineTable)
+
+    def of(self, unit: Unit) -> LineTable | None:
+        unit = unit.skeleton
+        offset = unit.root.number(dw.AT_stmt_list)
+        if offset is None:
+            return None
+        return self._table(self._first_user.setdefault((unit.sections, offset), unit), offset)
+
+
+class _HasPath(Validator):
+    """Rows without a path could take no bytes, and a header could then claim any number of them."""
+
+    def _validate(self, obj: Any, context: Any) -> bool:
+        return obj is None or any(each.content_type == _PATH and each.form in _PATH_FORMS for each in obj)
+
+
+@cache
+def _header_parser(structs: DWARFStructs) -> Any:
+    fields = structs.Dwarf_lineprog_header.subcons
+    return Struct("header", *(_HasPath(each) if each.name in _COLUMN_LISTS else each for each in fields))
+
+
+@contextmanager
+def _damage() -> Iterator[None]:
+    try:
+        yield
+    except (ConstructError, ELFError, ArithmeticError, AttributeError) as error:
+        raise DwarfError("a line table is damaged") from error

@@ -1,0 +1,71 @@
+"""Variables by address. No table says which unit has one, so finding them takes a pass over every entry."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from sizediff.formats.dwarf import constants as dw
+from sizediff.formats.dwarf.entries import Entry, Unit
+from sizediff.formats.dwarf.info import Dwarf
+from sizediff.formats.dwarf.outline import whole_outline
+from sizediff.formats.dwarf.paths import unit_name
+from sizediff.formats.leb128 import uleb
+
+MAX_BYTES_SEARCHED = 32 << 20
+
+
+def variables_of(dwarf: Dwarf, unit: Unit) -> Iterator[tuple[int, Entry]]:
+    for offset in whole_outline(unit).variables:
+        entry = unit.entry(offset)
+        if (place := _place(entry)) and dwarf.is_live(entry, place[0]):
+            yield sum(place), entry
+
+
+class VariableSearch:
+    """Reads units until it finds what is asked for, or has read too many."""
+
+    def __init__(self, dwarf: Dwarf) -> None:
+        self._dwarf, self._unread = dwarf, iter(dwarf.units)
+        self._found: dict[int, Entry] = {}
+        self._budget = MAX_BYTES_SEARCHED
+
+    @cached_property
+    def _by_file(self) -> dict[str, list[Unit]]:
+        units = defaultdict(list)
+        for unit in self._dwarf.units:
+            units[posixpath.basename(unit_name(unit) or "")].append(unit)
+        return units
+
+    def find(self, address: int, file: str | None) -> Entry | None:
+        """`file` is the symbol table's hint."""
+        if file and address not in self._found:
+            for unit in self._by_file.pop(posixpath.basename(file), []):
+                self._read(unit)
+        while address not in self._found and self._budget > 0 and (following := next(self._unread, None)):
+            self._budget -= self._read(following)
+        return self._found.get(address)
+
+    def _read(self, skeleton: Unit) -> int:
+        unit = self._dwarf.full(skeleton)
+        for address, entry in variables_of(self._dwarf, unit):
+            self._found.setdefault(address, entry)
+        return unit.size
+
+
+def _place(entry: Entry) -> tuple[int, int] | None:
+    """The address that the linker wrote, and a distance from it, as into merged globals."""
+    expression, unit = entry.values[dw.AT_location], entry.unit
+    if not expression:
+        return None
+    if expression[0] == dw.OP_addr:
+        address, end = unit.encoding.read(expression, 1, dw.FORM_addr)
+    elif expression[0] in (dw.OP_addrx, dw.OP_GNU_addr_index):
+        index, end = uleb(expression, 1)
+        address = unit.indexed_address(index)
+    else:
+        return None
+    distance = 0
+    if end < len(expression) and expression[end] == dw.OP_plus_uconst:
+        distance, end = uleb(expression, end + 1)
+    return (address, distance) if end == len(expression) and address + distance <= unit.top_address else None

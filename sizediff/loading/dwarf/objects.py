@@ -1,0 +1,171 @@
+"""Opens the DWARF that describes a binary's symbols."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from sizediff.errors import InputError
+from sizediff.formats import detect
+from sizediff.formats.dwarf.entries import Unit
+from sizediff.formats.dwarf.info import Dwarf
+from sizediff.formats.dwarf.ranges import Range
+from sizediff.formats.dwarf.sections import DAMAGE, DwarfError, Sections
+from sizediff.formats.protocol import Reader
+from sizediff.formats.source import open_source, unopened_source
+from sizediff.loading.dwarf.mapped import MappedObjects
+from sizediff.loading.dwarf.symbols import PlacedSymbols, Spellings
+from sizediff.loading.members import member_sections
+from sizediff.model.binary import Binary, Notice
+from sizediff.model.columns import Column
+
+# A function's debug info starts within this many bytes of its symbol, which in WebAssembly takes in the body's length.
+HEAD_BYTES = 6
+_INFO_SECTIONS = (".debug_info", ".zdebug_info", "__DWARF,__debug_info")
+_T = TypeVar("_T")
+
+
+class Described(NamedTuple):
+    dwarf: Dwarf
+    placed: PlacedSymbols
+
+
+class Place(NamedTuple):
+    """A symbol, at the addresses that its debug info gives it."""
+
+    symbol: int
+    object: int
+    dwarf: Dwarf
+    placed: PlacedSymbols
+    start: int
+    end: int
+
+    @property
+    def head(self) -> Range:
+        return self.start, min(self.end, self.start + HEAD_BYTES)
+
+    @property
+    def skeleton(self) -> Unit | None:
+        """The unit of its code, as the program has it."""
+        return self.dwarf.unit_at(*self.head)
+
+    @property
+    def lead(self) -> int:
+        """Its bytes before its unit's code starts. They count with its first instruction."""
+        return self.dwarf.code.gap_after(*self.head)
+
+    def owned(self) -> Iterator[Range]:
+        return self.placed.owned(self.symbol, (self.start, self.end))
+
+
+class DwarfObjects:
+    """A binary's debug info is in one file, in each member, or in the objects that it was linked from.
+
+    These are numbered. Damage in any of them costs a single warning.
+    """
+
+    def __init__(self, binary: Binary, stack: ExitStack) -> None:
+        self._binary, self._stack = binary, stack
+        self.warnings: list[Notice] = []
+        self.spellings = Spellings(binary)
+        self._opened = cache(self._open_for_questions)
+
+    @cached_property
+    def _members(self) -> set[int]:
+        """Those that have DWARF, or a debug file."""
+        binary = self._binary
+        if binary.dwarf_path:
+            return {0}
+        return {section.member for section in binary.sections if section.name in _INFO_SECTIONS and section.file_size}
+
+    @cached_property
+    def _mapped(self) -> MappedObjects | None:
+        if not self._members and not self._binary.relocatable and self._binary.members[0].name is None:
+            with self.reading(0):
+                mapped = MappedObjects(self._binary, self._reader(0).debug_map())
+                # With none of its objects at hand, it is a program without debug info like any other.
+                return mapped if mapped.any_exists() else None
+        return None
+
+    @cached_property
+    def numbers(self) -> set[int]:
+        if not self._binary.has_bytes:
+            return set()
+        return set(range(len(self._mapped))) if self._mapped else self._members
+
+    @cached_property
+    def _object_of(self) -> Column:
+        """For each symbol, the number of the object that would describe it."""
+        if self._mapped:
+            return self._mapped.object_of()
+        members: Column = np.array([section.member for section in self._binary.sections], np.int64)
+        return members[self._binary.symbols.section]
+
+    @cached_property
+    def _by_object(self) -> tuple[Column, Column]:
+        order = np.argsort(self._object_of, kind="stable")
+        return order, self._object_of[order]
+
+    @cached_property
+    def _sections(self) -> dict[int, range]:
+        return member_sections(self._binary)
+
+    def ask(self, symbol: int, question: Callable[[Place], _T]) -> _T | None:
+        """None if nothing describes the symbol, or the answer can't be read."""
+        if not self.numbers:
+            return None
+        number = int(self._object_of[symbol])
+        if (described := self._opened(number)) and (span := described.placed.span(symbol)):
+            with self.reading(number):
+                return question(Place(symbol, number, *described, *span))
+        return None
+
+    def _open_for_questions(self, number: int) -> Described | None:
+        if number in self.numbers:
+            with self.reading(number):
+                return self.open(number)
+        return None
+
+    @contextmanager
+    def reading(self, number: int) -> Iterator[None]:
+        """Turns whatever damaged debug info raises into a warning."""
+        try:
+            yield
+        except InputError as error:
+            own = error.path in (self._binary.path, *(member.path for member in self._binary.members[number:][:1]))
+            self._warn(number, error.cause if own else str(error))
+        except DAMAGE as error:
+            self._warn(number, str(error) if isinstance(error, DwarfError) else "it is damaged")
+
+    def _warn(self, number: int, cause: str) -> None:
+        if not self.warnings:
+            name = self._binary.members[number].name if self._members else None
+            path = f"{self._binary.path}({name})" if name else self._binary.path
+            self.warnings.append(Notice("unreadable-debug-info", f"the debug info of {path} is not used: {cause}"))
+
+    def open(self, number: int) -> Described:
+        binary = self._binary
+        order, objects = self._by_object
+        symbols = order[slice(*objects.searchsorted((number, number + 1)))]
+        if self._mapped:
+            reader, declared, symbols, starts, extents = self._mapped.open(number, symbols)
+            found, paths, linked = reader.debug_sections(declared.sections), [reader.source.path], False
+        else:
+            sections, reader = self._sections[number], self._reader(number)
+            found = reader.debug_sections(binary.sections[sections.start : sections.stop])
+            bases = np.array(found.addresses, np.uint64)[binary.symbols.section[symbols] - sections.start]
+            starts, extents = bases + binary.symbols.offset[symbols].astype(np.uint64), binary.symbols.extent[symbols]
+            paths, linked = [binary.members[number].path, reader.source.path], not binary.relocatable
+        placed = PlacedSymbols(binary, self.spellings, symbols, starts, extents, linked)
+        return Described(Dwarf(Sections(found.find, reader.order), placed, paths), placed)
+
+    def _reader(self, number: int) -> Reader:
+        member, separate = self._binary.members[number], self._binary.dwarf_path
+        if separate:
+            source = self._stack.enter_context(open_source(separate))
+        else:
+            file = unopened_source(member.path) if member.name else self._stack.enter_context(open_source(member.path))
+            source = file.part(member.offset, member.size, "the object")
+        return detect.open_reader(detect.slices(source).get(self._binary.arch, source))

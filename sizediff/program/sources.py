@@ -1,0 +1,76 @@
+"""Divides a symbol's bytes by the source file that they came from, headers included."""
+
+from collections import Counter
+from contextlib import ExitStack
+from itertools import pairwise
+
+import numpy as np
+
+from sizediff.formats.dwarf.entries import Unit
+from sizediff.formats.dwarf.info import Dwarf
+from sizediff.formats.dwarf.lines import Sequence
+from sizediff.formats.dwarf.range_map import RangeMap, as_bounds
+from sizediff.formats.dwarf.sections import remembered
+from sizediff.loading.dwarf.objects import Place
+from sizediff.model.binary import Binary
+from sizediff.model.symbols import FUNCTION, NO_FILE
+from sizediff.program.debug_info import DwarfDebugInfo
+
+
+class SourceFiles:
+    """Only the line tables of the units asked about are read."""
+
+    def __init__(self, binary: Binary, stack: ExitStack) -> None:
+        self._symbols = binary.symbols
+        self.debug = DwarfDebugInfo(binary, stack)
+        self._file_map = remembered(_file_map)
+
+    def sizes(self, symbol: int) -> Counter[str]:
+        """A variable is all in the file that defines it. What these leave of a symbol's size, nothing describes."""
+        if self._symbols.flags[symbol] & FUNCTION:
+            sizes = self.debug.objects.ask(symbol, self._code) or Counter()
+        else:
+            site = self.debug.source(symbol)
+            sizes = Counter({site.file: int(self._symbols.size[symbol])} if site and site.file else {})
+        return Counter({self._told_apart(symbol, path): size for path, size in sizes.items()})
+
+    def _told_apart(self, symbol: int, path: str) -> str:
+        """A unit's own file has the unit's name, which has more folders where another unit's is the same."""
+        units = self._symbols.unit
+        if units is None or units[symbol] == NO_FILE:
+            return path
+        name = self._symbols.files[units[symbol]]
+        return name if name.endswith(f"/{path}") else path
+
+    def _code(self, place: Place) -> Counter[str]:
+        sizes = Counter[str]()
+        if not (unit := place.skeleton):
+            return sizes
+        files = self._file_map(place.dwarf, unit)
+        for start, end in place.owned():
+            for number, size in files.overlaps(start, end):
+                if path := place.dwarf.definitions.file(unit, number, unit):
+                    sizes[path] += size
+            # In WebAssembly, a body's length and locals come before its first line.
+            if sizes and start == place.start and (lead := files.gap_after(start, end)):
+                site = self.debug.source(place.symbol)
+                sizes[site.file if site and site.file else self.debug.unit(place.symbol) or next(iter(sizes))] += lead
+        return sizes
+
+
+def _file_map(dwarf: Dwarf, unit: Unit) -> RangeMap:
+    """From addresses to the numbers of files."""
+    table = dwarf.lines.of(unit)
+    bounds, numbers = list[tuple[int, int]](), list[int]()
+    for sequence in table.sequences() if table else []:
+        if _is_live(dwarf, unit, sequence):
+            bounds += pairwise(sequence.addresses)
+            numbers += sequence.files
+    return RangeMap(as_bounds(bounds), np.array(numbers, np.int64))
+
+
+def _is_live(dwarf: Dwarf, unit: Unit, sequence: Sequence) -> bool:
+    start, end = sequence.addresses[0], sequence.addresses[-1]
+    if start in dwarf.discarded:  # real code there is what the unit was found to have
+        return dwarf.unit_at(start, start + 1) is unit and dwarf.code.end_of(start) == end
+    return max(sequence.addresses) <= unit.top_address
