@@ -9,17 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.errors import InputError
-from sizediff.formats.tables import Ranges
 from sizediff.model.binary import Binary, Lack
 from sizediff.model.columns import Column, mix
 from sizediff.model.facts import Charges, DebugInfo, Edges, Facts, Nodes, Roots
 from sizediff.program.image import Image
 from sizediff.program.operations import count_operations
-from sizediff.program.owners.entries import joined, read_tables
 from sizediff.program.owners.graph import find_edges, find_roots
 from sizediff.program.owners.line import nearby
-from sizediff.program.owners.ownership import Ownership
-from sizediff.program.references import find_references
+from sizediff.program.owners.ownership import find_owners
 from sizediff.program.references.blanking import Blanker
 
 _WHY_NO_FACTS = {
@@ -65,15 +62,12 @@ class FileFacts:
 
     @cached_property
     def _found(self) -> _Found:
-        tables = read_tables(self.image)
-        functions = joined(tables.functions, Ranges)
-        references = find_references(self.image, np.concatenate((functions.start, functions.start + functions.size)))
-        owned = Ownership(self.image, tables, references)
+        owned = find_owners(self.image)
         graph = find_edges(owned), find_roots(owned)
         imports = 0, len(owned.nodes) - len(owned.start)
         places = np.pad(owned.line.addresses_of(owned.start), imports), np.pad(owned.end - owned.start, imports)
         return _Found(
-            owned.nodes, owned.node_of, owned.charges, *graph, *places, references.blanker, references.follows_code
+            owned.nodes, owned.node_of, owned.charges, *graph, *places, owned.table.blanker, owned.table.follows_code
         )
 
     @property

@@ -11,7 +11,14 @@ from sizediff.model.facts import NOBODY, Charges, NodeKind, Nodes, Upkeep, nodes
 from sizediff.model.names import Names
 from sizediff.model.symbols import LOCAL
 from sizediff.program.image import Image
-from sizediff.program.owners.entries import add_referring_entries, joined, outside_symbols, place_entries, targets
+from sizediff.program.owners.entries import (
+    add_referring_entries,
+    joined,
+    outside_symbols,
+    place_entries,
+    read_tables,
+    targets,
+)
 from sizediff.program.owners.line import Line
 from sizediff.program.owners.named import TABLE_CATEGORIES, Blocks, find_blocks
 from sizediff.program.owners.nameless import PADDING, Pieces, cut_nameless
@@ -19,11 +26,18 @@ from sizediff.program.owners.overreach import trim_variables
 from sizediff.program.owners.ranges import Cover, chunks, flatten, gaps, merged, pick, sum_by
 from sizediff.program.owners.strings import has_counted_strings, read_texts, text_ends
 from sizediff.program.owners.uses import place_references
-from sizediff.program.references import References
+from sizediff.program.references import References, find_references
 from sizediff.program.references.layout import among
 
 # An entry may serve another: a relocation patches a slot, which a stub jumps through.
 _MAX_HOPS = 3
+
+
+def find_owners(image: Image) -> "Ownership":
+    tables = read_tables(image)
+    functions = joined(tables.functions, Ranges)
+    bounds = np.concatenate((functions.start, functions.start + functions.size))
+    return Ownership(image, tables, find_references(image, bounds))
 
 
 class Ownership:
