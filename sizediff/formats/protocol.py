@@ -1,13 +1,13 @@
 """What every format's opened file answers. Nothing outside formats/ asks which format it has."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from sizediff.errors import InputError
 from sizediff.formats.declared import Declared
 from sizediff.formats.linking import Headers, Linkage
-from sizediff.formats.relocations import Fixups, Relocation
+from sizediff.formats.relocations import Fixups, Listed, Relocation
 from sizediff.formats.source import ByteOrder, Source
 from sizediff.formats.tables import Tables
 from sizediff.model.binary import Section
@@ -88,7 +88,7 @@ class Reader(Protocol):
 
     @property
     def anchor(self) -> int:
-        """What a compiler may count distances from: a PE image's start, or the GOT in i386 ELF. Otherwise 0."""
+        """What a compiler may count distances from: a PE image's start, or an ELF file's GOT. Otherwise 0."""
         return 0
 
     @property
@@ -108,6 +108,10 @@ class Reader(Protocol):
     def fixups(self) -> Fixups:
         """What a loader is to fill into a linked file."""
         return Fixups(complete=True)
+
+    def listed_references(self) -> Iterable[Listed]:
+        """With `numbered_targets`, all that its code and data refer to."""
+        return ()
 
     def read_tables(self, tables: Tables, addresses: Sequence[int]) -> None:
         """Hands over its unwind and linking entries and its roots, with its sections taken to lie at `addresses`."""

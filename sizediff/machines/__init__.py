@@ -4,10 +4,11 @@ from sizediff.machines.aarch64 import AARCH64
 from sizediff.machines.arm import ARM
 from sizediff.machines.machine import Machine
 from sizediff.machines.riscv import RISCV
+from sizediff.machines.wasm import WASM
 from sizediff.machines.x86 import X86
 from sizediff.model.binary import Binary
 
-_BY_NAME = {name: machine for machine in (X86, AARCH64, ARM, RISCV) for name in machine.names}
+_BY_NAME = {name: machine for machine in (X86, AARCH64, ARM, RISCV, WASM) for name in machine.names}
 
 
 def machine_of(binary: Binary) -> Machine | None:

@@ -1,11 +1,12 @@
 """WebAssembly behind the Reader protocol."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sizediff.formats.declared import Declared
 from sizediff.formats.linking import Headers
 from sizediff.formats.protocol import Conventions, DebugSections, Kind, Reader
+from sizediff.formats.relocations import Listed
 from sizediff.formats.source import Source
 from sizediff.formats.tables import Tables
 from sizediff.formats.wasm import roots, symbols
@@ -33,6 +34,12 @@ class WasmReader(Reader):
     @property
     def has_addresses(self) -> bool:
         return False  # code and data have address spaces of their own
+
+    def listed_references(self) -> Iterable[Listed]:
+        from sizediff.formats.wasm.references import ModuleReferences
+        from sizediff.formats.wasm.relocations import object_references
+
+        return object_references(self.file) if self.file.is_object else ModuleReferences(self.file)
 
     def read_tables(self, tables: Tables, addresses: Sequence[int]) -> None:
         roots.read_tables(self.file, tables, addresses)

@@ -9,7 +9,12 @@ from sizediff.formats.wasm.references import CALLS, to_function
 from sizediff.model.facts import How
 
 _FUNCTION_INDEX_LEB, _TYPE_INDEX_LEB = 0, 6
-_WORDS, _DOUBLE_WORDS = (2, 5, 8, 9, 13, 23, 26), (14, 15, 16, 17, 18, 19, 22, 24, 25)  # the others fill 5 bytes
+# The bytes that each type fills. The others fill 5.
+_WIDTHS = {
+    kind: width
+    for width, kinds in ((4, (2, 5, 8, 9, 13, 23, 26)), (8, (16, 19, 22)), (10, (14, 15, 17, 18, 24, 25)))
+    for kind in kinds
+}
 _WITH_ADDEND = (3, 4, 5, 8, 9, 11, 14, 15, 16, 17, 21, 22, 23, 25)
 
 
@@ -20,7 +25,7 @@ def object_references(file: WasmFile) -> Iterator[Listed]:
         for kind, offset, index, addend in _entries(file.cursor(f"reloc.{name}")):
             is_call = kind == _FUNCTION_INDEX_LEB and 0 < offset <= len(instructions)
             how = CALLS.get(instructions[offset - 1], usual) if is_call else usual
-            place = Listed(section, offset, 4 if kind in _WORDS else 8 if kind in _DOUBLE_WORDS else 5, how)
+            place = Listed(section, offset, _WIDTHS.get(kind, 5), how)
             if kind == _TYPE_INDEX_LEB:
                 yield place
             elif index < len(symbols):

@@ -9,6 +9,7 @@ from sizediff.program.references.blanking import Blanker
 from sizediff.program.references.indirections import Indirections
 from sizediff.program.references.layout import Layout
 from sizediff.program.references.linked import linked_references
+from sizediff.program.references.listed import listed_references
 from sizediff.program.references.objects import object_references
 
 
@@ -21,7 +22,7 @@ class References:
     def __init__(
         self, layout: Layout, rows: Rows, parts: Parts, names: Sequence[str], indirections: Indirections
     ) -> None:
-        self.layout, self.rows, self.names, self.indirections = layout, rows, names, indirections
+        self.layout, self.rows, self.parts, self.names, self.indirections = layout, rows, parts, names, indirections
         self.blanker = Blanker(layout, Parts(rows.where, rows.field), parts)
         self.where = self.rows.where  # the first byte that holds it
         self.to = self.rows.to  # past any stubs and slots. For an import, the addend
@@ -51,6 +52,6 @@ def find_references(image: Image, function_bounds: Column | None = None) -> Refe
     if image.has_addresses:
         rows, parts, indirections = linked_references(layout)
         return References(layout, rows, parts, image.fixups.names, indirections)
-    rows, names = object_references(layout)
+    rows, names = listed_references(layout) if image.conventions.numbered_targets else object_references(layout)
     is_part, none = rows.how == PART, Indirections.of(rows.where[:0], 0, rows.take(slice(0)), is_code=False)
     return References(layout, rows.take(~is_part), Parts(rows.where[is_part], rows.field[is_part]), names, none)
