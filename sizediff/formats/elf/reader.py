@@ -18,6 +18,9 @@ from sizediff.model.binary import Section
 if TYPE_CHECKING:
     from sizediff.formats.elf.relocations import ElfRelocations
 
+# The section that _GLOBAL_OFFSET_TABLE_ starts: the first of these that the file has.
+_GOT_BASES = {elf.EM_386: (".got.plt", ".got"), elf.EM_ARM: (".got", ".got.plt"), elf.EM_AARCH64: (".got",)}
+
 
 class ElfReader(Reader):
     """What a plain diff doesn't need is imported on use."""
@@ -53,10 +56,9 @@ class ElfReader(Reader):
 
     @property
     def anchor(self) -> int:
-        if self.file.e_machine not in (elf.EM_386, elf.EM_ARM):
-            return 0
-        addresses = {section.name: section.address for section in self.file.sections}
-        return addresses.get(".got.plt") or addresses.get(".got", 0)
+        names = _GOT_BASES.get(self.file.e_machine, ())
+        addresses = {section.name: section.address for section in self.file.sections if section.name in names}
+        return next((addresses[name] for name in names if name in addresses), 0)
 
     @property
     def has_absolute_code(self) -> bool:

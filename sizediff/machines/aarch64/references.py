@@ -148,6 +148,8 @@ def _from_pages(code: Code, words: Column, classes: Column, flow: Flow) -> Itera
     to = (page << 12) + (bits(word, 10, 12) << scale)
     # Apple's linker drops an `adrp` that repeats the one before, so a register that no call keeps may serve several.
     trusted = (flow.base[uses.user] < _FIRST_CALLEE_SAVED) | near_first_use(uses, to, _SAME_SYMBOL)
+    if code.anchor:  # with -fpic, the GOT's first page serves all its slots
+        trusted |= (page == code.anchor >> 12) & (to >= code.anchor) & (kind == Class.LOAD.value) & (scale == 3)
     # An address that is loaded only to be branched to.
     following = words[np.minimum(uses.user + 1, len(words) - 1)] ^ (word & 31) << 5
     how = np.where(following == _BLR, How.CALL, np.where(following == _BR, How.JUMP, How.ADDRESS))

@@ -6,7 +6,7 @@ import numpy as np
 
 from sizediff.machines.arm.addresses import Steps, addresses, running_on
 from sizediff.machines.code import Code, Kind, bits, sign_extend
-from sizediff.machines.rows import Field, Rows
+from sizediff.machines.rows import PART, Field, Rows
 from sizediff.model.columns import Column
 from sizediff.model.facts import How
 
@@ -53,8 +53,11 @@ def references(code: Code) -> Iterator[Rows]:
     yield code.relative_rows(at[is_jump], to[is_jump], How.JUMP, Field.THREE_BYTES)
     loads, literals = _literals(at, words)
     yield code.relative_rows(at[loads], literals, How.ADDRESS, Field.ARM_IMM12)
-    stubs, slots = _plt_entries(code, at)
+    stubs, lengths, slots = _plt_entries(code, at)
     yield code.relative_rows(at[stubs], slots, How.JUMP, Field.ARM_IMM12)
+    for step in range(1, 4):
+        rest = at[stubs][step < lengths] + 4 * step
+        yield code.rows(rest, rest, PART, Field.ARM_IMM12)
     for near, sign in ((match(0x0FFF0000, 0x028F0000) & ~stubs, 1), (match(0x0FFF0000, 0x024F0000), -1)):
         yield code.relative_rows(at[near], at[near] + 8 + sign * rotated(words[near]), How.ADDRESS, Field.ARM_IMM12)
 
@@ -85,8 +88,8 @@ def references(code: Code) -> Iterator[Rows]:
     yield running_on(code, steps, at + 4, np.isin(words, _NOPS))
 
 
-def _plt_entries(code: Code, at: Column) -> tuple[Column, Column]:
-    """A mask of the instructions that start a sum of `pc` and constants in `ip`, and the slots that they use."""
+def _plt_entries(code: Code, at: Column) -> tuple[Column, Column, Column]:
+    """A mask of the instructions that start a sum of `pc` and constants in `ip`, how many each takes, and its slot."""
     is_entry = code.numbers("u4", at) & 0xFFFFF000 == _ADD_IP_PC
     starts = at[is_entry]
     first, second, third, fourth = (code.numbers("u4", starts + 4 * step) for step in range(4))
@@ -97,4 +100,4 @@ def _plt_entries(code: Code, at: Column) -> tuple[Column, Column]:
     distance = sign_extend(
         rotated(first) + rotated(second) + is_long * rotated(third) + (load & 0xFFF) & 0xFFFFFFFF, 32
     )
-    return is_entry, (starts + 8 + distance)[whole]
+    return is_entry, 3 + is_long[whole], (starts + 8 + distance)[whole]

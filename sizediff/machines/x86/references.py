@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from sizediff.machines.code import Code, Kind, bits
-from sizediff.machines.rows import PART, Doubt, Field, Rows
+from sizediff.machines.rows import Doubt, Field, Rows
 from sizediff.machines.x86.automaton import Role, automaton, states_of
+from sizediff.machines.x86.got import from_got
 from sizediff.model.columns import Column
 from sizediff.model.facts import How
 
 _GROUP_5, _CALL_THROUGH, _JUMP_THROUGH = 0xFF, 2, 4  # the opcode, and two values of ModRM's `reg`
-_ESP, _EBP, _EBX = 4, 5, 3
 _LONGEST = 15
 _BYTES = np.arange(256)
 _IS_PREFIX = np.isin(_BYTES, [0x2E, 0x3E, 0x66, 0x67, 0xF2, 0xF3, *range(0x40, 0x50)])
@@ -50,7 +50,9 @@ def references(code: Code) -> Iterator[Rows]:
         yield code.rows(words, code.numbers("i4", words), How.ADDRESS, Field.WORD, Doubt.NUMBER)
         yield code.rows(doubles, code.numbers("i8", doubles), How.ADDRESS, Field.DOUBLE_WORD, Doubt.NUMBER)
     if code.anchor and not code.wide:
-        yield from _from_got(code, places(Role.IMM32), places(Role.BASED, Role.INDEXED))
+        based = places(Role.BASED, Role.INDEXED)
+        is_indexed = machine.roles[states[based]] == Role.INDEXED
+        yield from from_got(code, states, places(Role.IMM32), based, is_indexed, _how(code, based))
     yield code.running_on(_unfinished(code, states))
 
 
@@ -58,28 +60,6 @@ def _how(code: Code, at: Column) -> Column:
     """For a displacement that follows its ModRM."""
     operation = np.where(code.data[at - 2] == _GROUP_5, bits(code.data[at - 1], 3, 3), 0)
     return np.where(operation == _CALL_THROUGH, How.CALL, np.where(operation == _JUMP_THROUGH, How.JUMP, How.ADDRESS))
-
-
-def _from_got(code: Code, immediates: Column, displacements: Column) -> Iterator[Rows]:
-    """32-bit position-independent code adds a distance to its own address to find the GOT, and counts from there."""
-    # What it adds to is the address of the `add`, or of the `pop` before it.
-    beyond = (immediates + code.address + code.numbers("i4", immediates) - code.anchor) & 0xFFFFFFFF
-    setters = immediates[(beyond >= 1) & (beyond <= 3)]
-    yield code.rows(setters, setters, PART, Field.WORD)
-    holder = np.full(len(code.bounds), -1)
-    add_to_eax = code.data[setters - 1] == 0x05
-    holder[code.function_at(setters)] = np.where(add_to_eax, 0, code.data[setters - 1] & 7)
-
-    distance, base = code.numbers("i4", displacements), code.data[displacements - 1] & 7
-    held, how = holder[code.function_at(displacements)], _how(code, displacements)
-    # Only a distance that the assembler did not know is given 32 bits where 8 would do.
-    unknown = (distance >= -0x80) & (distance < 0x80) & (distance != 0)
-    in_stub = (how == How.JUMP) & (base == _EBX)
-    on_stack = (base == _ESP) | ((base == _EBP) & (held != _EBP) & (distance < 0) & (distance > -0x2000))
-    likely = (base == held) & (distance < 0) | unknown | (distance < -0x1000)
-    chosen = ((held >= 0) | in_stub | (distance < -0x10000)) & ~on_stack
-    doubt = np.where(likely, Doubt.NUMBER, Doubt.OFFSET)
-    yield code.rows(displacements, code.anchor + distance, how, Field.WORD, doubt).take(chosen)
 
 
 def _unfinished(code: Code, states: Column) -> Column:

@@ -9,6 +9,7 @@ from sizediff.program.references.layout import NOWHERE, Layout, among, last_befo
 
 # Smaller numbers are taken for addresses only where a symbol or a string starts, and the smallest never.
 LEAST_ADDRESS, LEAST_PLAIN_ADDRESS = 0x100, 0x10000
+_NEAR_START = 8  # code often starts from an array's second element, or from past a vtable's header
 
 
 def plausible(layout: Layout, rows: Rows, indirect: Column) -> Column:
@@ -25,12 +26,16 @@ def _judge(layout: Layout, rows: Rows, indirect: Column) -> Column:
     is_code = (kind != Kind.DATA) | layout.is_function[symbol]
     right_mode = (kind == Kind.THUMB) == (to != rows.to)
     exact = (among(to, layout.symbols.start) & right_mode) | among(to, indirect)
-    exact &= ~_is_below(to, LEAST_ADDRESS)
+    # Code makes small numbers without a pool, and what lies this low itself is a vector table.
+    in_pool = (rows.doubt == Doubt.NUMBER.value) & (layout.kind_at(rows.where) == Kind.DATA)
+    exact &= ~_is_below(to, LEAST_ADDRESS) | (is_code & (in_pool | _is_below(rows.where, LEAST_ADDRESS)))
     own = is_code & (last_before(layout.bounds, to) == last_before(layout.bounds, rows.where))
     is_data = ~is_code & (section != NOWHERE) & ~layout.linking[section] & ~layout.unwind[section]
     nameless_code = is_code & (symbol == NOWHERE) & right_mode & (layout.image.binary.coverage != "full")
     loose = (is_data | own | nameless_code) & ~_is_below(to, LEAST_PLAIN_ADDRESS)
     loose |= is_data & (symbol != NOWHERE) & (rows.doubt == Doubt.NUMBER) & (layout.sections.start[:1] >= 0x1000).all()
+    near_start = to - np.append(layout.symbols.start, 0)[symbol] <= _NEAR_START
+    loose |= is_data & (symbol != NOWHERE) & near_start & in_pool
     small = np.flatnonzero(is_data & ~loose & (symbol == NOWHERE) & ~_is_below(to, LEAST_ADDRESS))
     loose[small] = starts_text(layout, to[small])
     kept: Column = exact | (loose & (rows.doubt != Doubt.OFFSET.value))

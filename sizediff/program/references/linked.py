@@ -4,11 +4,12 @@ import numpy as np
 
 from sizediff.machines.code import Kind
 from sizediff.machines.rows import PART, Doubt, Parts, Rows
+from sizediff.model.columns import Column
 from sizediff.model.facts import How
 from sizediff.program.references.distances import table_entries
 from sizediff.program.references.guesses import plausible, without_thumb_bit
 from sizediff.program.references.indirections import Indirections, find_indirections
-from sizediff.program.references.layout import Layout, Ranges, among
+from sizediff.program.references.layout import Layout, Ranges, among, distinct
 from sizediff.program.references.pointers import fixed_pointers, guessed_pointers
 
 
@@ -20,6 +21,8 @@ def linked_references(layout: Layout) -> tuple[Rows, Parts, Indirections]:
     if len(doubtful_parts):
         doubtful_parts.keep(plausible(layout, doubtful_parts, indirections.start))
         parts = Parts.join((parts, Parts(doubtful_parts.where, doubtful_parts.field)))
+    if layout.anchor and layout.image.pointer_size == 4:
+        rows.keep(~_is_field_offset(layout, rows))
     for each in (rows, pointers):
         is_own = plausible(layout, each, indirections.start) & ~layout.in_sections(layout.linking, each.where)
         is_own[Ranges(indirections.start, indirections.start + indirections.size).select(each.where)] = False
@@ -34,6 +37,13 @@ def linked_references(layout: Layout) -> tuple[Rows, Parts, Indirections]:
         How.ADDRESS
     )
     return rows, parts, indirections
+
+
+def _is_field_offset(layout: Layout, rows: Rows) -> Column:
+    """The slots after the GOT's base are for stubs alone, at the distances that the fields of a structure have."""
+    for_stubs = distinct(rows.to[layout.in_sections(layout.linking, rows.where) & (rows.to > layout.anchor)])
+    found: Column = (rows.doubt != Doubt.NONE.value) & among(rows.to, for_stubs)
+    return found
 
 
 def _code_rows(layout: Layout) -> tuple[Rows, Parts, Rows]:
