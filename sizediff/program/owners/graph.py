@@ -25,16 +25,13 @@ _LIST_SECTION = re.compile(r"(?!.*(?:data|bss|text|noinit|common))\w+", re.IGNOR
 
 
 def find_edges(owned: Ownership) -> Edges:
-    uses, links = owned.uses, joined(owned.tables.links, Links)
-    source, target = owned.cover.owners(uses.where), owned.cover.owners(uses.to)
-    target[owned.of_imports] = owned.nodes_at(owned.imported)
-    groups: list[tuple[Column, Column, Column | int]] = [(source, target, uses.how)]
+    links = joined(owned.tables.links, Links)
+    groups: list[tuple[Column, Column, Column | int]] = [(owned.source, owned.target, owned.uses.how)]
     groups.append((owned.nodes_at(links.function), owned.nodes_at(links.target), How.UNWIND))
     groups += [(*_routine_users(owned, *routine), How.UNWIND) for routine in _by_routine(owned)]
 
     count = len(owned.nodes)
     tallies = [tally for group in groups for tally in _tallies(count, *group)]
-    del groups, source, target
     reached = np.zeros(count, bool)
     for keys, _ in tallies:
         reached[keys // len(How) % count] = True

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sizediff.formats.tables import Entries
 from sizediff.model.columns import Column
-from sizediff.model.facts import NodeKind
+from sizediff.model.facts import NodeKind, Upkeep
+from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION, UNNAMED
 from sizediff.names.aliases import best_symbols
 from sizediff.names.stems import find_stems
 from sizediff.program.owners.line import Line
+from sizediff.program.references.layout import among
 
 TABLE_CATEGORIES = ("unwind", "linking")
 
@@ -22,7 +25,7 @@ class Blocks:
     kind: Column  # a numbered datum is a CONSTANT until it is seen to be a string
 
 
-def find_blocks(line: Line) -> Blocks:
+def find_blocks(line: Line, entries: Entries) -> Blocks:
     """Data in an unwind or a linking table is left out, whatever its name: it is charged to what it serves."""
     image, symbols = line.image, line.image.symbols
     best = best_symbols(symbols)
@@ -31,11 +34,20 @@ def find_blocks(line: Line) -> Blocks:
     keep = (line.sizes[section] > 0) & (is_function | ~in_table[section])
     if image.conventions.names_segments and not image.binary.relocatable:
         keep &= is_function | ~symbols.names.take(best).starting_with(".")
-    best, section, is_function = best[keep], section[keep], is_function[keep]
+    start = (line.bases[section] + symbols.offset[best]).astype(line.kind)
+    data = np.flatnonzero(keep & ~is_function)
+    keep[data[_starts_entry(symbols.names.take(best[data]), start[data], entries)]] = False
+    best, start, is_function = best[keep], start[keep], is_function[keep]
 
     kind = np.where(is_function, NodeKind.FUNCTION, NodeKind.VARIABLE).astype(np.uint8)
     kind[symbols.names.take(best).equal_to(UNNAMED)] = NodeKind.CODE
     data = np.flatnonzero(~is_function)
     kind[data[find_stems(symbols.names.take(best[data]), image.stem).pool >= 0]] = NodeKind.CONSTANT
-    start = (line.bases[section] + symbols.offset[best]).astype(line.kind)
     return Blocks(best, start, start + symbols.extent[best].astype(line.kind), kind)
+
+
+def _starts_entry(names: Names, start: Column, entries: Entries) -> Column:
+    """PE's linkers merge exception tables and import slots into `.rdata`, where their labels look like variables."""
+    is_slot = names.starting_with("__imp_") & among(start, entries.start)
+    found: Column = is_slot | among(start, entries.start[entries.upkeep == Upkeep.UNWIND])
+    return found

@@ -29,8 +29,9 @@ class Pieces:
 def cut_nameless(
     line: Line, layout: Layout, gaps: Cover, uses: Uses, functions: Cover, roots: Column, counted: bool
 ) -> Pieces:
-    """`functions` are the bounds that unwind entries give."""
-    pointers = distinct(uses.where[uses.how == How.POINTER])
+    """`uses` are those from or to what no symbol claims. `functions` are the bounds that unwind entries give."""
+    held = uses.only((uses.how == How.POINTER) & (gaps.find(uses.where) != NOBODY))
+    pointers = distinct(held.where)
     uses = _entering(line, gaps, uses, functions)
     is_branch = uses.how <= How.JUMP
     bounds = distinct(functions.start, functions.end, roots)
@@ -46,6 +47,7 @@ def cut_nameless(
 
     start = distinct(heads, strings.start, _after_nul(strings), strings.zeros_end)
     start = start[gaps.find(start) != NOBODY]
+    start = distinct(start, _padded_table_ends(line, gaps, held, start))
     end = np.minimum(np.append(start[1:], gaps.end[-1:]), gaps.end[gaps.find(start)])
     section, is_referenced = line.sections(start), among(start, referenced)
     kind = np.where(line.executable[section], NodeKind.CODE, NodeKind.CONSTANT).astype(np.uint8)
@@ -76,6 +78,19 @@ def _entering(line: Line, gaps: Cover, uses: Uses, functions: Cover) -> Uses:
         uses.to != pick(functions.start, function),
     )
     return uses.only(~is_inner)
+
+
+def _padded_table_ends(line: Line, gaps: Cover, pointers: Uses, starts: Column) -> Column:
+    """Where jump tables end, if only alignment follows. Any other constant's last zeros may be its own."""
+    is_fixed = np.array([not each.writable for each in line.image.sections], bool)[line.sections(pointers.where)]
+    entries = distinct(pointers.where[is_fixed & (pointers.to >= 0) & line.executable[line.sections(pointers.to)]])
+    strides = np.diff(entries)
+    is_last = (strides <= line.image.pointer_size) & (strides != np.append(strides[1:], 0))
+    end = (entries[1:] + strides)[is_last]
+    end = end[(gaps.find(end) != NOBODY) & ~among(end, starts)]
+    following = np.append(starts, gaps.end[-1:])[np.searchsorted(starts, end)]
+    padded: Column = end[is_fill(line, end, np.minimum(following, gaps.end[gaps.find(end)]))]
+    return padded
 
 
 def _may_be_data_among_code(line: Line, layout: Layout, places: Column) -> Column:

@@ -12,11 +12,11 @@ from operator import itemgetter
 import numpy as np
 
 from sizediff.model.columns import Column
-from sizediff.model.facts import NOBODY, How, NodeKind
+from sizediff.model.facts import How, NodeKind
 from sizediff.model.symbols import INFERRED
 from sizediff.program.owners.line import Line
 from sizediff.program.owners.named import Blocks
-from sizediff.program.owners.ranges import flatten
+from sizediff.program.owners.ranges import Cover
 from sizediff.program.owners.uses import Uses
 from sizediff.program.references.layout import among, distinct, last_before
 
@@ -29,21 +29,26 @@ _LARGEST_CLASS = 1 << 24
 _PRINTABLE = bytes(range(ord(" "), ord("~") + 1))
 
 
-def trim_variables(line: Line, blocks: Blocks, uses: Uses, entries: Column) -> None:
-    """Moves `blocks.end` back. `entries` are the ascending starts of tables' entries."""
+def trim_variables(line: Line, blocks: Blocks, named: Cover, uses: Uses, used: Column, entries: Column) -> bool:
+    """Moves `blocks.end` back, and says whether it may have.
+
+    `named` covers the blocks, `used` is the block that each use leads to, and `entries` are ascending starts.
+    """
     symbols, sections = line.image.symbols, line.image.sections
     inferred = (symbols.flags[blocks.symbol] & INFERRED != 0) & np.isin(
         blocks.kind, (NodeKind.VARIABLE, NodeKind.CONSTANT)
     )
     if not inferred.any():
-        return
+        return False
     following = np.append(entries, line.ends[-1])[last_before(entries, blocks.start[inferred]) + 1]
     blocks.end[inferred] = np.minimum(blocks.end[inferred], following)
 
     # Compilers leave only constants without names.
     constant = np.array([not each.writable or each.name.endswith(",__const") for each in sections], bool)
     inferred &= constant[symbols.section[blocks.symbol]]
-    for block, group in groupby(_strangers(line, blocks, inferred, uses), itemgetter(0)):
+    chosen = np.flatnonzero(np.append(inferred, False)[used])
+    chosen = chosen[(uses.how[chosen] == How.ADDRESS) & (uses.to[chosen] < blocks.end[used[chosen]])]
+    for block, group in groupby(_strangers(line, blocks, named, uses.only(chosen), used[chosen]), itemgetter(0)):
         start, end = int(blocks.start[block]), int(blocks.end[block])
         places = [place for _, place in islice(group, _MAX_PLACES_TRIED)]
         name = symbols.names[blocks.symbol[block]]
@@ -53,20 +58,17 @@ def trim_variables(line: Line, blocks: Blocks, uses: Uses, entries: Column) -> N
             blocks.end[block] = places[0]
         else:
             blocks.end[block] = _array_end(line, start, places, end)
+    return True
 
 
-def _strangers(line: Line, blocks: Blocks, chosen: Column, uses: Uses) -> list[tuple[int, int]]:
-    """In order, the places inside the chosen blocks that code refers to, but none that uses the block's start."""
+def _strangers(line: Line, blocks: Blocks, named: Cover, uses: Uses, block: Column) -> list[tuple[int, int]]:
+    """In order, the places inside their blocks that these uses lead to, but none from a user of the block's start."""
     names = line.image.symbols.names.take(blocks.symbol)
     is_vtable = np.logical_or.reduce([names.starting_with(prefix) for prefix in _VTABLES])
     # A vtable is used at its first function, which follows an offset and a pointer to its type.
     used_at = blocks.start + np.where(is_vtable, 2 * line.image.pointer_size, 0)
-    cover = flatten(blocks.start, blocks.end)
-    uses = uses.only(uses.how == How.ADDRESS)
-    block = cover.where(chosen[cover.owner]).owners(uses.to)
-    uses, block = uses.only(block != NOBODY), block[block != NOBODY]
     is_inner = uses.to > used_at[block]
-    pair = block.astype(np.int64) * (len(blocks.start) + 1) + cover.owners(uses.where) + 1
+    pair = block.astype(np.int64) * (len(blocks.start) + 1) + named.owners(uses.where) + 1
     users = distinct(pair[~is_inner & np.isin(block, block[is_inner], kind="table")])
     places, first = np.unique(uses.to[is_inner], return_index=True)
     strange = ~among(places, distinct(uses.to[is_inner][among(pair[is_inner], users)]))

@@ -25,7 +25,7 @@ from sizediff.program.owners.nameless import PADDING, Pieces, cut_nameless
 from sizediff.program.owners.overreach import trim_variables
 from sizediff.program.owners.ranges import Cover, chunks, flatten, gaps, merged, pick, sum_by
 from sizediff.program.owners.strings import has_counted_strings, read_texts, text_ends
-from sizediff.program.owners.uses import place_references
+from sizediff.program.owners.uses import Uses, place_references
 from sizediff.program.references import References, find_references
 from sizediff.program.references.layout import among
 
@@ -54,19 +54,35 @@ class Ownership:
         self.through = targets(self.tables, table, table.indirections.to, table.indirections.name)
         self.counted_strings = has_counted_strings(image.symbols.names)
 
-        blocks, entries = find_blocks(line), place_entries(line, self.tables)
-        trim_variables(line, blocks, self.uses, entries.start)
-        named = flatten(blocks.start, blocks.end)
+        entries = place_entries(line, self.tables)
+        blocks = find_blocks(line, entries)
+        named, user, used = self._settle(blocks, entries.start)
         self._served = outside_symbols(entries, named)
         rest = gaps(merged(named, self._served.cover), line.bases, line.ends)
         in_table = np.array([each.category in TABLE_CATEGORIES for each in image.sections], bool)[rest.owner]
         self._rest_of_tables = rest.where(in_table)
-        pieces = self._cut(rest.where(~in_table))
+        pieces = self._cut(rest.where(~in_table), self.uses.only(np.flatnonzero((user == NOBODY) | (used == NOBODY))))
         is_padding = pieces.kind == PADDING
         self._padding = pieces.start[is_padding], pieces.end[is_padding]
-        self._number(blocks, named, Pieces(*(column[~is_padding] for column in vars(pieces).values())))
+        node = self._number(blocks, named, Pieces(*(column[~is_padding] for column in vars(pieces).values())))
+        # The nodes at the two ends of each use. Few lie outside symbols, and only those are searched for again.
+        self.source, self.target = pick(node, user), pick(node, used)
+        for nodes, positions in ((self.source, self.uses.where), (self.target, self.uses.to)):
+            nameless = np.flatnonzero(nodes == NOBODY)
+            nodes[nameless] = self.cover.owners(positions[nameless])
+        self.target[self.of_imports] = self.nodes_at(self.imported)
 
-    def _cut(self, nameless: Cover) -> Pieces:
+    def _settle(self, blocks: Blocks, entries: Column) -> tuple[Cover, Column, Column]:
+        """Which block owns each position, and the blocks that each use is from and leads to."""
+        named, uses = flatten(blocks.start, blocks.end), self.uses
+        used = named.owners(uses.to)
+        if trim_variables(self.line, blocks, named, uses, used, entries):
+            named = flatten(blocks.start, blocks.end)
+            beyond = np.flatnonzero(uses.to >= blocks.end[used])
+            used[beyond] = named.owners(uses.to[beyond])
+        return named, named.owners(uses.where), used
+
+    def _cut(self, nameless: Cover, uses: Uses) -> Pieces:
         line = self.line
         bounds, roots = joined(self.tables.functions, Ranges), joined(self.tables.roots, RootRanges)
         start = line.positions(bounds.start)
@@ -75,9 +91,10 @@ class Ownership:
         start = start[keep]
         functions = flatten(start, start + np.minimum(bounds.size[keep], line.ends[line.sections(start)] - start))
         entered = line.positions(roots.start)
-        return cut_nameless(line, self.table.layout, nameless, self.uses, functions, entered, self.counted_strings)
+        return cut_nameless(line, self.table.layout, nameless, uses, functions, entered, self.counted_strings)
 
-    def _number(self, blocks: Blocks, named: Cover, pieces: Pieces) -> None:
+    def _number(self, blocks: Blocks, named: Cover, pieces: Pieces) -> Column:
+        """Returns the node of each block, and then of each piece."""
         order = np.argsort(np.concatenate((blocks.start, pieces.start)), kind="stable")
         number = np.empty(len(order), np.int32)
         number[order] = np.arange(len(order))
@@ -97,6 +114,7 @@ class Ownership:
         pooled = np.flatnonzero((self.kind == NodeKind.CONSTANT) & (self.symbol != NOBODY))
         self._text_end[pooled] = text_ends(self.line, self.start[pooled], self.end[pooled], self.counted_strings)
         self.kind[pooled[self._text_end[pooled] > self.start[pooled]]] = NodeKind.STRING
+        return number
 
     @cached_property
     def nodes(self) -> Nodes:

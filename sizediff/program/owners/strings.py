@@ -90,7 +90,7 @@ def _split(data: bytes, runs: Column) -> Strings:
 
 
 def text_ends(line: Line, start: Column, end: Column, counted: bool) -> Column:
-    """For ascending ranges, where the text ends in each that holds just one string; else its start."""
+    """For ascending ranges, where the text ends in each that holds just one string, or its head; else its start."""
     found = start.copy()
     for low, data, chosen in line.batches(start, end):
         bounds = zip((start[chosen] - low).tolist(), (end[chosen] - low).tolist(), strict=True)
@@ -98,7 +98,13 @@ def text_ends(line: Line, start: Column, end: Column, counted: bool) -> Column:
         found[chosen] = low + np.array([match.end(1) if match else first for match, first in matches], np.int64)
     is_string = (found < end) | (counted & (end - start >= LEAST_SURE_LENGTH))
     is_mostly_zeros = (found - start < LEAST_SURE_LENGTH) & (end - found > 1)
-    return np.where(is_string & ~is_mostly_zeros, found, start)
+    is_string &= ~is_mostly_zeros
+    if not counted:
+        # A linker that merges tails keeps the names of both strings, so the longer seems to stop short of its NUL.
+        runs_on = (found[:-1] == end[:-1]) & (end[:-1] == start[1:])
+        for head in np.flatnonzero(runs_on)[::-1].tolist():
+            found[head], is_string[head] = found[head + 1], is_string[head + 1]
+    return np.where(is_string, found, start)
 
 
 def read_texts(line: Line, start: Column, end: Column) -> Names:
