@@ -10,11 +10,12 @@ from sizediff.errors import InputError, SizediffError
 from sizediff.version import __version__
 
 if TYPE_CHECKING:
-    from sizediff.api.library import check, compare, explain, load, render
+    from sizediff.api.library import check, compare, explain, load, render, snapshot
     from sizediff.model.binary import Binary
     from sizediff.model.budgets import Verdict
     from sizediff.model.diff import Diff
     from sizediff.model.explanation import Explanation
+    from sizediff.model.snapshot import Snapshot
     from sizediff.model.suite import Suite
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Explanation",
     "InputError",
     "SizediffError",
+    "Snapshot",
     "Suite",
     "Verdict",
     "__version__",
@@ -31,12 +33,14 @@ __all__ = [
     "explain",
     "load",
     "render",
+    "snapshot",
 ]
 
 _TYPES = {
     "Binary": "model.binary",
     "Diff": "model.diff",
     "Explanation": "model.explanation",
+    "Snapshot": "model.snapshot",
     "Suite": "model.suite",
     "Verdict": "model.budgets",
 }

@@ -8,11 +8,15 @@ from sizediff.analysis.compare import View
 from sizediff.api.binaries import Input, Request, are_folders, compare_binaries, list_binary, open_binary, with_config
 from sizediff.api.reports import make_report
 from sizediff.errors import SizediffError
+from sizediff.loading.inputs import kind_of_file
 from sizediff.loading.renames import checked_renames
+from sizediff.loading.writing import replace_file
 from sizediff.model.binary import Binary
 from sizediff.model.budgets import Verdict
 from sizediff.model.diff import Diff
 from sizediff.model.groupings import GROUPINGS
+from sizediff.model.progress import no_progress
+from sizediff.model.snapshot import Snapshot
 from sizediff.model.suite import Suite
 from sizediff.names.demangle import DEMANGLERS
 from sizediff.report.text import Terminal
@@ -101,6 +105,32 @@ def _judge(subject: Diff | Suite | Input, gate: "Gate") -> Verdict:
     if not isinstance(subject, Binary) and are_folders(subject):
         return check_folders(None, os.fspath(subject), Request(), gate)
     return check_binary(list_binary(subject, Request()).diff, gate, has_baseline=False)
+
+
+def snapshot(
+    path: Path,
+    output: Path,
+    *,
+    label: str | None = None,
+    sizes_only: bool = False,
+    arch: str | None = None,
+    debug: Path | None = None,
+) -> Snapshot:
+    """Stores a binary or a folder in `output`, which then stands in for it. The keywords are the command's options."""
+    from sizediff.api.snapshots import make_snapshot
+
+    output = os.fspath(output)
+    if os.path.exists(output):
+        kind = kind_of_file(output) if os.path.isfile(output) else "folder or a device, and no plain file"
+        if kind not in (None, "snapshot"):
+            raise SizediffError(f"{output}: is a {kind}; give the snapshot another name")
+    request = Request(arch=arch, new_debug=None if debug is None else os.fspath(debug))
+    data, warnings = make_snapshot(os.fspath(path), label, request, no_progress, sizes_only)
+    try:
+        replace_file(output, data)
+    except OSError as error:
+        raise SizediffError(f"{output}: cannot be written: {error.strerror}; give another place") from error
+    return Snapshot(output, len(data), warnings)
 
 
 def render(result: Any, format: str = "text", *, top: int | None = None) -> str:

@@ -4,13 +4,13 @@ import contextlib
 import errno
 import os
 import re
-import stat
 import sys
 from collections.abc import Iterable, Iterator
 
 import click
 
 from sizediff.errors import SizediffError
+from sizediff.loading.writing import replace_file
 
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/\d+)/fd/(\d+)")
 _MAX_LINKS = 40
@@ -44,7 +44,7 @@ def write_file(path: str, data: bytes) -> None:
         return
     try:
         if is_plain_file(path):
-            _replace(os.path.realpath(path), data)
+            replace_file(path, data)
             return
         # Opening /dev/stdout afresh would empty the log that it is redirected to.
         descriptor = _descriptor(path)
@@ -66,21 +66,6 @@ def _descriptor(path: str) -> int | None:
             break
         path = os.path.join(folder, os.readlink(path))
     return None
-
-
-def _replace(target: str, data: bytes) -> None:
-    temporary = os.path.join(os.path.dirname(target), f".sizediff-{os.urandom(6).hex()}.tmp")
-    try:
-        with open(temporary, "xb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if os.path.exists(target):
-            os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
-        os.replace(temporary, target)
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)
 
 
 def refuse_overwriting(output: str | None, inputs: Iterable[str | None] = (), is_snapshot: bool = False) -> None:

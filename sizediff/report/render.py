@@ -17,6 +17,7 @@ _VIEWS = {
     "Verdict": ("check", (*_COMMON, "html", "junit")),
     "Explanation": ("explain", (*_COMMON, "html")),
     "Suite": ("suite", (*_COMMON, "html")),
+    "Snapshot": ("snapshot", _COMMON),
     "Statistics": ("stats", _COMMON),
 }
 

@@ -101,3 +101,27 @@ def container(record, inflated, version=1):
 def test_refusals(tmp_path, data, message):
     (tmp_path / "bad").write_bytes(data)
     assert message in refused("show", tmp_path / "bad")
+
+
+def test_from_python(tmp_path):
+    written = sizediff.snapshot(COMBINER / "old.elf", tmp_path / "base", label="v1")
+    expected = snapshot(COMBINER / "old.elf", tmp_path / "command", "--label", "v1").read_bytes()
+    assert (tmp_path / "base").read_bytes() == expected
+    assert (written.size, written.warnings) == (len(expected), [])
+    assert f"{len(expected):,} bytes" in sizediff.render(written)
+    assert json.loads(sizediff.render(written, "json"))["snapshot"] == {"path": written.path, "size": len(expected)}
+    assert sizediff.snapshot(tmp_path / "command", tmp_path / "base", sizes_only=True).size < len(expected)
+
+
+def test_python_replaces_no_input(tmp_path):
+    (tmp_path / "tree").mkdir()
+    binary = shutil.copy(COMBINER / "old.elf", tmp_path / "tree" / "app")
+    for source, output, message in (
+        (binary, binary, "is a binary"),
+        (tmp_path / "tree", binary, "is a binary"),
+        (binary, tmp_path / "absent" / "base", "cannot be written"),
+        (binary, tmp_path / "tree", "no plain file"),
+    ):
+        with pytest.raises(sizediff.SizediffError, match=message):
+            sizediff.snapshot(source, output)
+    assert binary.read_bytes() == (COMBINER / "old.elf").read_bytes()

@@ -1,0 +1,21 @@
+"""Writes a file whole, or not at all."""
+
+import contextlib
+import os
+import stat
+
+
+def replace_file(path: str, data: bytes) -> None:
+    target = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(target), f".sizediff-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if os.path.exists(target):
+            os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+        os.replace(temporary, target)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
