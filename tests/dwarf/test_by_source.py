@@ -67,3 +67,11 @@ def test_a_header_that_grew_in_200_callers_is_one_row(tmp_path):
     assert (first["name"], first["count"], len(document["symbols"])) == ("include/deep/leaf.h", 200, 200)
     assert first["delta"] == sum(row["delta"] for row in document["symbols"])
     assert report("diff", *builds, "--by", "source", "--depth", "1")["groups"][0]["name"] == "include"
+
+
+@pytest.mark.parametrize("name", ["split.elf", "loose.elf", "dwz.elf", "mapped.macho", "module.wasm"])
+def test_debug_info_is_found_wherever_it_is_kept(name):
+    document = report("show", SOURCES / name, "--by", "source")
+    rows = by_name(document["symbols"])
+    assert (rows["entry"]["file"], rows["other"]["file"], document["warnings"]) == ("first.c", "second.c", [])
+    assert {"tree.h", "first.c", "second.c"} <= by_name(document["groups"]).keys()

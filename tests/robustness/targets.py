@@ -1,6 +1,7 @@
 """What the mutation test and scripts/fuzz feed bytes to. A target may raise SizediffError, and nothing else."""
 
 import contextlib
+import shutil
 import struct
 import tempfile
 from dataclasses import replace
@@ -18,10 +19,20 @@ from sizediff.model.binary import Lack
 from sizediff.names.demangle import demangle
 from sizediff.names.patterns import Pattern
 from sizediff.names.signature import split, unqualified
+from sizediff.program.debug_info import DwarfDebugInfo
 from sizediff.report.shorten import shorten
 from tests.support import FIXTURES, binary_fixtures, run
 
 _LARGEST_SEED = 40_000
+# Each program comes first, and then the other files that hold its debug info.
+_DEBUGGED = [
+    ("new.elf",),
+    ("module.wasm",),
+    ("split.elf", "split.elf.dwp"),
+    ("loose.elf", "first.dwo", "second.dwo"),
+    ("dwz.elf", "dwz.debug"),
+    ("mapped.macho", "first.o", "second.o"),
+]
 
 
 def binary(data, folder):
@@ -73,6 +84,27 @@ def _records():
 
 def _streams():
     return [name.encode() + b" " + inflate(each, "") for name, each in _explained()[0].stored_facts.items()]
+
+
+def dwarf(data, folder):
+    """One file of a program and its debug info, whose name comes first. The others stay whole."""
+    name, _, contents = data.partition(b" ")
+    for files in (each for each in _DEBUGGED if name.decode("latin-1") in each):
+        for each in files:
+            shutil.copyfile(FIXTURES / "dwarf" / each, folder / each)
+        (folder / name.decode()).write_bytes(contents)
+        loaded = sizediff.load(folder / files[0])
+        diff = sizediff.compare(_other(), loaded, by="source")
+        assert sum(each.delta for each in diff.groups) == sum(row.delta for row in diff.symbols)
+        with contextlib.ExitStack() as stack:
+            debug = DwarfDebugInfo(loaded, stack)
+            for symbol in range(len(loaded.symbols)):
+                assert min((frame.size for frame in debug.frames(symbol)), default=0) >= 0
+                debug.unit(symbol), debug.source(symbol), debug.inlined_nearby(symbol)
+
+
+def _debugged():
+    return [f"{name} ".encode() + (FIXTURES / "dwarf" / name).read_bytes() for files in _DEBUGGED for name in files]
 
 
 def statistics(data, _):
@@ -135,6 +167,7 @@ TARGETS = {
     "snapshot": (binary, lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("snapshots/*.sizediff"))]),
     "record": (record, _records),
     "facts": (facts, _streams),
+    "dwarf": (dwarf, _debugged),
     "statistics": (statistics, lambda: [b'{"a.B": 1, "time.x": 1e-3}\n{"c.D": 22}', b"Statistics\n 12 licm - Sunk\n"]),
     "config": (config, lambda: [_CONFIG, b"1.5 MiB", b"0x200", b"0.1%"]),
     "name": (name, _names),
