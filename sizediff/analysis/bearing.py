@@ -23,7 +23,7 @@ def _measure(result: BudgetResult, scope: Scope, new: Binary) -> _Measure:
     if target == "each-function":
         offending = {each.name for each in result.offenders}
         return lambda cause: _in_rows(cause, lambda row: row.name in offending or row.plain_name in offending)
-    if target in ("symbols", "folder", "package"):
+    if target in ("symbols", "folder", "package", "library"):
         return lambda cause: _in_rows(cause, scope.covers_row)
     if target == "total" and subject in ("file", "image", "ram"):
         return lambda cause: cause.ram if subject == "ram" else cause.image

@@ -100,6 +100,9 @@ class Judge:
         if 0 <= headroom < scope.unplaced_growth:
             what = f"symbols in no {budget.target} grew by {scope.unplaced_growth:,} bytes"
             yield Notice("unplaced-growth", f"{what} in {path}, unseen by {budget.name!r}")
+        if any(0 <= result.headroom < scope.unplaced_size for result in results if result.measure == "size"):
+            what = f"{scope.unplaced_size:,} bytes of {path} come from LTO or from temporary objects"
+            yield Notice("unplaced-size", f"{what}, so {budget.name!r} can't tell whose they are")
         if budget.target == "each-function" and budget.subject == "*" and budget.max_growth and self._has_baseline:
             growth = _nameless_growth(self._diff)
             if growth > budget.max_growth.in_bytes(0):

@@ -51,7 +51,7 @@ def lay_out(binary: Binary, regions: Sequence[Region]) -> Layout:
 
 
 def region_uses(old: Binary, new: Binary, regions: Sequence[Region]) -> list[RegionUse]:
-    before, after = (lay_out(binary, regions).regions for binary in (old, new))
+    before, after = lay_out(old, _as_they_were(old, new, regions)).regions, lay_out(new, regions).regions
     return [
         RegionUse(name, before[name].used, used, region.origin, region.length)
         for name, (region, used, _) in after.items()
@@ -59,9 +59,27 @@ def region_uses(old: Binary, new: Binary, regions: Sequence[Region]) -> list[Reg
     ]
 
 
+def regions_in_map(old: Binary, new: Binary, named: Sequence[str] = ()) -> tuple[Region, ...]:
+    """Those of the new build's linker script that are in use, or are asked for by name."""
+    regions = _declared(new)
+    used = {use.name for use in region_uses(old, new, regions) if use.old or use.new}
+    wanted = {name.lower() for name in named}
+    return tuple(region for region in regions if region.name in used or region.name.lower() in wanted)
+
+
+def _declared(binary: Binary) -> list[Region]:
+    return binary.link_map.regions if binary.link_map else []
+
+
+def _as_they_were(old: Binary, new: Binary, regions: Sequence[Region]) -> list[Region]:
+    """A linker script may have moved a region since, as to make room for a boot loader."""
+    former = {region.name: region for region in _declared(old)}
+    return [former.get(region.name, region) if region in _declared(new) else region for region in regions]
+
+
 def stray_warnings(old: Binary, new: Binary, regions: Sequence[Region]) -> list[Notice]:
-    for binary in (new, old):
-        if strays := lay_out(binary, regions).strays:
+    for binary, own in ((new, regions), (old, _as_they_were(old, new, regions))):
+        if strays := lay_out(binary, own).strays:
             size, largest = sum(each.section.size for each in strays), max(strays, key=lambda each: each.section.size)
             message = f"{size:,} loaded bytes of {binary.path} lie in no region, such as {describe(largest)}"
             return [Notice("outside-regions", message)]

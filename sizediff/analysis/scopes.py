@@ -6,13 +6,15 @@ from functools import cache
 
 import numpy as np
 
+from sizediff.analysis.groups import libraries
 from sizediff.analysis.named import Masks, Named
 from sizediff.analysis.owned import Owned
 from sizediff.analysis.regions import lay_out
 from sizediff.errors import InputError
 from sizediff.model.binary import Binary, Section
 from sizediff.model.budgets import Budget, Config
-from sizediff.model.diff import Change, Diff, Sizes
+from sizediff.model.diff import Change, Diff, Region, Sizes
+from sizediff.model.link_map import LTO, TEMPORARY
 from sizediff.model.symbols import NO_FILE
 from sizediff.names.patterns import Glob
 
@@ -27,7 +29,8 @@ class Scope:
     sizes: Sequence[Sizes] | None = None  # for max-size, where those are not the figures
     capacity: int = 0  # what a percentage in max-size is taken of
     all_ignored: bool = False
-    unplaced_growth: int = 0  # of rows that lie in no folder or package, and so may be its own
+    unplaced_growth: int = 0  # of rows that lie in no folder, package or library, and so may be its own
+    unplaced_size: int = 0  # of all that a linker map gives to no library, as after LTO
 
     @property
     def found(self) -> bool:
@@ -35,10 +38,8 @@ class Scope:
 
 
 class Scopes:
-    """`diff.regions` must be those of `config`."""
-
     def __init__(self, diff: Diff, config: Config) -> None:
-        self._diff, self._regions = diff, config.regions
+        self._diff, self._regions = diff, [Region(use.name, use.origin, use.length) for use in diff.regions]
         self._named = Named(diff, config)
         self._owned = cache(lambda target: Owned(diff, target, self._named.not_ignored_rows()))
 
@@ -52,6 +53,7 @@ class Scopes:
             "each-function": self._of_each_function,
             "folder": self._of_owner,
             "package": self._of_owner,
+            "library": self._of_library,
         }
         return by_target[budget.target](budget)
 
@@ -73,11 +75,15 @@ class Scopes:
 
     def _of_region(self, budget: Budget) -> Scope:
         diff, name = self._diff, budget.subject
-        use = next((each for each in diff.regions if each.name == name), None)
+        use = next((each for each in diff.regions if each.name.lower() == name.lower()), None)
+        if use is None and not (diff.old.relocatable or diff.new.relocatable):
+            listed = ", ".join(each.name for each in diff.regions) or "none"
+            cause = f"has no region {name!r:.60} in its linker map, which lists {listed}"
+            raise InputError(diff.new.path, f"{cause}; correct the budget, or declare it in a [[region]] table")
         if use is None:
             unlinked = diff.new if diff.new.relocatable else diff.old
             raise InputError(unlinked.path, f"is not linked, so it lies in no region yet; check {name} on the firmware")
-        names = {each.section.name for each in lay_out(diff.new, self._regions).regions[name].placements}
+        names = {each.section.name for each in lay_out(diff.new, self._regions).regions[use.name].placements}
         scope = _of_sections(use, bool(use.old), bool(use.new), lambda each: each.name in names)
         return replace(scope, capacity=use.length)
 
@@ -135,6 +141,27 @@ class Scopes:
         scope.figures = [Sizes(size.name, size.old, size.old + owned.growth(rows, budget.total))]
         scope.unplaced_growth = owned.growth(owned.unplaced_rows, budget.total)
         return scope
+
+    def _of_library(self, budget: Budget) -> Scope:
+        """All its bytes, whether or not they have symbols."""
+        _require_stated(self._diff.new, budget.total)
+        glob = Glob(budget.subject)
+        is_named = cache(lambda source: libraries.is_named_by(glob, source))
+        sums, found, anyones = [0, 0], [False, False], [0, 0]
+        for side, binary in enumerate((self._diff.old, self._diff.new)):
+            for source, section, size in libraries.contributions(binary):
+                counted = size if not budget.total or section.counts_in(budget.total) else 0
+                if is_named(source):
+                    sums[side] += counted
+                    found[side] = True
+                elif source in (LTO, TEMPORARY):
+                    anyones[side] += counted
+
+        def covers_row(row: Change) -> bool:
+            return is_named(libraries.input_of_row(row))
+
+        scope = Scope([Sizes(budget.subject, *sums)], found[0], found[1], covers_row)
+        return replace(scope, unplaced_growth=anyones[1] - anyones[0], unplaced_size=anyones[1])
 
     def _require_names(self, budget: Budget, suffices: Callable[[Binary], bool]) -> None:
         for binary in (self._diff.old, self._diff.new):

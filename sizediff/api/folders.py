@@ -82,8 +82,7 @@ def _summarise_pair(request: Request, config: Config | None, pair: Pair) -> tupl
 
 def _judge(diff: Diff, config: Config, old_name: str | None, new_name: str | None) -> Judgement:
     budgets = tuple(budget for budget in config.budgets if _applies(budget, new_name, old_name))
-    read_for_budgets(diff, budgets)
-    judge = Judge(diff, replace(config, budgets=budgets), has_baseline=old_name is not None)
+    judge = Judge(*read_for_budgets(diff, replace(config, budgets=budgets)), has_baseline=old_name is not None)
     if old_name and new_name:
         return judge.judge(lambda: differences(diff))
     judgement = judge.judge(list) if new_name else Judgement()

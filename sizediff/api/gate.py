@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sizediff.analysis.budgets import Judge
-from sizediff.analysis.regions import region_uses
+from sizediff.analysis.regions import region_uses, regions_in_map
 from sizediff.analysis.verdict import reach_verdict
 from sizediff.api.binaries import DEFAULT_CONFIG, config_path
+from sizediff.api.link_maps import regions_to_judge, require_maps_of_libraries
 from sizediff.errors import SizediffError
 from sizediff.loading.config import default_name, load_config
 from sizediff.loading.quantities import parse_limit
@@ -59,26 +59,30 @@ def require_baseline(gate: Gate, has_baseline: bool) -> None:
 
 def check_binary(diff: Diff, gate: Gate, has_baseline: bool, progress: Progress = no_progress) -> Verdict:
     require_baseline(gate, has_baseline)
-    read_for_budgets(diff, gate.config.budgets)
-    diff = replace(diff, regions=region_uses(diff.old, diff.new, gate.config.regions))
     # `binary` chooses among a folder's binaries. One that is named on its own is held to every budget.
     config = replace(gate.config, budgets=tuple(replace(budget, binary=None) for budget in gate.config.budgets))
+    diff, config = read_for_budgets(diff, config)
     judge = Judge(diff, config, has_baseline)
     judgement = judge.judge(lambda: differences(diff, progress))
     judgement.unjudged += [*gate.unjudged, *same_file_notice(diff.old.path if has_baseline else None, diff.new.path)]
-    verdict = reach_verdict(diff, config, judgement, has_baseline, gate.waiver)
+    # A map's regions that no budget names are only shown: the linker has enforced their lengths.
+    shown = diff.regions or region_uses(diff.old, diff.new, regions_in_map(diff.old, diff.new))
+    verdict = reach_verdict(replace(diff, regions=shown), config, judgement, has_baseline, gate.waiver)
     verdict.responsible = judge.responsible()
     return verdict
 
 
-def read_for_budgets(diff: Diff, budgets: Sequence[Budget]) -> None:
-    """Reads what only some budgets need."""
-    if any(budget.target == "folder" for budget in budgets):
+def read_for_budgets(diff: Diff, config: Config) -> tuple[Diff, Config]:
+    """Reads what only some budgets need. Both come back with the regions that are to be judged."""
+    if any(budget.target == "folder" for budget in config.budgets):
         from sizediff.loading.units import attach_units
 
         for part in (*diff.old.parts, *diff.new.parts):
             attach_units(part)
             diff.warnings += [each for each in part.warnings if each not in diff.warnings]
+    config = replace(config, regions=regions_to_judge(diff, config))
+    require_maps_of_libraries(diff, config)
+    return replace(diff, regions=region_uses(diff.old, diff.new, config.regions)), config
 
 
 def same_file_notice(old: str | None, new: str) -> list[Notice]:

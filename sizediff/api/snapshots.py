@@ -12,6 +12,7 @@ from sizediff.errors import InputError
 from sizediff.loading.coverage import coverage_warnings
 from sizediff.loading.folders import Entry
 from sizediff.loading.inputs import is_folder
+from sizediff.loading.link_maps import attach_if_found
 from sizediff.loading.snapshot import Packed, pack, write_snapshot
 from sizediff.model.binary import Binary, Lack, Notice, Stream
 from sizediff.model.progress import Progress, no_progress
@@ -45,7 +46,7 @@ def _pack_entry(arch: str | None, sizes_only: bool, entry: Entry) -> tuple[Packe
 
 
 def _pack(binary: Binary, sizes_only: bool, progress: Progress) -> tuple[Packed, list[Notice]]:
-    warnings = [*binary.warnings, *coverage_warnings(binary)]
+    warnings = [*binary.warnings, *coverage_warnings(binary), *attach_if_found(binary)]
     for part in binary.parts:
         if sizes_only:
             part.stored_facts, part.lacks_facts, part.symbols.unit = {}, Lack.SIZES_ONLY, None

@@ -99,6 +99,7 @@ class Declared:
     name_prefix: str = ""
     relocatable: bool = False
     build_id: str | None = None
+    link_time: int | None = None  # where the file states it
     debug_path: str | None = None  # the separate debug file that belongs to this build
     dwarf_path: str | None = None  # the same, unless its debug info is of another kind
     warnings: list[Notice] = field(default_factory=list)

@@ -16,7 +16,7 @@ from sizediff.model.diff import Region, Rename
 
 MAX_BYTES = 1 << 20
 
-_OWNERS = ("folder", "package")  # `total` may narrow these
+_OWNERS = ("folder", "package", "library")  # `total` may narrow these
 _TARGETS = ("total", "section", "symbols", "each-function", "region", *_OWNERS)
 _LIMIT_KEYS = ("max-growth", "max-size", "level", "binary")
 
@@ -70,7 +70,7 @@ def _known(word: str, allowed: Collection[str], complaint: str) -> str:
     elif nearest := difflib.get_close_matches(word[:100].lower(), by_lower_case, 1):
         advice = f"did you mean {by_lower_case[nearest[0]]!r}?"
     else:
-        advice = f"use one of {', '.join(allowed)}" if allowed else "declare it in a [[region]] table"
+        advice = f"use one of {', '.join(allowed)}"
     raise SizediffError(f"{complaint} {word!r:.60}; {advice}")
 
 
@@ -113,7 +113,7 @@ def _declared_budget(table: _Table, regions: Collection[str]) -> Budget:
     if len(targets) != 1:
         raise SizediffError(f"{table.where}: needs exactly one of {', '.join(_TARGETS)}")
     target = targets[0]
-    choices = {"total": TOTALS, "region": regions}
+    choices = {"total": TOTALS} | ({"region": regions} if regions else {})  # without any, they are the linker map's
     subject = (table.word(target, choices[target]) if target in choices else table.text(target)) or ""
     name = table.text("name") or (f"{total} of " if total else "") + default_name(target, subject)
     return replace(_budget(table, name, target, subject), total=total)

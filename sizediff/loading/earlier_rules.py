@@ -22,6 +22,8 @@ def _as_recorded(binary: Binary, snapshot: Binary) -> Binary:
         recorded = {part.arch: part for part in snapshot.slices}
         slices = [_as_recorded(part, recorded[part.arch]) if part.arch in recorded else part for part in binary.slices]
         return binary if slices == binary.slices else join_slices(slices, binary.totals["file"])
+    if binary.without_go_names and snapshot.coverage != "full":
+        binary = binary.without_go_names
     partners = {_identity(section): section for section in snapshot.sections}
     sections = [_categorised_like(each, partners.get(_identity(each), each)) for each in binary.sections]
     keep = np.array([each.loaded for each in sections], bool)[binary.symbols.section]
@@ -34,7 +36,10 @@ def _as_recorded(binary: Binary, snapshot: Binary) -> Binary:
     symbols = _only(binary.symbols, keep)
     before, after = account_sections(binary.sections, binary.symbols), account_sections(sections, symbols)
     accounting = {name: size + after[name] - before[name] for name, size in binary.accounting.items()}
-    return replace(binary, sections=sections, symbols=symbols, accounting=accounting, coverage=coverage)
+    binary = replace(binary, sections=sections, symbols=symbols, accounting=accounting, coverage=coverage)
+    if binary.link_map:
+        binary.link_map = replace(binary.link_map, symbol_inputs=binary.link_map.symbol_inputs[keep])
+    return binary
 
 
 def _identity(section: Section) -> tuple[str, bool, bool]:

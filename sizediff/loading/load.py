@@ -1,8 +1,10 @@
 """Opens a binary."""
 
-from sizediff.formats import detect
+from dataclasses import replace
+
+from sizediff.formats import detect, go
 from sizediff.formats.debug_files import MissingSliceError
-from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE
+from sizediff.formats.declared import MAX_TOTAL_SIZE, UNKNOWN_SIZE, Declared
 from sizediff.formats.source import Source
 from sizediff.loading.accounting import account
 from sizediff.loading.coverage import has_stripped_member, judge_coverage
@@ -35,6 +37,16 @@ def _load_universal(source: Source, parts: list[Source], debug: str | None) -> B
 
 def _load_thin(source: Source, debug: str | None) -> Binary:
     declared = detect.read(source, debug)
+    binary = _sized(declared, source)
+    if binary.coverage != "full" and not binary.relocatable and go.is_in(binary.toolchain):
+        from sizediff.formats.go.symbols import with_go_functions
+
+        if with_names := with_go_functions(declared, source):
+            return replace(_sized(with_names, source), without_go_names=binary)
+    return binary
+
+
+def _sized(declared: Declared, source: Source) -> Binary:
     if sum(section.size for section in declared.sections) > MAX_TOTAL_SIZE:
         raise source.damaged("its sections claim an impossible size")
     symbols = size_symbols(declared)
@@ -62,6 +74,7 @@ def _load_thin(source: Source, debug: str | None) -> Binary:
         name_prefix=declared.name_prefix,
         relocatable=declared.relocatable,
         build_id=declared.build_id,
+        link_time=declared.link_time,
         debug_path=declared.debug_path,
         dwarf_path=declared.dwarf_path,
         toolchain=declared.toolchain,

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from sizediff.model.symbols import Symbols
+
+if TYPE_CHECKING:
+    from sizediff.model.link_map import LinkMap
 
 TOTALS = ("file", "image", "code", "data", "bss", "ram")
 CATEGORIES = (
@@ -127,6 +130,8 @@ class Binary:
     name_prefix: str = ""  # what the format puts before every C name
     relocatable: bool = False
     build_id: str | None = None
+    link_time: int | None = None  # where the file states it
+    link_map: "LinkMap | None" = None  # read only on request
     debug_path: str | None = None  # a separate debug file that belongs to this build
     dwarf_path: str | None = None  # the same, unless its debug info is of another kind, as in a PDB
     has_bytes: bool = True  # false for a snapshot or a pipe, which can't be opened for the code
@@ -136,6 +141,7 @@ class Binary:
     by_first_rules: bool = False  # a format 1 snapshot, which holds what the first release made of the file
     stored_facts: dict[str, Stream] = field(default_factory=dict)  # a snapshot's, for one architecture
     lacks_facts: Lack | None = None
+    without_go_names: "Binary | None" = None  # what those rules make of a stripped Go program
     stands_for_universal: bool = False  # a slice that nobody chose, taken because the other side is thin
 
     def __repr__(self) -> str:

@@ -24,14 +24,14 @@ class Limit(NamedTuple):
 @dataclass(frozen=True)
 class Budget:
     name: str
-    target: str  # total, section, symbols, each-function, region, folder, package or identical
+    target: str  # total, section, symbols, each-function, region, folder, package, library or identical
     subject: str  # the total's or the region's name, or a pattern
     source: str  # where it was given, for messages
     max_growth: Limit | None = None
     max_size: Limit | None = None
     is_warning: bool = False
     binary: str | None = None
-    total: str | None = None  # narrows a folder or a package to its part of this
+    total: str | None = None  # narrows a folder, a package or a library to its part of this
 
     @property
     def forbids(self) -> bool:

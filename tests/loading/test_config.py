@@ -73,7 +73,6 @@ def test_however_it_was_saved(tmp_path, saved):
         ("max-growth = 4096", "max-growth = 1\nMAX-GROWTH = 2", "given twice"),
         ('total = "image"', "", "exactly one of"),
         ('total = "image"', 'total = "image"\nsection = ".text"', "exactly one of"),
-        ('total = "image"', 'region = "FLASH"', "declare it"),
         ('level = "warning"', 'ignore = ["y"]', "top of the file"),
         ('["x"]', "[1]", "list of patterns"),
         ('["x"]', "[" * 9000, "not valid TOML"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sizediff.analysis.groups import places
+from sizediff.analysis.groups import libraries, places
 from sizediff.analysis.groups.packages import Packages
 from sizediff.analysis.groups.places import namespace_path as namespace_path
 from sizediff.analysis.groups.sections import section_shares
@@ -26,14 +26,17 @@ _PLACES: dict[str, Callable[[Diff], _PlaceOfRow]] = {
     "file": lambda diff: places.Sources(diff.old, diff.new).file,
     "folder": lambda diff: _by_owner(OWNERS["folder"](diff)),
     "member": lambda _: places.member,
+    "library": lambda _: libraries.place_of_row,
 }
+# The groupings that also place bytes without a symbol.
+_SHARES = {"section": section_shares, "library": libraries.library_shares}
 
 
 def group_rows(diff: Diff, by: str, depth: int | None) -> list[Group]:
     """For the groupings that need nothing but the comparison."""
     if by == "template":
         return template_groups(diff, depth)
-    shares = section_shares(diff) if by == "section" else row_shares(diff, diff.symbols, _PLACES[by](diff))
+    shares = _SHARES[by](diff) if by in _SHARES else row_shares(diff, diff.symbols, _PLACES[by](diff))
     return sum_shares(shares, depth)
 
 
@@ -45,7 +48,7 @@ def treemap_paths(diff: Diff) -> Callable[[Change], tuple[str, ...]]:
 
     def path(row: Change) -> tuple[str, ...]:
         first, *rest = (place_of(row) or UNPLACED)[: diff.depth]
-        return first, *[part[1:] for part in rest]  # without their separators
+        return first, *[part[1:-1] if part[0] == "(" else part[1:] for part in rest]  # without their separators
 
     return path
 

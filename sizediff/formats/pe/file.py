@@ -74,6 +74,7 @@ class CoffFile:
         head = source.head(4)
         self.is_image, self.big = head.startswith(magic.DOS), head == magic.ANONYMOUS_COFF
         self.image_base, self.entry_point, self.optional_header_at, self._directories = 0, 0, 0, b""
+        self.link_time: int | None = None  # an image's TimeDateStamp
         if self.big:
             fields, table_at = source.unpack("<6xH36x3I", 0, "the COFF header"), 56
         else:
@@ -82,6 +83,7 @@ class CoffFile:
             fields, table_at = tuple(header), at + 20 + optional_size
             if self.is_image:
                 self.optional_header_at = at + 20
+                (self.link_time,) = source.unpack("<4xI", at, "the COFF header")
                 self._read_optional_header(source.part(at + 20, optional_size, "the optional header"))
         self.machine: int = fields[0]
         self._symbols_at: int = fields[2]

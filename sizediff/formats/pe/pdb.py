@@ -16,6 +16,7 @@ from sizediff.formats.pe import file as coff
 from sizediff.formats.pe import symbols as coff_symbols
 from sizediff.formats.pe.tables import PdbReference
 from sizediff.formats.source import Source, open_source
+from sizediff.model.binary import Section
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE
 
 _Place = tuple[int, int]  # a section's number, from 1, and an offset
@@ -57,11 +58,7 @@ def _open(source: Source) -> purepdb.PDB:
     return purepdb.PDB.from_bytes(source.head(source.size)) if source.is_pipe else purepdb.PDB.open(source.path)
 
 
-def _read(pdb: purepdb.PDB, source: Source, declared: Declared) -> dict[int, int]:
-    sections = declared.sections
-    names = _Names(declared.name_prefix)
-    for record in _records(pdb, source):
-        names.add(record.kind, record.payload)
+def _symbols(pdb: purepdb.PDB, names: "_Names", sections: list[Section]) -> DeclaredSymbols:
     rows, origins = [], []
     files: dict[str, int] = {}
     for name, number, offset, size, flags in names.rows():
@@ -71,8 +68,17 @@ def _read(pdb: purepdb.PDB, source: Source, declared: Declared) -> dict[int, int
             module = pdb.module_of(number, offset)
             file = coff_symbols.base_name(module.module_name) if module else ""
             origins.append(files.setdefault(file, len(files)) if _is_object(file) else NO_FILE)
-    declared.symbols = DeclaredSymbols.from_rows(rows)
-    declared.symbols.file, declared.symbols.files = np.array(origins, np.int32), list(files)
+    symbols = DeclaredSymbols.from_rows(rows)
+    symbols.file, symbols.files = np.array(origins, np.int32), list(files)
+    return symbols
+
+
+def _read(pdb: purepdb.PDB, source: Source, declared: Declared) -> dict[int, int]:
+    sections = declared.sections
+    names = _Names(declared.name_prefix)
+    for record in _records(pdb, source):
+        names.add(record.kind, record.payload)
+    declared.symbols = _symbols(pdb, names, sections)
     declared.coverage = "full" if names.procedures else "partial"
 
     # Each object's share of a section ends the variables in it, whose sizes only their types would tell.

@@ -48,7 +48,7 @@ def declare(file: CoffFile) -> Declared:
     kind, arch = "pe" if file.is_image else "coff", coff.arch(file.machine)
     declared = Declared(kind, arch, file.source.size, list(map(replace, file.sections)), DeclaredSymbols(), "none")
     declared.tables, declared.name_prefix = file.tables, coff.name_prefix(file.machine)
-    declared.toolchain = read_toolchain(file)
+    declared.toolchain, declared.link_time = read_toolchain(file), file.link_time
     return declared
 
 

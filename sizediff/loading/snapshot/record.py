@@ -8,6 +8,7 @@ import numpy as np
 
 from sizediff.formats.declared import MAX_TOTAL_SIZE
 from sizediff.formats.elf.architectures import current_name
+from sizediff.loading.snapshot.link_map import decode_link_map, encode_link_map
 from sizediff.loading.snapshot.streams import decode_warnings, encode_warnings, text, typed
 from sizediff.loading.universal import join_slices
 from sizediff.model.binary import CATEGORIES, Binary, Caveats, Lack, Member, Section, Stream
@@ -56,6 +57,7 @@ def _describe(part: Binary) -> dict[str, Any]:
         "caveats": {name: getattr(part.caveats, name) for name in _CAVEATS},
         "from_version_1": part.by_first_rules,
         "lacks_facts": part.lacks_facts,
+        "link_map": part.link_map and encode_link_map(part.link_map),
     }
 
 
@@ -132,6 +134,7 @@ def _add_version_2(binary: Binary, part: dict[str, Any], facts: dict[str, Stream
     binary.caveats = Caveats(**{name: typed(part["caveats"][name], bool) for name in _CAVEATS})
     binary.by_first_rules = typed(part["from_version_1"], bool)
     binary.stored_facts = facts
+    binary.link_map = decode_link_map(part["link_map"], binary) if part.get("link_map") else None
     binary.lacks_facts = None if facts else Lack(part["lacks_facts"])
 
 

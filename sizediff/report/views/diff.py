@@ -180,15 +180,23 @@ def groups_table(groups: Sequence[Group], by: str | None, top: int) -> Table:
     def note(group: Group) -> list[str]:
         if by == "template" and not group.name.startswith("["):
             return [f"instances {group.old_count:,} → {group.new_count:,}"]
-        return [plural(group.count, "row")] if group.count else []
+        return count_note(group, by)
 
     def figures(group: Group) -> tuple[Figure, ...]:
         return *sizes_of(group), group.image.delta, group.ram.delta
 
+    if by == "library":  # which has a group for all that was linked
+        groups = [group for group in groups if group.delta or group.image.delta or group.ram.delta]
     shown, rest = cut_groups(by_magnitude(groups), top)
     rows = [Row(figures(group), group.name, note(group)) for group in shown]
     columns = *SIZE_COLUMNS, Heading("image", "change"), Heading("ram", "change")
     return Table(f"By {by}", columns, rows, Row(figures(rest), rest.name) if rest else None)
+
+
+def count_note(group: Group, by: str | None) -> list[str]:
+    if by == "library":
+        return [plural(group.count, "object")] if group.count > 1 else []
+    return [plural(group.count, "row")] if group.count else []
 
 
 def cut_groups(groups: Sequence[Group], top: int) -> tuple[Sequence[Group], Group | None]:

@@ -9,6 +9,7 @@ from sizediff.report.views.diff import (
     CATEGORY_NAMES,
     TOTALS_IN_ORDER,
     by_magnitude,
+    count_note,
     cut_groups,
     describe,
     lists_json,
@@ -61,7 +62,7 @@ def groups_table(groups: Sequence[Group], by: str | None, top: int, image: Sizes
     def note(group: Group) -> list[str]:
         if by == "template" and not group.name.startswith("["):
             return [plural(group.new_count, "instance")]
-        return [plural(group.count, "row")] if group.count else []
+        return count_note(group, by)
 
     shown, rest = cut_groups(groups, top)
     rows = [Row(figures(group), group.name, note(group)) for group in shown]

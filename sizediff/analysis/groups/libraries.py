@@ -1,0 +1,56 @@
+"""Groups by the archive and the object that the linker took the bytes from."""
+
+from collections.abc import Iterator
+
+from sizediff.analysis.groups.shares import NEW, OLD, UNPLACED, Place, Share, charged_blocks
+from sizediff.model.binary import Binary, Section
+from sizediff.model.diff import Change, Diff
+from sizediff.model.link_map import UNLISTED, LinkInput
+from sizediff.names.patterns import Glob
+
+
+def library_shares(diff: Diff) -> Iterator[Share]:
+    """Every loaded byte, whether or not it changed. A filter chooses rows, so then only theirs."""
+    if diff.filtered:
+        for row, blocks in charged_blocks(diff, diff.symbols):
+            for side, symbol, section, size in blocks:
+                yield _share(_input_of(row.pair[side], symbol), side, section, size)
+        return
+    for side, binary in ((OLD, diff.old), (NEW, diff.new)):
+        for source, section, size in contributions(binary):
+            yield _share(source, side, section, size)
+
+
+def contributions(binary: Binary) -> Iterator[tuple[LinkInput, Section, int]]:
+    for part in binary.parts:
+        if part.link_map and part.sections:
+            for number, section, size in part.link_map.contributions:
+                yield part.link_map.inputs[number], part.sections[section], size
+
+
+def input_of_row(row: Change) -> LinkInput:
+    return UNLISTED if row.pooled else _input_of(*row.lead)
+
+
+def place_of_row(row: Change) -> Place:
+    return _place(input_of_row(row))
+
+
+def is_named_by(glob: Glob, source: LinkInput) -> bool:
+    """A library gains folders when a namesake joins the link, and that must not take it out of its budget."""
+    bare = source._replace(library=source.library.rpartition("/")[2])
+    return any(map(glob.matches, (source.library, source.name, bare.library, bare.name)))
+
+
+def _input_of(part: Binary, symbol: int) -> LinkInput:
+    return part.link_map.input_of(symbol) if part.link_map else UNLISTED
+
+
+def _share(source: LinkInput, side: int, section: Section, size: int) -> Share:
+    return Share(_place(source), side, section, size, source if source.is_file else None)
+
+
+def _place(source: LinkInput) -> Place:
+    if source == UNLISTED:
+        return UNPLACED
+    return (source.library, f"({source.member})") if source.member else (source.library,)

@@ -1,0 +1,141 @@
+"""Go's table of functions, which its runtime needs for tracebacks and which therefore survives `-ldflags=-s`.
+
+The layout is that of Go 1.18 and later, the same in ELF, Mach-O and PE. Names follow the runtime's own.
+"""
+
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from sizediff.formats.protocol import Reader
+from sizediff.formats.relocations import signed, stored_words, words_at_every_byte
+from sizediff.model.binary import Section
+from sizediff.model.columns import Column, next_of, positions_of
+from sizediff.model.names import Names
+
+_MAGIC_1_18, _MAGIC_1_20 = 0xFFFFFFF0, 0xFFFFFFF1
+_MAX_TRIES = 64  # a program may embed others, and constants may look like a header
+# In words from the start of `moduledata`:
+_PC_HEADER, _FTAB_LENGTH, _TEXT = 0, 17, 22
+# In bytes from the start of `_func`:
+_NAME_OFF, _PCSP = 4, 16
+_MAX_VARINT_BYTES = 5
+
+
+class Functions(NamedTuple):
+    names: Names
+    starts: Column  # addresses, ascending
+    sizes: Column  # without the padding that follows
+    end: int  # of Go's code
+
+
+class _PcHeader(NamedTuple):
+    minLC: int  # the unit in which tables count bytes of code
+    ptrSize: int
+    nfunc: int
+    nfiles: int
+    textStart: int  # no longer filled in since Go 1.26
+    funcnameOffset: int
+    cuOffset: int
+    filetabOffset: int
+    pctabOffset: int
+    pclnOffset: int
+
+
+def read_functions(reader: Reader, sections: Sequence[Section]) -> Functions | None:
+    """None if there is no table in a layout that we know."""
+    program = _Program(reader, sections)
+    for address, header, table in islice(program.tables(), _MAX_TRIES):
+        if (text := program.start_of_code(address, header)) is not None:
+            try:
+                return _functions(reader, program.order, header, table, text)
+            except (IndexError, ValueError) as error:
+                raise reader.source.damaged("Go's table of functions points outside itself") from error
+    return None
+
+
+class _Program:
+    def __init__(self, reader: Reader, sections: Sequence[Section]) -> None:
+        self.order = "<" if reader.order == "little" else ">"
+        self._reader, self._word = reader, "Q" if reader.pointer_size == 8 else "I"
+        self._stored = [each for each in sections if each.loaded and each.file_size]
+
+    def tables(self) -> Iterator[tuple[int, _PcHeader, memoryview]]:
+        """Whatever starts as the table does. It has no section of its own in PE, or after a C linker's PIE link."""
+        layout = struct.Struct(f"{self.order}6x2B8{self._word}")
+        magics = (struct.pack(f"{self.order}I2x", magic) for magic in (_MAGIC_1_18, _MAGIC_1_20))
+        start = re.compile(b"(?:%b)[\1\2\4]%c" % (b"|".join(map(re.escape, magics)), self._reader.pointer_size))
+        for section in sorted(self._stored, key=lambda each: (not each.name.endswith("gopclntab"), each.executable)):
+            data = self._reader.source.contents(section)
+            for found in start.finditer(data):
+                if found.start() + layout.size <= len(data):
+                    header = _PcHeader(*layout.unpack_from(data, found.start()))
+                    yield section.address + found.start(), header, memoryview(data)[found.start() :]
+
+    def start_of_code(self, address: int, header: _PcHeader) -> int | None:
+        """From the `moduledata` that points to this table. It is found by the number of functions, which it repeats."""
+        size = header.ptrSize
+        if not 0 < header.nfunc < 1 << 31:
+            return None
+        length_and_capacity = struct.pack(f"{self.order}2{self._word}", header.nfunc + 1, header.nfunc + 1)
+        for section, data in self._writable:
+            for found in islice(re.finditer(re.escape(length_and_capacity), data), _MAX_TRIES):
+                fields = section.address + found.start() - size * _FTAB_LENGTH
+                places = np.array([signed(fields + size * word) for word in (_PC_HEADER, _TEXT)], np.int64)
+                pc_header, text = self._pointers(places, signed(address))
+                if pc_header == signed(address):
+                    return text
+        return None
+
+    @cached_property
+    def _writable(self) -> list[tuple[Section, bytes]]:
+        return [(each, self._reader.source.contents(each)) for each in self._stored if each.writable]
+
+    def _pointers(self, places: Column, first_expected: int) -> list[int]:
+        """What is stored, unless the linker left them to the loader."""
+        reader = self._reader
+        stored: list[int] = stored_words(reader.source, self._stored, places, self.order, reader.pointer_size).tolist()
+        return stored if stored[0] == first_expected else [self._fixups.get(place, 0) for place in places.tolist()]
+
+    @cached_property
+    def _fixups(self) -> dict[int, int]:
+        fixups = self._reader.fixups()
+        return dict(zip(fixups.address.tolist(), fixups.target.tolist(), strict=True))
+
+
+def _functions(reader: Reader, order: str, header: _PcHeader, table: memoryview, text: int) -> Functions:
+    pclntable = bytes(table[header.pclnOffset :])
+    functab = np.frombuffer(pclntable, f"{order}u4", 2 * header.nfunc + 1).astype(np.int64)
+    entries, records = functab[::2], functab[1::2]
+    if (np.diff(entries) < 0).any():
+        raise reader.source.damaged("Go's table of functions is out of order")
+    words = words_at_every_byte(pclntable, order, 4)
+    name_table = bytes(table[header.funcnameOffset : header.cuOffset])
+    names = reader.source.names(name_table, words[records + _NAME_OFF])
+    pcsp = words[records + _PCSP].astype(np.int64)
+    covered = _covered_code(bytes(table[header.pctabOffset : header.pclnOffset]), pcsp) * header.minLC
+    # A function that came from a C compiler has no such table.
+    sizes = np.where(pcsp > 0, np.minimum(covered, np.diff(entries)), np.diff(entries))
+    return Functions(names, entries[:-1] + text, sizes, text + int(entries[-1]))
+
+
+def _covered_code(pctab: bytes, starts: Column) -> Column:
+    """How far each table reaches. It is pairs of varints, a value's step and then the code's, up to a zero."""
+    content = np.frombuffer(pctab, np.uint8)
+    lasts = np.flatnonzero(content < 0x80)
+    firsts = np.append(0, lasts[:-1] + 1)
+    values = np.zeros(len(lasts), np.int64)
+    for digit in range(_MAX_VARINT_BYTES):
+        long_enough = np.flatnonzero(firsts + digit <= lasts)
+        values[long_enough] |= (content[firsts[long_enough] + digit] & 0x7F).astype(np.int64) << 7 * digit
+    sums = np.append(0, values)  # sums[n + 1] is that of value n and of every second one before it
+    for parity in (0, 1):
+        sums[parity::2] = np.cumsum(sums[parity::2])
+    first, zero = np.searchsorted(lasts, starts), np.searchsorted(lasts, next_of(positions_of(pctab, 0), starts))
+    covered: Column = sums[zero] - sums[first]
+    return np.maximum(covered, 0)

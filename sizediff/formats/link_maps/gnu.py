@@ -1,0 +1,105 @@
+"""The map of GNU ld, and gold's imitation of it. Headings are translated, so lines are told by their shape."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sizediff.formats.link_maps.listing import BY_LINKER, FILL, HEX, Listing, Output, Piece, exactly
+from sizediff.model.diff import Region
+
+_LAST_REGION = "*default*"
+_GOLDS_FIRST_ENTRY = " ** file header"
+_NUMBERS = re.compile(rf"({HEX})(?: +0x({HEX}))?(?: (.*))?")
+_FILLS = ("*fill*", "** fill", "** zero fill")
+_SCRIPT_DATA = ("BYTE ", "SHORT ", "LONG ", "QUAD ", "SQUAD ", "ASCIZ ")
+# ld makes these itself, and lists them under whichever object came first.
+_SYNTHETIC = re.compile(
+    r"\.(?:interp|dynamic|dynsym|dynstr|dynbss|hash|gnu\.hash|gnu\.version(?:_[dr])?|eh_frame_hdr|note\.gnu\.build-id"
+    r"|i?plt(?:\.got|\.sec)?|i?got(?:\.plt)?|rel[ar]?\..*)"
+)
+_MERGEABLE = re.compile(r"\.(?:str\d+\.\d+|cst\d+)$")
+
+
+class _Entry(NamedTuple):
+    """A line with an address. A long name stands on the line before."""
+
+    label: str
+    is_indented: bool
+    address: int
+    size: int | None
+    rest: str
+
+
+def wrote(lines: list[str]) -> bool:
+    return any(line.startswith((_LAST_REGION, _GOLDS_FIRST_ENTRY)) for line in lines)
+
+
+def declares_regions(data: bytes) -> bool:
+    """Told without parsing the map."""
+    end = data.find(f"\n{_LAST_REGION}".encode())
+    return end > 0 and b" 0x" in data[data.rfind(b"\n", 0, end) + 1 : end]
+
+
+def parse(lines: list[str]) -> Listing:
+    listing = Listing([])
+    sections: list[tuple[_Entry, list[_Entry]]] = []
+    for entry in _entries(lines):
+        if entry.label == _LAST_REGION:  # what looked like sections so far are the other regions
+            listing.regions = [Region(head.label, head.address, head.size or 0) for head, _ in sections]
+            sections = []
+        elif not entry.is_indented and entry.size is not None:
+            sections.append((entry, []))
+        elif sections:
+            sections[-1][1].append(entry)
+    is_pe = any(line.startswith("OUTPUT(") and " pei-" in line for line in lines)
+    listing.outputs = [_output(head, entries, is_pe) for head, entries in sections]
+    return listing
+
+
+def _entries(lines: list[str]) -> Iterator[_Entry]:
+    wrapped = ""
+    for line in lines:
+        label, _, figures = line.rstrip().partition(" 0x")
+        found = _NUMBERS.fullmatch(figures)
+        if not found:
+            wrapped = line
+            continue
+        address, size, rest = found.groups()
+        if size and not label.strip():
+            label = wrapped
+        wrapped = ""
+        is_indented = not label[:1].strip()
+        yield _Entry(
+            label.strip(), is_indented, int(address, 16), int(size, 16) if size else None, (rest or "").strip()
+        )
+
+
+def _output(head: _Entry, entries: list[_Entry], is_pe: bool) -> Output:
+    output = Output(head.label, head.address, exactly(head.size or 0))
+    pools = _pools(entries)
+    for number, entry in enumerate(entries):
+        offset = entry.address - head.address
+        if entry.size:
+            output.pieces.append(Piece(offset, entry.size, BY_LINKER if number in pools else _origin(entry)))
+        elif entry.size is None and not entry.rest.startswith("(") and " = " not in entry.rest:
+            output.symbols.append((offset, entry.rest))
+    if is_pe:  # the map's size is rounded up to the file's alignment
+        output.sizes = range(max((piece.offset + 1 for piece in output.pieces), default=0), output.sizes.stop)
+    return output
+
+
+def _origin(entry: _Entry) -> str:
+    if entry.label in _FILLS:
+        return FILL
+    is_linkers = entry.rest in ("", "linker stubs") or entry.rest.startswith(_SCRIPT_DATA)
+    return BY_LINKER if is_linkers or _SYNTHETIC.fullmatch(entry.label) else entry.rest
+
+
+def _pools(entries: list[_Entry]) -> set[int]:
+    """The entries that hold every object's strings or constants. Newer versions of ld give them all to the first."""
+    kinds = defaultdict(list)
+    for number, entry in enumerate(entries):
+        if entry.size is not None and (kind := _MERGEABLE.search(entry.label)):
+            kinds[kind[0]].append(number)
+    return {first for first, *others in kinds.values() if others and not any(entries[each].size for each in others)}

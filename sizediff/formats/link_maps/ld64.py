@@ -1,0 +1,36 @@
+"""The map of Apple's linkers, and of ld64.lld. It lists symbols and literals, each with its size and its file."""
+
+import re
+from bisect import bisect_right
+
+from sizediff.formats.link_maps.listing import BY_LINKER, HEX, Listing, Output, Piece, exactly
+
+_FILE = re.compile(r"\[ *(\d{1,9})\] (.*)")
+_SECTION = re.compile(rf"0x({HEX})\s+0x({HEX})\s+([^\s\[]\S*)\s+(\S+)\s*")
+_SYMBOL = re.compile(rf"0x({HEX})\s+0x({HEX})\s+\[ *(\d{{1,9}})\] (.*)", re.DOTALL)
+
+
+def wrote(lines: list[str]) -> bool:
+    return lines[0].startswith("# Path:")
+
+
+def parse(lines: list[str]) -> Listing:
+    files, outputs = {"0": BY_LINKER}, []
+    for line in lines:
+        if line.startswith("# Symbols:"):
+            break
+        if found := _FILE.fullmatch(line.rstrip()):
+            files.setdefault(found[1], found[2])
+        elif (found := _SECTION.fullmatch(line)) and int(found[2], 16):
+            outputs.append(Output(f"{found[3]},{found[4]}", int(found[1], 16), exactly(int(found[2], 16))))
+    outputs.sort(key=lambda output: output.address or 0)
+    starts = [output.address or 0 for output in outputs]
+    for found in filter(None, map(_SYMBOL.fullmatch, lines)):
+        address, size = int(found[1], 16), int(found[2], 16)
+        number = bisect_right(starts, address) - 1
+        if number >= 0 and found[3] in files:
+            offset = address - starts[number]
+            outputs[number].symbols.append((offset, found[4].rstrip()))
+            if size:
+                outputs[number].pieces.append(Piece(offset, size, files[found[3]]))
+    return Listing(outputs, lists_every_input=False)

@@ -1,0 +1,39 @@
+"""What every linker's map is read into, before it is held against a binary."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sizediff.model.diff import Region
+
+HEX = "[0-9a-fA-F]{1,16}"
+# These stand in for an input's path.
+BY_LINKER, FILL = "\0linker", "\0fill"
+
+
+class Piece(NamedTuple):
+    offset: int  # from the start of its output section
+    size: int
+    origin: str  # as in `dir/main.o` or `dir/libc.a(puts.o)`
+
+
+@dataclass(eq=False)
+class Output:
+    """A section of the linked file. Where two pieces overlap, the later one holds."""
+
+    name: str | int  # or its index, where the map has no names
+    address: int | None  # None where the map's addresses are not the file's
+    sizes: range  # those that agree with the map
+    pieces: list[Piece] = field(default_factory=list)
+    symbols: list[tuple[int, str]] = field(default_factory=list)  # offsets, with names as the linker spelled them
+
+
+@dataclass(eq=False)
+class Listing:
+    outputs: list[Output]
+    regions: list[Region] = field(default_factory=list)
+    lists_every_input: bool = True  # then bytes that it leaves out are the linker's own
+    link_time: int | None = None
+
+
+def exactly(size: int) -> range:
+    return range(size, size + 1)

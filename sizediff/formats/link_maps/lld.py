@@ -1,0 +1,55 @@
+"""lld's table, for ELF, for WebAssembly and, from /lldmap, for PE. Indentation tells what a line names."""
+
+import re
+from collections.abc import Iterator
+
+from sizediff.formats.link_maps.listing import BY_LINKER, HEX, Listing, Output, Piece, exactly
+
+_ELF, _PE, _WASM = "VMA LMA Size Align Out In Symbol", "Address Size Align Out In Symbol", "Addr Off Size Out In Symbol"
+_ROWS = {
+    _ELF: re.compile(rf" *(?P<place>{HEX}) +{HEX} +(?P<size>{HEX}) +\d+ (?P<text>.*)"),
+    _PE: re.compile(rf"(?P<place>{HEX}) +(?P<size>{HEX}) +\d+ (?P<text>.*)"),
+    _WASM: re.compile(rf" *(?P<memory>-|{HEX}) +(?P<place>{HEX}) +(?P<size>{HEX}) (?P<text>.*)"),
+}
+_OUTPUT, _INPUT, _SYMBOL = 0, 8, 16
+_WASM_HEADER_SIZES = range(2, 7)  # a section's id and length, which the map counts in
+
+
+def wrote(lines: list[str]) -> bool:
+    return _heading(lines) in _ROWS
+
+
+def _heading(lines: list[str]) -> str:
+    return " ".join(lines[0].split())
+
+
+def parse(lines: list[str]) -> Listing:
+    heading = _heading(lines)
+    listing, start = Listing([], lists_every_input=heading != _PE), 0
+    for indent, place, size, text in _rows(lines, _ROWS[heading]):
+        if indent == _OUTPUT and "=" not in text:
+            sizes = range(size - _WASM_HEADER_SIZES[-1], size - 1) if heading == _WASM else exactly(size)
+            listing.outputs.append(Output(text, place if heading == _ELF else None, sizes))
+            start = place
+        elif listing.outputs and indent == _INPUT and size and (origin := _origin(text)):
+            listing.outputs[-1].pieces.append(Piece(place - start, size, origin))
+        elif listing.outputs and indent == _SYMBOL:
+            listing.outputs[-1].symbols.append((place - start, text))
+    return listing
+
+
+def _rows(lines: list[str], row: re.Pattern[str]) -> Iterator[tuple[int, int, int, str]]:
+    has_segments = "memory" in row.groupindex
+    for found in filter(None, map(row.fullmatch, lines)):
+        text = found["text"]
+        indent = len(text) - len(text.lstrip(" "))
+        if not (has_segments and indent == _OUTPUT and found["memory"] != "-"):  # a segment is part of its section
+            yield indent, int(found["place"], 16), int(found["size"], 16), text.strip()
+
+
+def _origin(text: str) -> str | None:
+    """None for an assignment, whose size is how far it moved `.`."""
+    path, separator, _ = text.partition(":(")
+    if not separator:
+        return None if "=" in text else BY_LINKER
+    return BY_LINKER if path == "<internal>" else path

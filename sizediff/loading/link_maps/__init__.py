@@ -1,0 +1,109 @@
+"""Finds a binary's linker map, checks that it is this build's, and keeps what it says in `Binary.link_map`."""
+
+import os
+from collections.abc import Iterator
+
+from sizediff.errors import InputError
+from sizediff.formats.source import open_source
+from sizediff.model.binary import Binary, Notice
+
+MAX_BYTES = 1 << 30
+# No microcontroller's image is larger, and a larger program's map takes long to read.
+_MAX_FIRMWARE_BYTES = 32 << 20
+
+
+class _NoMapError(InputError):
+    """Version scripts and source maps are called .map too."""
+
+
+def attach_given(binary: Binary, path: str) -> None:
+    _require_linked(binary)
+    if binary.slices:
+        raise InputError(binary.path, "is universal, and a linker map describes one slice; choose it with --arch")
+    attach_contents(binary, path, _read(path))
+
+
+def require_map(binary: Binary, purpose: str) -> None:
+    _require_linked(binary)
+    for part in binary.parts:
+        if refusals := _attach_first(part, for_regions=False):
+            raise min(refusals, key=lambda each: isinstance(each, _NoMapError))
+        if part.link_map is None:
+            raise _missing(part, purpose)
+
+
+def attach_if_found(binary: Binary, for_regions: bool = False) -> list[Notice]:
+    """A stale map that nobody asked for is passed over with a warning. `for_regions` takes only one that has some."""
+    if binary.relocatable or (for_regions and binary.totals["image"] > _MAX_FIRMWARE_BYTES):
+        return []
+    refusals = [refusal for part in binary.parts for refusal in _attach_first(part, for_regions)]
+    return [Notice("ignored-map", f"ignored {each}") for each in refusals if not isinstance(each, _NoMapError)]
+
+
+def attach_contents(binary: Binary, path: str, data: bytes) -> None:
+    import json
+
+    from sizediff.formats import link_maps
+    from sizediff.loading.link_maps.fitting import pair_sections
+    from sizediff.loading.link_maps.placing import place
+
+    # Paths are in the system's code page, and ld64 prints literals as they are.
+    listing = link_maps.parse(data.decode(json.detect_encoding(data), "backslashreplace"))
+    if listing is None:
+        raise _NoMapError(path, "is no map from GNU ld, gold, lld, ld64 or MSVC's link; pass what the linker wrote")
+    binary.link_map = place(binary, listing, pair_sections(binary, listing, path))
+
+
+def _maps_beside(path: str, arch: str) -> list[str]:
+    found: dict[str, str] = {}
+    for candidate in (*_usual_names(path, arch), *_usual_names(os.path.realpath(path), arch)):
+        if os.path.isfile(candidate) and not os.path.samefile(candidate, path):
+            found.setdefault(os.path.realpath(candidate), candidate)
+    return list(found.values())
+
+
+def _usual_names(path: str, arch: str) -> Iterator[str]:
+    for stem in (path, os.path.splitext(path)[0]):
+        yield from (f"{stem}.map", f"{stem}.MAP", f"{stem}-LinkMap-normal-{arch}.txt")  # the last is Xcode's
+
+
+def _attach_first(part: Binary, for_regions: bool) -> list[InputError]:
+    """Unless it has a map. If none of those beside it fits, returns why each was refused."""
+    refusals = []
+    for path in _maps_beside(part.members[0].path, part.arch) if part.has_bytes and not part.link_map else ():
+        try:
+            data = _read(path)
+            if not for_regions or _has_regions(data):
+                attach_contents(part, path, data)
+                return []
+        except InputError as refusal:
+            refusals.append(refusal)
+    return refusals
+
+
+def _has_regions(data: bytes) -> bool:
+    from sizediff.formats.link_maps.gnu import declares_regions
+
+    return declares_regions(data)
+
+
+def _read(path: str) -> bytes:
+    with open_source(path) as source:
+        if source.size > MAX_BYTES:
+            raise InputError(path, f"is over the limit of {MAX_BYTES >> 30} GiB; check that it is the right file")
+        return source.head(source.size)
+
+
+def _require_linked(binary: Binary) -> None:
+    if binary.relocatable:
+        raise InputError(binary.path, "is not linked, so it has no linker map; pass the program, or use --by member")
+
+
+def _missing(part: Binary, purpose: str) -> InputError:
+    options = "--map, --old-map or --new-map"
+    if not part.has_bytes:
+        cause = f"comes without a linker map, which {purpose} needs"
+        return InputError(part.path, f"{cause}; make the snapshot with the map beside the binary, or pass {options}")
+    name = os.path.splitext(os.path.basename(part.members[0].path))[0] + ".map"
+    cause = f"has no linker map beside it, which {purpose} needs"
+    return InputError(part.path, f"{cause}; have the linker write {name} there (-Map, -map or /MAP), or pass {options}")

@@ -1,0 +1,57 @@
+"""Gives every loaded byte and every symbol to one of a map's inputs."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from sizediff.formats.link_maps.listing import BY_LINKER, FILL, Listing
+from sizediff.loading.link_maps.fitting import Extent
+from sizediff.loading.link_maps.naming import name_inputs
+from sizediff.model.binary import Binary
+from sizediff.model.link_map import LINKER, PADDING, UNLISTED, Contribution, LinkInput, LinkMap
+
+# A linker script aligns within a section too, and the section's own alignment doesn't show that.
+_USUAL_ALIGNMENT = 64
+
+
+def place(binary: Binary, listing: Listing, extents: list[Extent]) -> LinkMap:
+    origins = {piece.origin for extent in extents if extent.output for piece in extent.output.pieces}
+    inputs = name_inputs(origins - {BY_LINKER, FILL})
+    numbers = {UNLISTED: 0}
+    sizes: Counter[tuple[int, int]] = Counter()
+    symbol_inputs = np.zeros(len(binary.symbols), np.int32)
+    for extent in extents:
+        alignment = max(binary.sections[min(extent.starts)].alignment, _USUAL_ALIGNMENT)
+        stretches = list(_stretches(extent, inputs, alignment, listing.lists_every_input))
+        edges = np.array([*(start for start, _ in stretches), extent.size], np.int64)
+        owners = np.array([numbers.setdefault(owner, len(numbers)) for _, owner in stretches], np.int32)
+        for section, start in extent.starts.items():
+            lengths = np.diff(np.clip(edges, start, start + binary.sections[section].size))
+            for owner, length in zip(owners.tolist(), lengths.tolist(), strict=True):
+                sizes[owner, section] += length
+        if extent.offsets is not None:
+            symbol_inputs[extent.symbols] = owners[np.searchsorted(edges[:-1], extent.offsets, "right") - 1]
+    contributions = [Contribution(*key, size) for key, size in sorted(sizes.items()) if size]
+    return LinkMap(list(numbers), contributions, symbol_inputs, listing.regions)
+
+
+def _stretches(
+    extent: Extent, inputs: dict[str, LinkInput], alignment: int, lists_every_input: bool
+) -> Iterator[tuple[int, LinkInput]]:
+    """Where each owner's bytes start. They reach to the next one's."""
+    linkers = LinkInput(LINKER, extent.name)
+    unclaimed = linkers if extent.output and lists_every_input else UNLISTED
+    listed = extent.output.pieces if extent.output else []
+    # ld lists strings that were all merged away with their former size, at the address of what follows.
+    pieces = sorted((each for each in listed if 0 <= each.offset < extent.size), key=lambda each: each.offset)
+    if not pieces or pieces[0].offset:
+        yield 0, unclaimed
+    for piece, limit in zip(pieces, [*(each.offset for each in pieces[1:]), extent.size], strict=False):
+        if piece.offset == limit:
+            continue
+        end = piece.offset if piece.origin == FILL else min(piece.offset + piece.size, limit)
+        if piece.offset < end:
+            yield piece.offset, inputs.get(piece.origin, linkers)
+        if end < limit:
+            yield end, PADDING if limit - end < alignment else unclaimed
