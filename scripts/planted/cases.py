@@ -18,8 +18,15 @@ class Truth:
     names: tuple[str, ...]
 
     def matches(self, cause: dict) -> bool:
-        patterns = (".*".join(map(re.escape, name.split("*"))) for name in self.names)
-        return cause["kind"] in self.kinds and any(re.fullmatch(pattern, cause["name"]) for pattern in patterns)
+        return cause["kind"] in self.kinds and self._names(cause["name"])
+
+    def is_stated_by(self, line: str) -> bool:
+        """A comment's line is the kind, and then a sentence whose first name is the cause's."""
+        stated = re.match(r" *- ([\w-]+): [^`]*`([^`]+)`", line)
+        return bool(stated) and stated[1] in self.kinds and self._names(stated[2])
+
+    def _names(self, text: str) -> bool:
+        return any(re.fullmatch(".*".join(map(re.escape, name.split("*"))), text) for name in self.names)
 
     def __str__(self) -> str:
         return f"{'|'.join(self.kinds)} {'|'.join(self.names)}"

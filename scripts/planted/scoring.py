@@ -1,4 +1,4 @@
-"""Judges the causes in one JSON report against what was planted."""
+"""Judges the causes in one JSON report, or in a comment, against what was planted."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .cases import Case
 
 LEAST, MOST = 0.8, 1.2
+FIRST_LINES = 5
 NO_CLAIM = ("unexplained", "padding")
 
 
@@ -33,6 +34,12 @@ def score(case: Case, causes: Sequence[dict], change: int, planted: Sequence[int
         if cause["kind"] not in NO_CLAIM and not any(truth.matches(cause) for truth in case.truths)
     ]
     return Score(faults, sum(abs(cause[total]) for cause in wrong), sum(abs(cause[total]) for cause in causes))
+
+
+def comment_faults(case: Case, comment: str) -> list[str]:
+    lines = comment.splitlines()[:FIRST_LINES]
+    unsaid = [truth for truth in case.truths if not any(map(truth.is_stated_by, lines))]
+    return [f"the comment's first {FIRST_LINES} lines lack {truth}" for truth in unsaid]
 
 
 def describe(cause: dict, total: str) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 from scripts.planted import builds
 from scripts.planted.cases import SETS, Truth, read_set
-from scripts.planted.scoring import score
+from scripts.planted.scoring import comment_faults, score
 
 CASE = dataclasses.replace(read_set("examples")[0], truths=(Truth("NEW", ("inlined",), ("fold*", "[x]")),))
 
@@ -53,3 +53,16 @@ def test_a_missing_compiler_is_an_error():
 def test_every_source_has_a_case(name):
     sources = {path for path in (SETS / name).iterdir() if path.stem not in ("cases", "planted")}
     assert {case.source for case in read_set(name)} == sources
+
+
+@pytest.mark.parametrize(
+    ("lines_before", "line", "right"),
+    [
+        (4, "  - inlined: `fold` is now inlined.", True),
+        (5, "  - inlined: `fold` is now inlined.", False),
+        (0, "- own-code: `fold` has more code.", False),
+        (0, "- inlined: `other` is now inlined in `fold`.", False),
+    ],
+)
+def test_the_comment_names_the_truth_in_its_first_five_lines(lines_before, line, right):
+    assert (not comment_faults(CASE, "\n" * lines_before + line)) == right
