@@ -48,6 +48,7 @@ def add_instructions(ledger: Causes, demangler: str) -> None:
     """Where they can be had: a snapshot holds no code, and not every architecture has a decoder."""
     from sizediff.equivalence.instructions import add_instruction_diffs
 
-    small = [each for each in ledger.functions if each.asm is None and max(each.old, each.new) <= _LARGEST_LISTED]
+    changed = [each for each in ledger.functions if each.asm is None and each.old and each.new]
+    small = [each for each in changed if max(each.old, each.new) <= _LARGEST_LISTED]
     with contextlib.suppress(SizediffError):
         add_instruction_diffs(small[:_MOST_LISTINGS], demangler)

@@ -1,6 +1,7 @@
 """Links from causes to their source, where a CI system's variables name the repository and the commit."""
 
 import os
+import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ _SYSTEMS = (
     ("GITHUB_WORKSPACE", "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/blob/{GITHUB_SHA}"),
     ("CI_PROJECT_DIR", "{CI_PROJECT_URL}/-/blob/{CI_COMMIT_SHA}"),
 )
+_UPWARDS = re.compile(r"^(?:\.\.?[/\\])+")
 
 
 class _Checkout(NamedTuple):
@@ -49,7 +51,8 @@ def _checkout() -> _Checkout | None:
 
 def _published(files: set[str], folder: Path) -> dict[str, str]:
     """The path within the repository of each file that it has. A generated one, or a submodule's, has no page."""
-    found = {file: Path(os.path.realpath(folder / file)) for file in files}
+    # A build in a folder of its own, with its paths made relative, reaches the sources by way of "..".
+    found = {file: Path(os.path.realpath(folder / _UPWARDS.sub("", file))) for file in files}
     inside = {
         file: path.relative_to(folder).as_posix()
         for file, path in found.items()

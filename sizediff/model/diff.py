@@ -120,6 +120,7 @@ class Change(Sizes):
     pooled: bool = False  # holds compiler-numbered or nameless symbols, so it is no single function
     slice: str | None = None
     differences: Sequence[dict[str, Any]] = ()  # with --contents: where data first differs
+    place: tuple[str, ...] = field(default=(), repr=False)  # with --by: that of the group that has most of it
     id: int = field(default=-1, repr=False)  # what its symbols have in `Matching.groups`
     former_id: int = field(default=-1, repr=False)  # that of the removed row that it was joined with
     unit: str | None = field(default=None, repr=False)  # its compile unit, if a grouping has read that

@@ -34,6 +34,7 @@ class SuiteRow(Sizes):
     inferred: bool
     old_name: str | None
     differences: list[dict[str, Any]]
+    place: tuple[str, ...]
     binary: str
 
 

@@ -49,8 +49,15 @@ def test_ram_is_charted_when_the_image_kept_its_size(visit, pair):
     assert (page.inner_text(".ledger h2"), figures(page)) == ("Why RAM changed", [100, 600, 700])
 
 
+def test_ram_has_its_own_waterfall_where_the_images_would_hide_it(visit, pair):
+    old, new = ([*tables([table]), Symbol("buffer", buffer, ".bss")] for table, buffer in ((100, 64), (300, 16192)))
+    page = visit(html("explain", *pair(old, new)))
+    assert page.locator(".ledger h2").all_inner_texts() == ["Why RAM changed", "Why the image changed"]
+    assert figures(page) == [64, 16128, 16192, 108, 200, 308]
+
+
 def test_a_step_opens_to_its_functions_and_their_instructions(visit):
-    page = visit(html("explain", *COMBINER, "--asm"), viewport={"width": 390, "height": 700})
+    page = visit(html("explain", *COMBINER), viewport={"width": 390, "height": 700})
     step = page.locator(".step").first
     assert step.locator(".sentence code").first.bounding_box()["width"] > 80
     step.locator("summary").first.click()

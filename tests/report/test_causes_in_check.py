@@ -213,3 +213,19 @@ def test_a_generated_file_has_no_link(monkeypatch, checkout):
     assert source_link(monkeypatch, GITHUB_WORKSPACE=checkout, **GITHUB) == PLAIN
     subprocess.run(["git", "-C", checkout, "add", "combiner.cpp"], check=True)
     assert source_link(monkeypatch).startswith(f"[{PLAIN}](https://")
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("relative", [False, True])
+def test_a_build_in_its_own_folder_links_to_the_source(monkeypatch, tmp_path, relative):
+    for folder in ("src", "build"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "src" / "main.c").write_text("\nconst char table[SIZE] = {1};\nint main(int n) { return table[n]; }\n")
+    flags = [f"-ffile-prefix-map={tmp_path / 'build'}=."] if relative else []
+    for size in (100, 900):
+        command = ["gcc", "-g", *flags, f"-DSIZE={size}", "../src/main.c", "-o", str(size)]
+        subprocess.run(command, cwd=tmp_path / "build", check=True)
+    for name, value in {"GITHUB_WORKSPACE": str(tmp_path), **GITHUB}.items():
+        monkeypatch.setenv(name, value)
+    out = run("check", tmp_path / "build/100", tmp_path / "build/900", "--max-growth", 0, "--format", "markdown").out
+    assert "[`main.c:2`](https://forge.example/a/b/blob/cafe/src/main.c#L2)" in out

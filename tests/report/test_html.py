@@ -13,7 +13,7 @@ from sizediff.report.html.page import MAX_LISTED
 from sizediff.report.html.payload import MAX_PIECES
 from tests.assemble import Symbol, elf
 from tests.report.html_cases import HOSTILE, HOSTILE_SHOWN, hostile_pages, html
-from tests.support import FIXTURES, nm_sizes
+from tests.support import FIXTURES, nm_sizes, run
 
 COMBINER = FIXTURES / "combiner"
 
@@ -147,7 +147,7 @@ def test_an_explanation_ties_its_rows_to_their_causes():
     page = Page(html("explain", COMBINER / "old.elf", COMBINER / "new.elf", "*Beta*::runCustomAction"))
     ((row, story),) = page.packed["rows"]["stories"].items()
     assert ("BetaCombiner" in page.packed["rows"]["name"][int(row)], story) == (True, 0)
-    assert "Its share of each cause name change resetMatchData is now inlined" in page.text
+    assert "Its share of each cause cause change resetMatchData is now inlined" in page.text
 
 
 def test_the_same_inputs_give_the_same_page():
@@ -164,3 +164,47 @@ def test_hostile_names_add_no_markup_and_no_control_character(tmp_path):
         assert (source.replace("\n", "") + json.dumps(page.packed, ensure_ascii=False)).isprintable(), command
         assert set(page.packed["rows"]["name"]) == set(HOSTILE_SHOWN), command
         assert HOSTILE[0] in page.text, command
+
+
+def tiles(*arguments):
+    page = Page(html(*arguments))
+    return {name: page.packed["rows"]["paths"][at] for name, at in page.column("rows", "path").items()}
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ([], ["net", "Tcp"]),
+        (["--by", "namespace", "--depth", 1], ["net"]),
+        (["--by", "namespace"], ["net", "Tcp"]),
+        (["--by", "file"], ["src", "net", "tcp.cpp"]),
+        (["--by", "file", "--depth", 2], ["src", "net"]),
+        (["--by", "section"], [".text"]),
+    ],
+)
+def test_the_treemap_follows_the_grouping_and_its_depth(tmp_path, options, expected):
+    old, new = (
+        elf(tmp_path / side / "app", [Symbol("_ZN3net3Tcp4sendEv", size, file="src/net/tcp.cpp")])
+        for side, size in (("old", 10), ("new", 30))
+    )
+    assert tiles(old, new, *options) == {"net::Tcp::send()": expected}
+    assert tiles("show", new, *options) == {"net::Tcp::send()": expected}
+    assert tiles(old.parent, new.parent, *options) == {"net::Tcp::send()": ["app", *expected]}
+
+
+def test_a_function_from_several_files_is_drawn_where_it_changed():
+    """Only the header differs between these two."""
+    paths = FIXTURES / "dwarf" / "old.elf", FIXTURES / "dwarf" / "new.elf"
+    assert tiles(*paths, "--by", "file")["other"] == ["second.c"]
+    assert tiles(*paths, "--by", "source")["other"] == ["tree.h"]
+    assert "Growth and shrinkage by source" in Page(html(*paths, "--by", "source")).text
+
+
+def test_a_snapshot_is_said_to_have_no_instructions(tmp_path):
+    assert run("snapshot", COMBINER / "old.elf", "-o", tmp_path / "old.sizediff").code == 0
+    page = Page(html("check", tmp_path / "old.sizediff", COMBINER / "new.elf", "--max-growth", "1M"))
+    assert ("Bytes from" in page.text, "a snapshot holds no code" in page.text, page.text.count("@@")) == (
+        True,
+        True,
+        0,
+    )

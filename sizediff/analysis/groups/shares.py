@@ -65,8 +65,22 @@ def sum_shares(shares: Iterable[Share], depth: int | None = None) -> list[Group]
     by_place: defaultdict[Place, list[Share]] = defaultdict(list)
     for share in shares:
         by_place[share.place[:depth]].append(share)
+    _settle_rows(by_place)
     groups = [_sum(place, members) for place, members in by_place.items()]
     return sorted(groups, key=lambda group: (-group.delta, group.name))
+
+
+def _settle_rows(by_place: dict[Place, list[Share]]) -> None:
+    """Gives each row the place where it changed most, since a treemap draws it once."""
+    greatest: dict[Change, int] = {}
+    for place, shares in by_place.items():
+        changes: defaultdict[Change, int] = defaultdict(int)
+        for _, side, _, size, item in shares:
+            if isinstance(item, Change):
+                changes[item] += size if side == NEW else -size
+        for row, change in changes.items():
+            if abs(change) > greatest.get(row, -1):
+                row.place, greatest[row] = place, abs(change)
 
 
 def _sum(place: Place, shares: list[Share]) -> Group:

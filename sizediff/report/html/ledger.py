@@ -8,7 +8,20 @@ from typing import NamedTuple
 from sizediff.model.causes import Cause, Causes
 from sizediff.model.diff import Change, Sizes, Totals
 from sizediff.model.explanation import ExplainedFunction
-from sizediff.report.document import CHANGE, Block, Document, Heading, Line, Name, Paragraph, Row, Table, joined, plural
+from sizediff.report.document import (
+    CHANGE,
+    Block,
+    Document,
+    Heading,
+    Line,
+    Name,
+    Paragraph,
+    Row,
+    Table,
+    joined,
+    plural,
+    signed,
+)
 from sizediff.report.html.charts import Waterfall, waterfall_in_order
 from sizediff.report.shorten import shorten
 from sizediff.report.views import causes as causes_view
@@ -17,6 +30,7 @@ from sizediff.report.views.explain import function_details
 
 _MOST_STEPS, _MOST_ROWS = 15, 50
 _NAME_WIDTH = 90
+_LEAST_IN_RAM = 0.05  # of all that came or went, for RAM to get a waterfall of its own
 _EVIDENCE = {
     "dwarf": "debug info",
     "calls": "the calls and other references in the two builds",
@@ -60,31 +74,50 @@ def tell_stories(functions: Sequence[ExplainedFunction], listed: int) -> list[St
         _, *details = function_details(function, listed)  # without the heading, which the page sets itself
         story = Document()
         story.add(Table("Its share of each cause", [CHANGE], rows), *details)
+        if function.old and function.new and not all(binary.has_bytes for binary in function.row.pair):
+            story.say("A diff of its instructions needs both binaries: a snapshot holds no code.", tone="quiet")
         stories.append(Story(number, function, story.blocks))
     return stories
 
 
-def build_ledger(
+def build_ledgers(
     causes: Causes,
     totals: Totals,
     listed: int,
-    binary: str | None = None,
-    stories: Sequence[Story] = (),
-    links: Mapping[Cause, str] | None = None,
-) -> Ledger:
-    total = "image" if any(cause.image for cause in causes.causes) else "ram"
-    steps = min(listed, _MOST_STEPS)
-    shown = causes.causes if len(causes.causes) <= steps + 1 else causes.causes[:steps]
+    binary: str | None,
+    stories: Sequence[Story],
+    links: Mapping[Cause, str],
+) -> list[Ledger]:
+    """Of the image, and of RAM where the image's hides what happened there. The larger change comes first."""
+    all_bytes = sum(cause.weight for cause in causes.causes)
+    mostly_ram = sum(abs(cause.ram) for cause in causes.causes if abs(cause.ram) > abs(cause.image))
+    in_ram = sorted((cause for cause in causes.causes if cause.ram), key=lambda cause: -abs(cause.ram))
+    steps = {"image": causes.causes}
+    if mostly_ram > _LEAST_IN_RAM * all_bytes:
+        steps = {"image": [cause for cause in causes.causes if cause.image], "ram": in_ram}
+    remark = causes_view.unexplained_line(causes)
+    ledgers = []
+    for total in sorted(filter(steps.get, steps), key=lambda total: -abs(totals[total].delta)):
+        entries = _entries(steps[total], totals[total], listed, stories, links)
+        chart = waterfall_in_order([Sizes("", 0, entry.bytes) for entry in entries], totals[total])
+        ledgers.append(Ledger(binary, total, chart, entries, None if ledgers else remark))
+    return ledgers
+
+
+def _entries(
+    causes: Sequence[Cause], whole: Sizes, listed: int, stories: Sequence[Story], links: Mapping[Cause, str]
+) -> list[Entry]:
+    steps, total = min(listed, _MOST_STEPS), whole.name
+    shown = causes if len(causes) <= steps + 1 else causes[:steps]
     by_row = {story.function.row: story for story in stories}
-    entries = [_entry(cause, total, by_row, links or {}) for cause in shown]
+    entries = [_entry(cause, total, by_row, links) for cause in shown]
     _keep_apart(entries)
-    if rest := causes.causes[len(shown) :]:
+    if rest := causes[len(shown) :]:
         entries.append(_smaller_causes(rest, total, listed))
     # Only a pattern or a filter leaves anything out.
-    if outside := totals[total].delta - sum(entry.bytes for entry in entries):
+    if outside := whole.delta - sum(entry.bytes for entry in entries):
         entries.append(Entry(["What was not asked about"], outside))
-    chart = waterfall_in_order([Sizes("", 0, entry.bytes) for entry in entries], totals[total])
-    return Ledger(binary, total, chart, entries, causes_view.unexplained_line(causes))
+    return entries
 
 
 def _keep_apart(entries: Sequence[Entry]) -> None:
@@ -113,6 +146,10 @@ def _facts(cause: Cause, links: Mapping[Cause, str]) -> list[Line]:
         lines.append(Line(["Source: ", source]))
     if cause.chain:
         lines.append(Line(["Chain: ", *joined(([Name(name)] for name in cause.chain), " → ")]))
+    in_rows = sum(delta for _, delta in cause.shares)
+    if cause.shares and not cause.ram and (nameless := cause.image - in_rows):
+        what = "such as strings, unwind tables and linking entries"
+        lines.append(Line([f"Besides the {signed(in_rows)} bytes below, {signed(nameless)} have no symbol, {what}."]))
     return lines
 
 

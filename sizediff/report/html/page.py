@@ -25,7 +25,7 @@ from sizediff.report.document import (
     unsaid,
 )
 from sizediff.report.html.charts import Waterfall, waterfall
-from sizediff.report.html.ledger import Ledger, Story, build_ledger, tell_stories
+from sizediff.report.html.ledger import Ledger, Story, build_ledgers, tell_stories
 from sizediff.report.html.payload import Payload, diff_payload, suite_payload
 from sizediff.report.views import check as check_view
 from sizediff.report.views import diff as diff_view
@@ -63,6 +63,7 @@ class Page:
     new: Binary | Folder
     cards: list[Card]
     waterfall: Waterfall
+    grouping: str  # what the treemap nests by
     warnings: Sequence[Notice] = ()
     lead: list[Block] = field(default_factory=list)  # under the headline
     findings: list[Table] = field(default_factory=list)  # what is behind a verdict
@@ -100,7 +101,7 @@ def _verdict_page(verdict: Verdict, top: int, listed: int) -> Page:
     binaries = comparison.binaries if isinstance(comparison, Suite) else ()
     totals_of: dict[str | None, Totals | None] = {each.name: each.totals for each in binaries}
     for binary, causes in verdict.ledgers.items():
-        _add_ledger(page, causes, totals_of.get(binary) or comparison.totals, listed, binary, verdict.links)
+        _add_ledgers(page, causes, totals_of.get(binary) or comparison.totals, listed, binary, verdict.links)
     shown = [table.rows for table in (page.families, *page.tables) if table]
     page.findings = [table for table in check_view.findings(verdict, listed) if table.rows not in shown]
     return page
@@ -110,18 +111,17 @@ def _explanation_page(explanation: Explanation, top: int, listed: int) -> Page:
     page = _comparison_page(explanation.diff, top, listed, explained=explanation.ledger.functions)
     first, *others = explain_view.summary(explanation)
     page.command, page.headline, page.lead = "explain", first, [Paragraph(others)]
-    _add_ledger(page, explanation.ledger, explanation.totals, listed, None, {})
+    _add_ledgers(page, explanation.ledger, explanation.totals, listed, None, {})
     return page
 
 
-def _add_ledger(
+def _add_ledgers(
     page: Page, causes: Causes, totals: Totals, listed: int, binary: str | None, links: Mapping[Cause, str]
 ) -> None:
     stories = tell_stories(causes.functions, listed)
-    told: set[int] = set()
-    if causes.causes:
-        page.ledgers.append(build_ledger(causes, totals, listed, binary, stories, links))
-        told = {story.number for entry in page.ledgers[-1].entries for story in entry.stories}
+    ledgers = build_ledgers(causes, totals, listed, binary, stories, links)
+    page.ledgers += ledgers
+    told = {story.number for ledger in ledgers for entry in ledger.entries for story in entry.stories}
     if binary is None:  # an opened row shows its story, so each must be somewhere on the page
         page.stories = [story for story in stories if story.number not in told]
 
@@ -141,6 +141,7 @@ def _comparison_page(
         new=comparison.new,
         cards=[_card(comparison, name) for name in _CARDS if totals[name].old or totals[name].new],
         waterfall=waterfall(comparison.accounting, totals["file"]),
+        grouping=comparison.by or "namespace",
     )
     if isinstance(comparison, Suite):
         _add_suite(page, comparison, listed)

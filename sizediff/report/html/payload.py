@@ -44,7 +44,7 @@ def diff_payload(diff: Diff, top: int, has_baseline: bool, explained: Sequence[C
         return None
     rows.sort(key=lambda row: row.name)
     note = row_notes(diff.symbols, with_status=False)
-    columns = _columns(rows, namespace_path, lambda row: "".join(note(row)), omitted)
+    columns = _columns(rows, _tiles_around, lambda row: "".join(note(row)), omitted)
     columns["reconciliations"] = reconciliation.of_diff(diff, has_baseline)
     if not has_baseline:
         columns["status"] = None
@@ -62,7 +62,7 @@ def diff_payload(diff: Diff, top: int, has_baseline: bool, explained: Sequence[C
 
 def suite_payload(suite: Suite, top: int, has_baseline: bool) -> Payload | None:
     def path(row: SuiteRow) -> tuple[str, ...]:
-        return row.binary, *namespace_path(row)
+        return row.binary, *_tiles_around(row)
 
     def note(row: SuiteRow) -> str:
         return row.binary + (f", renamed from {row.old_name}" if row.old_name else "")
@@ -80,6 +80,14 @@ def suite_payload(suite: Suite, top: int, has_baseline: bool) -> Payload | None:
     columns = _columns(rows, path, note, omitted)
     columns |= {"stories": {}, "reconciliations": reconciliation.of_suite(suite, rows, has_baseline)}
     return Payload(columns, _places(rows) | names)
+
+
+def _tiles_around(row: Change | SuiteRow) -> tuple[str, ...]:
+    """Outermost first: the parts of its group's name, or else its scopes."""
+    if not row.place:
+        return namespace_path(row)
+    first, *rest = row.place
+    return first, *[part.lstrip("/:,") for part in rest]
 
 
 def _columns(

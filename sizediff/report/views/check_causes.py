@@ -1,5 +1,6 @@
 """The causes in the report of `check`. Each is stated once, and only the few that matter."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import PureWindowsPath
 
@@ -34,7 +35,10 @@ class CauseLines:
         shown = [each for each in largest if each.bytes >= _LEAST_OF_LARGEST * largest[0].bytes]
         repeated = [each for each in shown if each.cause in self._stated]
         if repeated:
-            names = joined([Name(brief(each.cause.name)), f" ({signed(each.bytes)})"] for each in repeated)
+            sums: Counter[str] = Counter()
+            for each in repeated:
+                sums[brief(each.cause.name)] += each.bytes
+            names = joined([Name(name), f" ({signed(added)})"] for name, added in sums.items())
             yield Line(["as above: ", *names], indent=2)
         for each in shown:
             if each not in repeated:
@@ -61,7 +65,9 @@ class CauseLines:
         yield from (self._line(cause, 1) for cause in shown)
         if binary and not shown:
             return
-        yield from causes_view.cause_lines([cause for cause in ledger.causes if cause not in self._stated], [])
+        rest = [cause for cause in ledger.causes if cause not in self._stated]
+        if any(causes_view.rest_of(rest, [])[1:]):
+            yield from causes_view.cause_lines(rest, [])
         if not binary and (unexplained := causes_view.unexplained_line(ledger)):
             yield unexplained
 
