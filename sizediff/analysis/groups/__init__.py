@@ -6,7 +6,7 @@ from sizediff.analysis.groups import libraries, places
 from sizediff.analysis.groups.packages import Packages
 from sizediff.analysis.groups.places import namespace_path as namespace_path
 from sizediff.analysis.groups.sections import section_shares
-from sizediff.analysis.groups.shares import UNPLACED, Place, place_of_path, row_shares, sum_shares
+from sizediff.analysis.groups.shares import Place, place_of_path, row_shares, sum_shares
 from sizediff.analysis.groups.templates import template_groups
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Diff, Group
@@ -26,7 +26,6 @@ _PLACES: dict[str, Callable[[Diff], _PlaceOfRow]] = {
     "file": lambda diff: places.Sources(diff.old, diff.new).file,
     "folder": lambda diff: _by_owner(OWNERS["folder"](diff)),
     "member": lambda _: places.member,
-    "library": lambda _: libraries.place_of_row,
 }
 # The groupings that also place bytes without a symbol.
 _SHARES = {"section": section_shares, "library": libraries.library_shares}
@@ -36,21 +35,11 @@ def group_rows(diff: Diff, by: str, depth: int | None) -> list[Group]:
     """For the groupings that need nothing but the comparison."""
     if by == "template":
         return template_groups(diff, depth)
+    if by == "library":  # its shares are of objects, so they place no row
+        for row in diff.symbols:
+            row.place = libraries.place_of_row(row)[:depth]
     shares = _SHARES[by](diff) if by in _SHARES else row_shares(diff, diff.symbols, _PLACES[by](diff))
     return sum_shares(shares, depth)
-
-
-def treemap_paths(diff: Diff) -> Callable[[Change], tuple[str, ...]]:
-    """The tiles around a row, outermost first: those of its group where it has just one, else its scopes."""
-    if diff.by not in _PLACES or diff.by == "namespace":
-        return lambda row: namespace_path(row)[: diff.depth]
-    place_of = _PLACES[diff.by](diff)
-
-    def path(row: Change) -> tuple[str, ...]:
-        first, *rest = (place_of(row) or UNPLACED)[: diff.depth]
-        return first, *[part[1:-1] if part[0] == "(" else part[1:] for part in rest]  # without their separators
-
-    return path
 
 
 def owner_of_row(row: Change, owner: Owner) -> str | None:

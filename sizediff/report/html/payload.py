@@ -87,7 +87,7 @@ def _tiles_around(row: Change | SuiteRow) -> tuple[str, ...]:
     if not row.place:
         return namespace_path(row)
     first, *rest = row.place
-    return first, *[part.lstrip("/:,") for part in rest]
+    return first, *[part.strip("()") if part[0] == "(" else part.lstrip("/:,") for part in rest]
 
 
 def _columns(
