@@ -1,6 +1,7 @@
 """The pointers that the loader fills in for a PE image: base relocations and imports."""
 
 import struct
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,13 +23,32 @@ def read_fixups(file: CoffFile) -> Fixups:
     imports = _imports(file, width)
     ids = {"": 0}
     numbers = [ids.setdefault(name, len(ids)) for name in imports.values()]
+    targets, names = stored_words(file.source, file.sections, rebased, "<", width), np.zeros(len(rebased), np.int64)
+    for index, slot in _auto_imports(file, rebased - base, imports, width):
+        targets[index], names[index] = targets[index] - base - slot, ids[imports[slot]]
     return Fixups(
         np.append(rebased, np.array(list(imports), np.int64) + base),
-        np.append(stored_words(file.source, file.sections, rebased, "<", width), np.zeros(len(imports), np.int64)),
-        np.append(np.zeros(len(rebased), np.int64), np.array(numbers, np.int64)),
+        np.append(targets, np.zeros(len(imports), np.int64)),
+        np.append(names, np.array(numbers, np.int64)),
         names=list(ids),
         complete=bool(file.directory(coff.BASE_RELOCATION_TABLE)[0]),
     )
+
+
+def _auto_imports(file: CoffFile, rebased: Column, imports: dict[int, str], width: int) -> Iterator[tuple[int, int]]:
+    """Indexes into `rebased`, each with a slot. MinGW points into a library's variable as if it lay at its slot.
+
+    Start-up code mends those pointers by a list that no header leads to: the slot, the pointer, and its bits.
+    """
+    section = next((each for each in file.sections if each.name == ".rdata"), None)
+    if section is None or not imports:
+        return
+    words = np.frombuffer(file.source.contents(section), "<u4", section.file_size // 4)
+    records = np.flatnonzero(words[2:] == 8 * width)
+    records = records[np.isin(words[records], list(imports))]
+    slot_of = dict(zip(words[records + 1].tolist(), words[records].tolist(), strict=True))
+    for index in np.flatnonzero(np.isin(rebased, list(slot_of))).tolist():
+        yield index, slot_of[int(rebased[index])]
 
 
 def _base_relocations(file: CoffFile, width: int) -> Column:

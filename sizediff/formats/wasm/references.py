@@ -90,7 +90,8 @@ class ModuleReferences:
 
     def _in_data(self) -> Iterator[Listed]:
         width, data = 8 if self.file.imports.wide else 4, self.file.cursor("DATA").data
-        wanted, settled = np.array(sorted(self.untaken), np.int64), set()
+        indexes, settled = np.array(sorted(set(self.table) - {0}), np.int64), set()
+        untaken = np.array(sorted(self.untaken), np.int64)
         for start, stored_at, size in zip(
             self.starts.tolist(), self.stored_at.tolist(), self.sizes.tolist(), strict=True
         ):
@@ -98,9 +99,10 @@ class ModuleReferences:
             if size < skipped + width:
                 continue
             words = np.frombuffer(data, f"<i{width}", (size - skipped) // width, stored_at + skipped).astype(np.int64)
+            words[1:][_is_text(words[:-1])] = 0  # the end of a string reads as a small number
             offsets = self._stored(np.where(words >= _LEAST_ADDRESS, words, -1))
-            is_index = np.isin(words, wanted)
-            beside = _beside_pointers(words, offsets >= 0, is_index)
+            is_index = np.isin(words, indexes)
+            beside = _beside_pointers(words, offsets >= 0, is_index, np.isin(words, untaken))
             for index in np.flatnonzero((offsets >= 0) | is_index).tolist():
                 place = Listed(self.data, stored_at + skipped + width * index, width, How.POINTER, guessed=True)
                 if offsets[index] >= 0:
@@ -108,18 +110,34 @@ class ModuleReferences:
                 elif beside[index]:
                     settled.add(int(words[index]))
                     yield to_function(self.file, place, self.table[int(words[index])])
-                else:
+                elif int(words[index]) in self.untaken:
                     self.holders[int(words[index])].append(place)
         self.untaken -= settled
 
 
-def _beside_pointers(words: Column, is_address: Column, is_index: Column) -> Column:
-    """Whether each word is near an address, or in a run of indexes: a linker numbers functions as it meets them."""
-    padded = np.pad(is_address, 2)
-    beside: Column = np.any([padded[2 + step : 2 + step + len(words)] for step in _NEIGHBOURS], axis=0)
-    follows = is_index[1:] & is_index[:-1] & (words[1:] == words[:-1] + 1)
-    beside[1:] |= follows
-    beside[:-1] |= follows
+def _is_text(words: Column) -> Column:
+    characters = words.astype("<u4").view(np.uint8).reshape(-1, 4)
+    text: Column = ((characters >= ord(" ")) & (characters <= ord("~"))).all(axis=1)
+    return text
+
+
+def _beside_pointers(words: Column, is_address: Column, is_index: Column, is_untaken: Column) -> Column:
+    """Whether each word lies where a function's index would: in a vtable, or in a run that counts up, since a linker
+    numbers functions as it meets them. Being near an address will do for a function that no code takes.
+    """
+
+    def shifted(column: Column, step: int) -> Column:
+        return np.pad(column, 3)[3 + step : 3 + step + len(column)]
+
+    run = np.cumsum(~is_index)
+    counts_up = is_index & shifted(is_index, -1) & (words == shifted(words, -1) + 1)
+    counts_up &= shifted(counts_up, -1) | (words < ord("A")) | (words > ord("z"))  # two letters of wide text may too
+    starts_vtable = is_index & shifted(is_address, -1) & (shifted(words, -2) <= 0)
+    in_run = np.isin(run, run[starts_vtable | (counts_up & is_untaken)])
+    near = np.any([shifted(is_address, step) for step in _NEIGHBOURS], axis=0) & is_untaken
+    # The offset of a virtual base comes before the offset to the top, the type and the functions.
+    is_offset = (words % 4 == 0) & (shifted(words, 1) <= 0) & shifted(is_address, 2) & shifted(is_index, 3)
+    beside: Column = (in_run | near) & ~is_offset
     return beside
 
 

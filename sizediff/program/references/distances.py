@@ -15,6 +15,7 @@ from sizediff.program.references.layout import NOWHERE, Layout, among, distinct,
 _ENTRY = 4
 _FAR = 1 << 16  # a table of plain numbers seldom holds several this large that all lead into code
 _LEAST_FAR_ENTRIES = 3
+_FEW_BYTES, _LAST_CODE_POINT = 0x100, 0x10FFFF
 
 
 def table_entries(layout: Layout, code: Rows, pointers: Rows, indirections: Indirections) -> Rows:
@@ -76,6 +77,7 @@ class _Tables:
         users = self.start.searchsorted(self.used[uses]) * functions + last_before(layout.bounds, self.user[uses])
         leads_back = among(table * functions + last_before(layout.bounds, rows.to), np.sort(users))
         far = (np.abs(rows.to - origin[table]) >= _FAR) & (origin[table] == self.start[table])
+        far &= ~among(self.start[table], layout.symbols.start)  # a compiler's own table has no name
         counts = [np.bincount(table[each], minlength=len(self.start)) for each in (leads_back, far)]
         return rows.take(((counts[0] > 0) | (counts[1] >= _LEAST_FAR_ENTRIES))[table])
 
@@ -89,15 +91,20 @@ class _Tables:
             section = layout.sections.at(to)
             outside = (to < self.start[table]) | (to >= self.end[table])
             fit: Column = (section != NOWHERE) & ~(layout.writable | layout.linking | layout.unwind)[section] & outside
-            fit[fit] = (layout.symbols.at(to[fit]) == NOWHERE) & (layout.kind_at(to[fit]) == Kind.DATA)
+            is_free = (layout.symbols.at(to[fit]) == NOWHERE) | among(to[fit], layout.symbols.start)
+            fit[fit] = is_free & (layout.kind_at(to[fit]) == Kind.DATA)
             fit[fit] = starts_text(layout, to[fit]) | (layout.numbers_at(to[fit], "u1") == 0)
             return fit
 
         table, rows = self._leading(self.start, _ENTRY, fits)
         # A string may be the tail of another, but most are not.
-        whole = (layout.numbers_at(rows.to - 1, "u1") == 0) & starts_text(layout, rows.to)
-        count, wholes = (np.bincount(each, minlength=len(self.start)) for each in (table, table[whole]))
-        return rows.take(((wholes >= 2) & (2 * wholes >= count))[table])
+        is_text, distance = starts_text(layout, rows.to), rows.to - self.start[table]
+        whole = is_text & ((layout.numbers_at(rows.to - 1, "u1") == 0) | among(rows.to, layout.symbols.start))
+        # Rust's have no NULs between them, so there each entry must be text, at a distance that few numbers are.
+        odd = is_text & ((distance < -_FEW_BYTES) | (distance > _LAST_CODE_POINT))
+        count, wholes, odds = (np.bincount(table[each], minlength=len(self.start)) for each in (slice(None), whole, odd))
+        is_unbroken = (odds == count) & (count >= _LEAST_FAR_ENTRIES) & (self.end - self.start - _ENTRY * count < 16)
+        return rows.take((((wholes >= 2) & (2 * wholes >= count)) | is_unbroken)[table])
 
 
 def _relative_vtables(layout: Layout, indirections: Indirections) -> Rows:

@@ -32,7 +32,7 @@ def _judge(layout: Layout, rows: Rows, indirect: Column) -> Column:
     own = is_code & (last_before(layout.bounds, to) == last_before(layout.bounds, rows.where))
     is_data = ~is_code & (section != NOWHERE) & ~layout.linking[section] & ~layout.unwind[section]
     nameless_code = is_code & (symbol == NOWHERE) & right_mode & (layout.image.binary.coverage != "full")
-    loose = (is_data | own | nameless_code) & ~_is_below(to, LEAST_PLAIN_ADDRESS)
+    loose = (is_data | own | nameless_code) & ~(_is_below(to, LEAST_PLAIN_ADDRESS) & layout.image.has_absolute_code)
     loose |= is_data & (symbol != NOWHERE) & (rows.doubt == Doubt.NUMBER) & (layout.sections.start[:1] >= 0x1000).all()
     near_start = to - np.append(layout.symbols.start, 0)[symbol] <= _NEAR_START
     loose |= is_data & (symbol != NOWHERE) & near_start & in_pool

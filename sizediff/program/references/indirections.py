@@ -57,7 +57,7 @@ def find_indirections(layout: Layout, code: Rows, pointers: Rows) -> Indirection
     """From the references in code and in data, each ordered by `where`."""
     is_slot = layout.in_sections(layout.linking & ~layout.executable, pointers.where)
     if layout.image.conventions.stubs_among_code:
-        is_slot |= pointers.name != 0
+        is_slot |= (pointers.name != 0) & (pointers.to == 0)
     slots = pointers.take(is_slot)
     found = Indirections.of(slots.where, layout.image.pointer_size, slots, is_code=False)
     found += _stubs(layout, code, slots.where)
