@@ -27,11 +27,13 @@ def _measure(result: BudgetResult, scope: Scope, new: Binary) -> _Measure:
         return lambda cause: _in_rows(cause, scope.covers_row)
     if target == "total" and subject in ("file", "image", "ram"):
         return lambda cause: cause.ram if subject == "ram" else cause.image
+    return _measure_in_memory(scope, new, is_region=target == "region")
 
+
+def _measure_in_memory(scope: Scope, new: Binary, is_region: bool) -> _Measure:
     loaded = [section for part in new.parts for section in part.sections if section.total and section.size]
     covered = list(filter(scope.covers_section, loaded))
     # Flash holds all of the image, and a lone RAM region all of `ram`. Then no nameless byte needs placing.
-    is_region = target == "region"
     has_image = is_region and all(scope.covers_section(each) for each in loaded if not each.zero_filled)
     has_ram = is_region and all(scope.covers_section(each) for each in loaded if each.in_ram)
     if has_image and has_ram and any(each.zero_filled for each in covered):

@@ -174,7 +174,7 @@ def _of_sections(figure: Sizes, in_old: bool, in_new: bool, covers: Callable[[Se
 
 
 def _require_stated(binary: Binary, total: str | None) -> None:
-    if total in ("bss", "ram") and binary.format == "wasm":
+    if total in ("bss", "ram") and not binary.states_zero_fill:
         raise InputError(binary.path, f"WebAssembly doesn't state its {total}; set the budget on data instead")
 
 

@@ -53,13 +53,16 @@ def _pair(sides: Sequence[list[Entry]], kinds: Sequence[str]) -> list[Pair]:
     pairs = [pair for pair in pairs if all(pair)]
     pairs += [pair for pair in _by_name(lone_olds, other_news) if pair[0]]
     pairs += [pair for pair in _by_name(other_olds, lone_news) if pair[1]]
-    used = {id(entry) for pair in pairs for entry in pair}
+    return sorted([*pairs, *_spare_pairs(other_olds, other_news, kinds, pairs)], key=name_of)
+
+
+def _spare_pairs(olds: list[Entry], news: list[Entry], kinds: Sequence[str], taken: list[Pair]) -> list[Pair]:
+    used = {id(entry) for pair in taken for entry in pair}
     spare_olds, spare_news = (
         [each for each in others if each.is_spare and each.kind in kinds and id(each) not in used]
-        for others in (other_olds, other_news)
+        for others in (olds, news)
     )
-    pairs += [pair for pair in _by_name(spare_olds, spare_news) if all(pair)]
-    return sorted(pairs, key=name_of)
+    return [pair for pair in _by_name(spare_olds, spare_news) if all(pair)]
 
 
 def name_of(pair: Pair) -> str:

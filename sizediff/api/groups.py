@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from sizediff.analysis.groups import group_rows, owner_of_row
+from sizediff.analysis.groups.libraries import input_of_row
 from sizediff.analysis.groups.places import Sources
 from sizediff.analysis.groups.shares import Share, sum_shares
 from sizediff.model.diff import Diff, Group
@@ -24,4 +25,8 @@ def find_groups(diff: Diff, by: str, depth: int | None) -> list[Group]:
         sources = Sources(diff.old, diff.new)
         for row in diff.symbols:
             row.unit = owner_of_row(row, sources.unit)
+    elif by == "library":
+        for row in diff.symbols:
+            source = input_of_row(row)
+            row.unit = source.name if source.is_file else None
     return sum_shares(_READ_SHARES[by](diff), depth) if by in _READ_SHARES else group_rows(diff, by, depth)

@@ -156,6 +156,21 @@ class Binary:
     def names_all_data(self) -> bool:
         return self.coverage == "full" and not self.caveats.few_variables
 
+    # A snapshot records only the format's name, so what follows from that is said here, once.
+    @property
+    def states_function_sizes(self) -> bool:
+        """Whether a function whose size had to be inferred is out of the ordinary."""
+        return self.format == "elf"
+
+    @property
+    def states_zero_fill(self) -> bool:
+        return self.format != "wasm"
+
+    @property
+    def is_of_any_kind(self) -> bool:
+        """An archive without members has no format or architecture of its own."""
+        return self.format == "archive"
+
     def section_of(self, symbol: int) -> Section:
         return self.sections[int(self.symbols.section[symbol])]
 

@@ -41,7 +41,7 @@ class StandIn(NamedTuple):
     sh_size: int
 
 
-class _Table(NamedTuple):
+class _DynamicTable(NamedTuple):
     address: int
     size: int
     name: str
@@ -69,27 +69,29 @@ def stand_ins(source: Source) -> list[StandIn]:
     return found
 
 
-def _tables(file: ELFFile, segment: Any) -> Iterator[_Table]:
+def _tables(file: ELFFile, segment: Any) -> Iterator[_DynamicTable]:
     if segment["p_type"] in _BY_SEGMENT:
-        yield _Table(segment["p_vaddr"], segment["p_filesz"], *_BY_SEGMENT[segment["p_type"]])
+        yield _DynamicTable(segment["p_vaddr"], segment["p_filesz"], *_BY_SEGMENT[segment["p_type"]])
     if segment["p_type"] == "PT_NOTE":
         for note in segment.iter_notes():
             name = ".note.gnu.build-id" if note["n_type"] == "NT_GNU_BUILD_ID" else ".note"
-            yield _Table(segment["p_vaddr"] + note["n_offset"] - segment["p_offset"], note["n_size"], name, "SHT_NOTE")
+            yield _DynamicTable(
+                segment["p_vaddr"] + note["n_offset"] - segment["p_offset"], note["n_size"], name, "SHT_NOTE"
+            )
     if isinstance(segment, DynamicSegment):
         tags = {tag["d_tag"]: tag["d_val"] for tag in segment.iter_tags()}
         for (address_tag, size_tag), section in _BY_TAG.items():
             if address_tag in tags and size_tag in tags:
-                yield _Table(tags[address_tag], tags[size_tag], *section)
+                yield _DynamicTable(tags[address_tag], tags[size_tag], *section)
         if "DT_JMPREL" in tags:
             section = (".rela.plt", "SHT_RELA") if tags["DT_PLTREL"] == _DT_RELA else (".rel.plt", "SHT_REL")
-            yield _Table(tags["DT_JMPREL"], tags["DT_PLTRELSZ"], *section)
+            yield _DynamicTable(tags["DT_JMPREL"], tags["DT_PLTRELSZ"], *section)
         if "DT_SYMTAB" in tags:
             size = segment.num_symbols() * file.structs.Elf_Sym.sizeof()
-            yield _Table(tags["DT_SYMTAB"], size, ".dynsym", "SHT_DYNSYM")
+            yield _DynamicTable(tags["DT_SYMTAB"], size, ".dynsym", "SHT_DYNSYM")
 
 
-def _cut_up(segment: Any, tables: list[_Table], skipped: int) -> Iterator[StandIn]:
+def _cut_up(segment: Any, tables: list[_DynamicTable], skipped: int) -> Iterator[StandIn]:
     writable, executable = segment["p_flags"] & P_FLAGS.PF_W, segment["p_flags"] & P_FLAGS.PF_X
     table_flags = SH_FLAGS.SHF_ALLOC | (SH_FLAGS.SHF_WRITE if writable else 0)
     own_flags = table_flags | (SH_FLAGS.SHF_EXECINSTR if executable else 0)

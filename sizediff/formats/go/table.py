@@ -27,7 +27,7 @@ _NAME_OFF, _PCSP = 4, 16
 _MAX_VARINT_BYTES = 5
 
 
-class Functions(NamedTuple):
+class GoFunctions(NamedTuple):
     names: Names
     starts: Column  # addresses, ascending
     sizes: Column  # without the padding that follows
@@ -47,7 +47,7 @@ class _PcHeader(NamedTuple):
     pclnOffset: int
 
 
-def read_functions(reader: Reader, sections: Sequence[Section]) -> Functions | None:
+def read_functions(reader: Reader, sections: Sequence[Section]) -> GoFunctions | None:
     """None if there is no table in a layout that we know."""
     program = _Program(reader, sections)
     for address, header, table in islice(program.tables(), _MAX_TRIES):
@@ -108,7 +108,7 @@ class _Program:
         return dict(zip(fixups.address.tolist(), fixups.target.tolist(), strict=True))
 
 
-def _functions(reader: Reader, order: str, header: _PcHeader, table: memoryview, text: int) -> Functions:
+def _functions(reader: Reader, order: str, header: _PcHeader, table: memoryview, text: int) -> GoFunctions:
     pclntable = bytes(table[header.pclnOffset :])
     functab = np.frombuffer(pclntable, f"{order}u4", 2 * header.nfunc + 1).astype(np.int64)
     entries, records = functab[::2], functab[1::2]
@@ -121,7 +121,7 @@ def _functions(reader: Reader, order: str, header: _PcHeader, table: memoryview,
     covered = _covered_code(bytes(table[header.pctabOffset : header.pclnOffset]), pcsp) * header.minLC
     # A function that came from a C compiler has no such table.
     sizes = np.where(pcsp > 0, np.minimum(covered, np.diff(entries)), np.diff(entries))
-    return Functions(names, entries[:-1] + text, sizes, text + int(entries[-1]))
+    return GoFunctions(names, entries[:-1] + text, sizes, text + int(entries[-1]))
 
 
 def _covered_code(pctab: bytes, starts: Column) -> Column:

@@ -1,15 +1,15 @@
 """Linkers' maps: text that says which input file each part of the output came from."""
 
 from sizediff.formats.link_maps import gnu, ld64, lld, msvc
-from sizediff.formats.link_maps.listing import Listing
+from sizediff.formats.link_maps.listing import MapListing
 
 
-def parse(text: str) -> Listing | None:
+def parse(text: str) -> MapListing | None:
     """None if it is no map of a linker that we know. Lines that say nothing of the layout are passed over."""
     # Not splitlines(): ld64 prints string literals, and they may hold any other character that ends a line.
     lines = text.replace("\r\n", "\n").split("\n")
     for linker in (lld, ld64, msvc, gnu):
         if linker.wrote(lines):
-            listing: Listing = linker.parse(lines)
+            listing: MapListing = linker.parse(lines)
             return listing if listing.outputs else None
     return None

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sizediff.formats.link_maps.listing import BY_LINKER, FILL, HEX, Listing, Output, Piece, exactly
+from sizediff.formats.link_maps.listing import BY_LINKER, FILL, HEX, InputRange, MapListing, Output, exactly
 from sizediff.model.diff import Region
 
 _LAST_REGION = "*default*"
@@ -41,8 +41,8 @@ def declares_regions(data: bytes) -> bool:
     return end > 0 and b" 0x" in data[data.rfind(b"\n", 0, end) + 1 : end]
 
 
-def parse(lines: list[str]) -> Listing:
-    listing = Listing([])
+def parse(lines: list[str]) -> MapListing:
+    listing = MapListing([])
     sections: list[tuple[_Entry, list[_Entry]]] = []
     for entry in _entries(lines):
         if entry.label == _LAST_REGION:  # what looked like sections so far are the other regions
@@ -81,7 +81,7 @@ def _output(head: _Entry, entries: list[_Entry], is_pe: bool) -> Output:
     for number, entry in enumerate(entries):
         offset = entry.address - head.address
         if entry.size:
-            output.pieces.append(Piece(offset, entry.size, BY_LINKER if number in pools else _origin(entry)))
+            output.pieces.append(InputRange(offset, entry.size, BY_LINKER if number in pools else _origin(entry)))
         elif entry.size is None and not entry.rest.startswith("(") and " = " not in entry.rest:
             output.symbols.append((offset, entry.rest))
     if is_pe:  # the map's size is rounded up to the file's alignment

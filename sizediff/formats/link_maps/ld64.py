@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 
-from sizediff.formats.link_maps.listing import BY_LINKER, HEX, Listing, Output, Piece, exactly
+from sizediff.formats.link_maps.listing import BY_LINKER, HEX, InputRange, MapListing, Output, exactly
 
 _FILE = re.compile(r"\[ *(\d{1,9})\] (.*)")
 _SECTION = re.compile(rf"0x({HEX})\s+0x({HEX})\s+([^\s\[]\S*)\s+(\S+)\s*")
@@ -14,7 +14,7 @@ def wrote(lines: list[str]) -> bool:
     return lines[0].startswith("# Path:")
 
 
-def parse(lines: list[str]) -> Listing:
+def parse(lines: list[str]) -> MapListing:
     files, outputs = {"0": BY_LINKER}, []
     for line in lines:
         if line.startswith("# Symbols:"):
@@ -32,5 +32,5 @@ def parse(lines: list[str]) -> Listing:
             offset = address - starts[number]
             outputs[number].symbols.append((offset, found[4].rstrip()))
             if size:
-                outputs[number].pieces.append(Piece(offset, size, files[found[3]]))
-    return Listing(outputs, lists_every_input=False)
+                outputs[number].pieces.append(InputRange(offset, size, files[found[3]]))
+    return MapListing(outputs, lists_every_input=False)

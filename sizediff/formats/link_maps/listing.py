@@ -10,7 +10,7 @@ HEX = "[0-9a-fA-F]{1,16}"
 BY_LINKER, FILL = "\0linker", "\0fill"
 
 
-class Piece(NamedTuple):
+class InputRange(NamedTuple):
     offset: int  # from the start of its output section
     size: int
     origin: str  # as in `dir/main.o` or `dir/libc.a(puts.o)`
@@ -23,12 +23,12 @@ class Output:
     name: str | int  # or its index, where the map has no names
     address: int | None  # None where the map's addresses are not the file's
     sizes: range  # those that agree with the map
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[InputRange] = field(default_factory=list)
     symbols: list[tuple[int, str]] = field(default_factory=list)  # offsets, with names as the linker spelled them
 
 
 @dataclass(eq=False)
-class Listing:
+class MapListing:
     outputs: list[Output]
     regions: list[Region] = field(default_factory=list)
     lists_every_input: bool = True  # then bytes that it leaves out are the linker's own

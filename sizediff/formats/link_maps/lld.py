@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sizediff.formats.link_maps.listing import BY_LINKER, HEX, Listing, Output, Piece, exactly
+from sizediff.formats.link_maps.listing import BY_LINKER, HEX, InputRange, MapListing, Output, exactly
 
 _ELF, _PE, _WASM = "VMA LMA Size Align Out In Symbol", "Address Size Align Out In Symbol", "Addr Off Size Out In Symbol"
 _ROWS = {
@@ -23,16 +23,16 @@ def _heading(lines: list[str]) -> str:
     return " ".join(lines[0].split())
 
 
-def parse(lines: list[str]) -> Listing:
+def parse(lines: list[str]) -> MapListing:
     heading = _heading(lines)
-    listing, start = Listing([], lists_every_input=heading != _PE), 0
+    listing, start = MapListing([], lists_every_input=heading != _PE), 0
     for indent, place, size, text in _rows(lines, _ROWS[heading]):
         if indent == _OUTPUT and "=" not in text:
             sizes = range(size - _WASM_HEADER_SIZES[-1], size - 1) if heading == _WASM else exactly(size)
             listing.outputs.append(Output(text, place if heading == _ELF else None, sizes))
             start = place
         elif listing.outputs and indent == _INPUT and size and (origin := _origin(text)):
-            listing.outputs[-1].pieces.append(Piece(place - start, size, origin))
+            listing.outputs[-1].pieces.append(InputRange(place - start, size, origin))
         elif listing.outputs and indent == _SYMBOL:
             listing.outputs[-1].symbols.append((place - start, text))
     return listing

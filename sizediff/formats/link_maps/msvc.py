@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 
-from sizediff.formats.link_maps.listing import BY_LINKER, HEX, Listing, Output, Piece
+from sizediff.formats.link_maps.listing import BY_LINKER, HEX, InputRange, MapListing, Output
 
 _TIME = re.compile(rf" Timestamp is ({HEX})\b")
 _PLACE = rf" ([0-9a-fA-F]{{4}}):({HEX})"
@@ -19,7 +19,7 @@ def wrote(lines: list[str]) -> bool:
     return any(line.startswith(" Preferred load address is ") for line in lines[:_HEAD_LINES])
 
 
-def parse(lines: list[str]) -> Listing:
+def parse(lines: list[str]) -> MapListing:
     # By section number: where its groups, such as .text$mn, start and end; and where each file's symbols start.
     edges: defaultdict[int, set[int]] = defaultdict(set)
     origins: defaultdict[int, dict[int, str]] = defaultdict(dict)
@@ -41,10 +41,10 @@ def parse(lines: list[str]) -> Listing:
         bounds = [*sorted(edges[number] | origins[number].keys()), _ANY_SIZE]
         for offset, origin in origins[number].items():
             if offset < _ANY_SIZE:
-                output.pieces.append(Piece(offset, bounds[bisect_right(bounds, offset)] - offset, origin))
+                output.pieces.append(InputRange(offset, bounds[bisect_right(bounds, offset)] - offset, origin))
     outputs.pop(0, None)  # absolute symbols
     time = next(filter(None, map(_TIME.match, lines[:_HEAD_LINES])), None)
-    return Listing(list(outputs.values()), lists_every_input=False, link_time=int(time[1], 16) if time else None)
+    return MapListing(list(outputs.values()), lists_every_input=False, link_time=int(time[1], 16) if time else None)
 
 
 def _origin(text: str) -> str:

@@ -21,6 +21,9 @@ SCN_LNK_NRELOC_OVFL, SCN_MEM_DISCARDABLE, SCN_MEM_EXECUTE, SCN_MEM_WRITE = 0x100
 EXPORT_TABLE, IMPORT_TABLE, EXCEPTION_TABLE = 0, 1, 3
 CERTIFICATE_TABLE, BASE_RELOCATION_TABLE, DEBUG_DIRECTORY, DIRECTORY_COUNT = 4, 5, 6, 16
 
+_E_LFANEW_AT = 0x3C
+_NT_OPTIONAL_HDR32_MAGIC, _NT_OPTIONAL_HDR64_MAGIC = 0x10B, 0x20B
+_OPTIONAL_HEADERS = {_NT_OPTIONAL_HDR32_MAGIC: "<16xI8xI60xI", _NT_OPTIONAL_HDR64_MAGIC: "<16xI4xQ76xI"}
 _SECTION_HEADER = struct.Struct("<8s6I2HI")
 _RELOCATION = np.dtype([("VirtualAddress", "<u4"), ("SymbolTableIndex", "<u4"), ("Type", "<u2")])
 _LONG_NAME = re.compile(rb"/(\d+)|//([A-Za-z0-9+/]{6})")
@@ -174,13 +177,13 @@ class CoffFile:
         return header.NumberOfRelocations
 
     def _after_pe_signature(self) -> int:
-        at: int = self.source.unpack("<I", 0x3C, "the DOS header")[0]
+        at: int = self.source.unpack("<I", _E_LFANEW_AT, "the DOS header")[0]
         if self.source.read(at, 4, "the PE header") != b"PE\0\0":
             raise InputError(self.source.path, "has no PE header, so it is a DOS program or damaged; pass a PE file")
         return at + 4
 
     def _read_optional_header(self, header: Source) -> None:
-        layout = {0x10B: "<16xI8xI60xI", 0x20B: "<16xI4xQ76xI"}.get(header.unpack("<H", 0, "the optional header")[0])
+        layout = _OPTIONAL_HEADERS.get(header.unpack("<H", 0, "the optional header")[0])
         if not layout:
             raise header.damaged("its optional header is neither PE32 nor PE32+")
         self.entry_point, self.image_base, count = header.unpack(layout, 0, "the optional header")

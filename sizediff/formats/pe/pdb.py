@@ -146,7 +146,7 @@ class _Names:
         elif kind == codeview.S_SEPCODE:
             self.cold.append(codeview.parse_sepcode(payload))
         elif not self._is_mark(variable := codeview.parse_data(kind, payload)):
-            self._add_private(variable, LOCAL * (kind not in _GLOBAL_VARIABLES), 0)
+            self._add_private(variable, 0 if kind in _GLOBAL_VARIABLES else LOCAL, 0)
 
     def _is_mark(self, symbol: codeview.PublicSymbol | codeview.DataSymbol) -> bool:
         if is_mark := symbol.name.startswith(_MARK_PREFIXES):

@@ -14,6 +14,7 @@ _DEBUG_TYPE_CODEVIEW = 2
 _MAX_DEBUG_ENTRIES = 64
 _MAX_PATH_LENGTH = 4096
 _UNW_FLAG_CHAININFO = 4
+_PACKED_FUNCTION_LENGTH, _FUNCTION_LENGTH = 0x7FF, 0x3FFFF  # masks, in Arm's .pdata and .xdata
 _WORD = np.dtype("<u4")
 
 
@@ -75,7 +76,7 @@ def unwound_functions(file: CoffFile) -> tuple[Column, Column]:
         continues = (info & 1 != 0) | (_words_at(file, info) >> 3 & _UNW_FLAG_CHAININFO != 0)
     else:
         start, packed = start & ~1, info & 3 != 0
-        length = np.where(packed, info >> 2 & 0x7FF, _words_at(file, info) & 0x3FFFF)
+        length = np.where(packed, info >> 2 & _PACKED_FUNCTION_LENGTH, _words_at(file, info) & _FUNCTION_LENGTH)
         end, continues = start + length * (4 if file.machine == coff.ARM64 else 2), info & 3 == 2
     # A function whose prologue comes in stages has an entry for each, one straight after the other.
     first = ~continues | (start != np.roll(end, 1))

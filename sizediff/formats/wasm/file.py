@@ -14,6 +14,7 @@ MAX_ENTRIES = 10_000_000
 
 _STANDARD_SECTIONS = "CUSTOM TYPE IMPORT FUNCTION TABLE MEMORY GLOBAL EXPORT START ELEM CODE DATA DATACOUNT TAG".split()  # noqa: SIM905
 KIND_FUNCTION, _KIND_TABLE, _KIND_MEMORY, _KIND_GLOBAL, _KIND_TAG = range(5)
+_REFERENCES_TO_HEAP_TYPES = (0x63, 0x64)
 _MEMORY64 = 4
 _END = 0x0B
 _GLOBAL_GET, _REF_NULL, _REF_FUNC = 0x23, 0xD0, 0xD2
@@ -148,7 +149,7 @@ class WasmFile:
         """A missing section reads as an empty one."""
         what, index = f"section {name}", self.find(name)
         if index is None:
-            return Cursor(self.source, b"\0" * (name in _STANDARD_SECTIONS), what)
+            return Cursor(self.source, b"\0" if name in _STANDARD_SECTIONS else b"", what)
         return Cursor(self.source, self.source.read(*self.headers[index][2:], what), what)
 
     @property
@@ -163,7 +164,7 @@ class WasmFile:
         for _ in cursor.entries():
             cursor.sized()
             name, kind = cursor.name(), cursor.byte()
-            if kind in (_KIND_TABLE, _KIND_GLOBAL) and cursor.byte() in (0x63, 0x64):  # a reference to a heap type
+            if kind in (_KIND_TABLE, _KIND_GLOBAL) and cursor.byte() in _REFERENCES_TO_HEAP_TYPES:
                 cursor.number()
             if kind in (_KIND_TABLE, _KIND_MEMORY):
                 wide |= bool(_limits(cursor) & _MEMORY64) and kind == _KIND_MEMORY

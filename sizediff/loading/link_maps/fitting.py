@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizediff.errors import InputError
-from sizediff.formats.link_maps.listing import Listing, Output
+from sizediff.formats.link_maps.listing import MapListing, Output
 from sizediff.model.binary import Binary
 from sizediff.model.columns import Column
 from sizediff.model.symbols import FUNCTION, INFERRED, SECONDARY
@@ -15,7 +15,7 @@ _SHORT_NAME = 8  # what a stripped PE image keeps of a section's name
 
 
 @dataclass(eq=False)
-class Extent:
+class WholeSection:
     """What the linker laid out as one section. Loading splits it in two where zero-filled variables end it."""
 
     name: str
@@ -27,7 +27,7 @@ class Extent:
     output: Output | None = None
 
 
-def pair_sections(binary: Binary, listing: Listing, path: str) -> list[Extent]:
+def pair_sections(binary: Binary, listing: MapListing, path: str) -> list[WholeSection]:
     """Every loaded section, with what the map says of it."""
     extents = _extents(binary)
     _pair(extents, listing.outputs)
@@ -36,17 +36,17 @@ def pair_sections(binary: Binary, listing: Listing, path: str) -> list[Extent]:
     return extents
 
 
-def _extents(binary: Binary) -> list[Extent]:
-    extents: list[Extent] = []
-    by_end: dict[tuple[str, int], Extent] = {}
+def _extents(binary: Binary) -> list[WholeSection]:
+    extents: list[WholeSection] = []
+    by_end: dict[tuple[str, int], WholeSection] = {}
     number_of, start_of = np.full(len(binary.sections), -1), np.zeros(len(binary.sections), np.int64)
-    numbers: dict[Extent, int] = {}
+    numbers: dict[WholeSection, int] = {}
     for index, section in enumerate(binary.sections):
         if not section.total or not section.size:
             continue
         extent = by_end.get((section.name, section.address)) if section.zero_filled else None
         if extent is None:
-            extent = Extent(section.name, section.address, 0, {}, np.zeros(0, np.int64), None)
+            extent = WholeSection(section.name, section.address, 0, {}, np.zeros(0, np.int64), None)
             numbers[extent] = len(extents)
             extents.append(extent)
         number_of[index] = numbers[extent]
@@ -65,7 +65,7 @@ def _extents(binary: Binary) -> list[Extent]:
     return extents
 
 
-def _pair(extents: list[Extent], outputs: list[Output]) -> None:
+def _pair(extents: list[WholeSection], outputs: list[Output]) -> None:
     namesakes: defaultdict[str | int, dict[int | None, Output]] = defaultdict(dict)
     for output in sorted(outputs, key=lambda each: each.sizes.stop):  # the longer of two at one address holds
         namesakes[output.name][output.address] = output
@@ -75,7 +75,7 @@ def _pair(extents: list[Extent], outputs: list[Output]) -> None:
         extent.output = found.get(extent.address) or next(iter(found.values()), None)
 
 
-def _disagreement(binary: Binary, listing: Listing, extents: list[Extent]) -> str | None:
+def _disagreement(binary: Binary, listing: MapListing, extents: list[WholeSection]) -> str | None:
     if None not in (listing.link_time, binary.link_time) and listing.link_time != binary.link_time:
         return "their time stamps differ"
     for extent in extents:
@@ -94,7 +94,7 @@ def _disagreement(binary: Binary, listing: Listing, extents: list[Extent]) -> st
     return None if any(extent.output for extent in extents) else "they have no section in common"
 
 
-def _misplaced_name(binary: Binary, extent: Extent, output: Output) -> str | None:
+def _misplaced_name(binary: Binary, extent: WholeSection, output: Output) -> str | None:
     if extent.offsets is None:
         return None
     listed = defaultdict(set)
@@ -108,7 +108,7 @@ def _misplaced_name(binary: Binary, extent: Extent, output: Output) -> str | Non
     return next((name for name, agreed in agrees.items() if not agreed), None)
 
 
-def _misplaced_function(binary: Binary, extent: Extent, output: Output) -> str | None:
+def _misplaced_function(binary: Binary, extent: WholeSection, output: Output) -> str | None:
     """Linkers demangle names, each in its own way. But no such function starts in the middle of another."""
     symbols = binary.symbols
     sized = symbols.flags[extent.symbols] & (FUNCTION | INFERRED | SECONDARY) == FUNCTION

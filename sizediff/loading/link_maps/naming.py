@@ -57,7 +57,8 @@ def _is_temporary(path: tuple[str, ...]) -> bool:
 
 def _distinct(paths: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
     """Each file's own name, with as many folders as it takes to tell it from its namesakes."""
-    names, depth, pending = {}, 1, list(paths)
+    names: dict[tuple[str, ...], str] = {}
+    depth, pending = 1, list(paths)
     while pending:
         namesakes = defaultdict(list)
         for path in pending:

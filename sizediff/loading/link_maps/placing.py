@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sizediff.formats.link_maps.listing import BY_LINKER, FILL, Listing
-from sizediff.loading.link_maps.fitting import Extent
+from sizediff.formats.link_maps.listing import BY_LINKER, FILL, MapListing
+from sizediff.loading.link_maps.fitting import WholeSection
 from sizediff.loading.link_maps.naming import name_inputs
 from sizediff.model.binary import Binary
 from sizediff.model.link_map import LINKER, PADDING, UNLISTED, Contribution, LinkInput, LinkMap
@@ -15,7 +15,7 @@ from sizediff.model.link_map import LINKER, PADDING, UNLISTED, Contribution, Lin
 _USUAL_ALIGNMENT = 64
 
 
-def place(binary: Binary, listing: Listing, extents: list[Extent]) -> LinkMap:
+def place(binary: Binary, listing: MapListing, extents: list[WholeSection]) -> LinkMap:
     origins = {piece.origin for extent in extents if extent.output for piece in extent.output.pieces}
     inputs = name_inputs(origins - {BY_LINKER, FILL})
     numbers = {UNLISTED: 0}
@@ -37,7 +37,7 @@ def place(binary: Binary, listing: Listing, extents: list[Extent]) -> LinkMap:
 
 
 def _stretches(
-    extent: Extent, inputs: dict[str, LinkInput], alignment: int, lists_every_input: bool
+    extent: WholeSection, inputs: dict[str, LinkInput], alignment: int, lists_every_input: bool
 ) -> Iterator[tuple[int, LinkInput]]:
     """Where each owner's bytes start. They reach to the next one's."""
     linkers = LinkInput(LINKER, extent.name)

@@ -167,7 +167,7 @@ def row_notes(rows: Sequence[Change], with_status: bool = True) -> Callable[[Cha
             if others := len(indexes) - len({binary.symbols.block[index] for index in indexes}):
                 remarks.append([plural(others, "alias", "aliases")])
             # Outside ELF most functions' sizes are, and soundly. A variable's may take in nameless neighbours.
-            if (binary.format == "elf" or row.kind == "data") and row.inferred:
+            if (binary.states_function_sizes or row.kind == "data") and row.inferred:
                 remarks.append(["size inferred"])
             if row.kind == "data" and not row.note and binary.section_of(indexes[0]).zero_filled:
                 remarks.append(["zero-filled"])

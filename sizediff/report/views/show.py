@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from sizediff.model.diff import Change, Group, Inventory, Sizes
+from sizediff.model.diff import Change, Diff, Group, Inventory, Sizes
 from sizediff.report.data import Json, binary_json
 from sizediff.report.document import Document, Figure, Heading, Item, Paragraph, Row, Table, cut, plural, sizes_table
 from sizediff.report.views.diff import (
@@ -33,12 +33,7 @@ def document(inventory: Inventory, top: int) -> Document:
     report.say(*describe(diff.new))
     report.add(totals, regions_table(diff.regions, top, has_baseline=False), accounting)
     if diff.new.coverage != "full":
-        zero_filled = {each.name for part in diff.new.parts for each in part.sections if each.zero_filled}
-        sections = [each for each in diff.sections if each.size]
-        report.add(
-            _shares_table("Sections", [each for each in sections if each.name not in zero_filled], top, file),
-            _shares_table("Zero-filled sections", [each for each in sections if each.name in zero_filled], top, None),
-        )
+        report.add(*_section_tables(diff, top))
     if diff.groups is not None:
         report.add(groups_table(diff.groups, diff.by, top, image))
         return report
@@ -52,6 +47,16 @@ def document(inventory: Inventory, top: int) -> Document:
     ):
         report.add(_shares_table(f"{title}: {len(rows):,}", rows, top, whole, note))
     return report
+
+
+def _section_tables(diff: Diff, top: int) -> tuple[Table, Table]:
+    zero_filled = {each.name for part in diff.new.parts for each in part.sections if each.zero_filled}
+    sections = [each for each in diff.sections if each.size]
+    stored = [each for each in sections if each.name not in zero_filled]
+    return (
+        _shares_table("Sections", stored, top, diff.totals["file"]),
+        _shares_table("Zero-filled sections", [each for each in sections if each.name in zero_filled], top, None),
+    )
 
 
 def groups_table(groups: Sequence[Group], by: str | None, top: int, image: Sizes) -> Table:
