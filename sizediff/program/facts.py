@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -59,9 +59,14 @@ class FileFacts:
     def __init__(self, binary: Binary, stack: ExitStack) -> None:
         self.binary, self._stack = binary, stack
         self.image = Image(binary, stack)
+        # Python 3.11's cached_property has one lock for all instances, so two sides would take turns.
+        self._find = cache(self._work_out)
 
-    @cached_property
+    @property
     def _found(self) -> _Found:
+        return self._find()
+
+    def _work_out(self) -> _Found:
         owned = find_owners(self.image)
         graph = find_edges(owned), find_roots(owned)
         imports = 0, len(owned.nodes) - len(owned.start)
