@@ -1,10 +1,13 @@
 """The errors that sizediff raises on purpose. Each reads as one line: the cause, then what to do."""
 
+from collections.abc import Sequence
 from typing import Any
 
 
 class SizediffError(Exception):
     """No answer can be given. The command line prints the message and exits with 2."""
+
+    details: Sequence[str] = ()  # lines that follow the message, such as the end of a build's log
 
 
 class InputError(SizediffError):
@@ -17,3 +20,11 @@ class InputError(SizediffError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path, self.cause)
+
+
+class BuildError(SizediffError):
+    """A commit gave nothing to measure. `is_lasting` is false if trying again could well succeed."""
+
+    def __init__(self, message: str, details: Sequence[str] = (), is_lasting: bool = True) -> None:
+        super().__init__(message)
+        self.details, self.is_lasting = details, is_lasting

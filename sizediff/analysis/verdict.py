@@ -19,7 +19,7 @@ def reach_verdict(
     if names := [budget.name for budget in config.budgets if budget.max_growth is not None and not has_baseline]:
         verdict.skipped_growth = True
         warnings.append(Notice("no-baseline", f"with no baseline, growth is not judged for: {', '.join(names)}"))
-    if verdict.complete:  # else the damaged binary may be the one that matches
+    if verdict.complete and not config.is_lenient:  # else the damaged binary may be the one that matches
         _refuse_blind_pass(config, judgement, has_baseline)
     for result in judgement.results:
         if waiver and result.status == "failed":

@@ -28,7 +28,7 @@ def compare_folders(old: str, new: str, request: Request, progress: Progress = n
 def check_folders(old: str | None, new: str, request: Request, gate: Gate, progress: Progress = no_progress) -> Verdict:
     require_baseline(gate, old is not None)
     suite, judgement = _walk(old, new, replace(request, regions=gate.config.regions), gate.config, progress)
-    for budget in gate.config.budgets:
+    for budget in () if gate.config.is_lenient else gate.config.budgets:
         if suite.complete and not any(_applies(budget, each.name, each.old_name) for each in suite.binaries):
             raise SizediffError(
                 f"{budget.source}: binary {budget.binary!r} matches nothing in either folder; "

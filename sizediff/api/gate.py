@@ -32,6 +32,7 @@ def make_gate(
     max_function_growth: str | int | None,
     identical: bool,
     waive: str | None,
+    may_be_empty: bool = False,
 ) -> Gate:
     path = config_path(given_config)
     config = Config() if path is None else load_config(path)
@@ -45,7 +46,7 @@ def make_gate(
     ]
     if identical:
         budgets.append(Budget("identical", "identical", "", "--identical"))
-    if not budgets and not config.budgets:
+    if not (budgets or config.budgets or may_be_empty):
         raise SizediffError(f"no budget to check; pass --max-growth, or add a [[budget]] to {path or DEFAULT_CONFIG}")
     if waive is not None and not waive.strip():
         raise SizediffError("--waive needs a reason, which the report prints; leave it out to enforce the budgets")

@@ -67,12 +67,13 @@ def commands() -> None:
       sizediff old/app new/app
       sizediff explain old/app new/app
       sizediff check old/app new/app --max-growth 4K
+      sizediff --base origin/main --build make build/app
 
     Exit status: 0 done or passed, 1 a budget is exceeded, 2 no answer.
     """
 
 
-def main() -> NoReturn:
+def main(group: click.Group = commands) -> NoReturn:
     # NumPy would start a thread a core for matrix arithmetic that is never used here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A run makes many objects and next to no cycles.
@@ -80,14 +81,14 @@ def main() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _terminate)
-    status = run()
+    status = run(group)
     gc.freeze()  # spares a last collection on the way out
     sys.exit(status)
 
 
-def run() -> int:
+def run(group: click.Group = commands) -> int:
     try:
-        return int(commands.main(prog_name="sizediff", standalone_mode=False, windows_expand_args=False) or 0)
+        return int(group.main(prog_name="sizediff", standalone_mode=False, windows_expand_args=False) or 0)
     except (click.Abort, KeyboardInterrupt):
         return _KILLED + signal.SIGINT
     except _Terminated as error:
@@ -98,7 +99,7 @@ def run() -> int:
         command = error.ctx.command_path if error.ctx else "sizediff"
         complain("error", f"{' '.join(error.format_message().split())} See '{command} --help'.")
     except SizediffError as error:
-        complain("error", str(error))
+        complain("error", str(error), error.details)
     except MemoryError:
         complain("error", "out of memory; free some, or compare smaller files")
     except Exception as error:

@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
-from sizediff.cli import options
+from sizediff.cli import options, sides
 from sizediff.cli.files import is_plain_file, refuse_overwriting, write_file
-from sizediff.cli.output import chosen_format, emit, progress_line
+from sizediff.cli.output import chosen_format, compose, write
 from sizediff.errors import SizediffError
 
 
@@ -43,13 +43,14 @@ def _record_no_verdict(ctx: click.Context, reason: str) -> None:
 
 
 @click.command("check", cls=_Check, short_help="Judge a build against budgets.")
-@click.argument("files", nargs=-1, type=options.PATH, metavar="[OLD] NEW")
+@click.argument("files", nargs=-1, type=options.PATH, metavar="[OLD] NEW | --base REV [PATH]")
 @options.budgets
 @click.option("--waive", metavar="REASON", help="Turn exit 1 into 0, and print the reason.")
 @click.option("--no-causes", is_flag=True, help="Give the verdict alone, without looking for why sizes changed.")
 @options.together(options.config, options.rename)
 @options.report(*options.FORMATS, "junit")
 @options.together(options.include_all, options.by, options.arch, options.demangler, options.debug_pair, options.folders)
+@sides.git_options()
 def command(
     files: tuple[str, ...], format: str | None, output: str | None, top: int | None, no_causes: bool, **shared: Any
 ) -> int:
@@ -58,30 +59,15 @@ def command(
     \b
     Examples:
       sizediff check main.sizediff build/app --max-growth 0.5%
+      sizediff check --base origin/main --build make build/app --max-growth 4K
       sizediff check firmware.elf --config budgets.toml
       sizediff check old/llc new/llc --identical
 
     Exit status: 0 passed, 1 a budget is exceeded, 2 a budget could not be judged.
     """
-    from sizediff.api.binaries import are_folders, compare_binaries, list_binary
-    from sizediff.api.gate import check_binary
-    from sizediff.cli.verdict import emit_with_causes
+    from sizediff.cli.verdict import exit_status, judge
 
-    if len(files) not in (1, 2):
-        raise click.UsageError("Give OLD and NEW, or NEW alone.")
-    gate = options.gate(shared)
     request = options.request(shared, format, output, top)
-    old, new = files[0] if len(files) == 2 else None, files[-1]
-    with progress_line() as progress:
-        if are_folders(*files):
-            from sizediff.api.folders import check_folders
-
-            verdict = check_folders(old, new, request, gate, progress)
-        else:
-            diff = list_binary(new, request).diff if old is None else compare_binaries(old, new, request)
-            verdict = check_binary(diff, gate, old is not None, progress)
-    if no_causes or not verdict.has_baseline:
-        emit(verdict, format, output, top)
-    else:
-        emit_with_causes(verdict, gate.config, format, output, top)
-    return 0 if verdict.passed else 1 if verdict.complete else 2
+    verdict, report = judge(files, shared, request, not no_causes, lambda each: compose(each, format, output, top))
+    write(report)
+    return exit_status(verdict)

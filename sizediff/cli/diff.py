@@ -1,18 +1,22 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from sizediff.cli import options
+from sizediff.cli import options, sides
 from sizediff.cli.output import emit, progress_line, refuse_overwriting
+
+if TYPE_CHECKING:
+    from sizediff.model.diff import Diff
+    from sizediff.model.suite import Suite
 
 
 @click.command("diff", short_help="Rank what grew and shrank (the default command).")
-@click.argument("old", type=options.PATH)
-@click.argument("new", type=options.PATH)
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="OLD NEW | --base REV [PATH]")
 @options.report(*options.FORMATS)
 @options.together(options.include_all, options.filters, options.by, options.arch, options.demangler)
 @options.together(options.contents, options.rename, options.debug_pair, options.config, options.folders)
-def command(old: str, new: str, format: str | None, output: str | None, top: int | None, **shared: Any) -> int:
+@sides.git_options()
+def command(paths: tuple[str, ...], format: str | None, output: str | None, top: int | None, **shared: Any) -> int:
     """Rank what grew and shrank between two binaries, snapshots or folders.
 
     \b
@@ -20,19 +24,19 @@ def command(old: str, new: str, format: str | None, output: str | None, top: int
       sizediff old/app new/app
       sizediff old/app new/app --match 'llvm::*' --by namespace
       sizediff old/app new/app -o report.html
+      sizediff --base origin/main --build make build/app
     """
     from sizediff.api.binaries import are_folders, compare_binaries
 
     refuse_overwriting(output)
     request = options.request(shared, format, output, top)
-    if not are_folders(old, new):
+    with sides.opened(paths, sides.span_of(paths, shared), request) as pair:
         with progress_line() as progress:
-            diff = compare_binaries(old, new, request, progress)
-        emit(diff, format, output, top)
-        return 0
-    from sizediff.api.folders import compare_folders
+            if are_folders(pair.old, pair.new):
+                from sizediff.api.folders import compare_folders
 
-    with progress_line() as progress:
-        suite = compare_folders(old, new, request, progress)
-    emit(suite, format, output, top)
-    return 0 if suite.complete else 2
+                result: Diff | Suite = compare_folders(pair.old, pair.new, request, progress)
+            else:
+                result = compare_binaries(pair.old, pair.new, request, progress)
+        emit(pair.named(result), format, output, top)
+    return 0 if getattr(result, "complete", True) else 2

@@ -2,21 +2,18 @@ from typing import Any
 
 import click
 
-from sizediff.cli import options
+from sizediff.cli import options, sides
 from sizediff.cli.output import emit, progress_line, refuse_overwriting
 
 
 @click.command("explain", short_help="Say why a binary grew.")
-@click.argument("old", type=options.PATH)
-@click.argument("new", type=options.PATH)
-@click.argument("pattern", required=False)
+@click.argument("arguments", nargs=-1, type=options.PATH, metavar="(OLD NEW | --base REV [PATH]) [PATTERN]")
 @click.option("--asm", is_flag=True, help="Also show a diff of each function's instructions.")
 @options.report(*options.FORMATS)
 @options.together(options.filters, options.arch, options.demangler, options.debug_pair, options.rename, options.config)
+@sides.git_options()
 def command(
-    old: str,
-    new: str,
-    pattern: str | None,
+    arguments: tuple[str, ...],
     asm: bool,
     format: str | None,
     output: str | None,
@@ -33,11 +30,15 @@ def command(
       sizediff explain old/app new/app
       sizediff explain old/app new/app '*::runCustomAction'
       sizediff explain old/app new/app parse_header --asm
+      sizediff explain --base origin/main --build make build/app
     """
     from sizediff.api.explain import explain_binaries
 
-    refuse_overwriting(output, [old, new])
-    with progress_line() as progress:
-        explanation = explain_binaries(old, new, options.request(shared), pattern, top, asm, progress)
-    emit(explanation, format, output, top)
+    refuse_overwriting(output)
+    paths, pattern = sides.split_pattern(arguments, shared)
+    request = options.request(shared)
+    with sides.opened(paths, sides.span_of(paths, shared), request, needs_bytes=asm) as pair:
+        with progress_line() as progress:
+            explanation = explain_binaries(pair.old, pair.new, request, pattern, top, asm, progress)
+        emit(pair.named(explanation), format, output, top)
     return 0

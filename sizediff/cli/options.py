@@ -106,11 +106,12 @@ folders = together(
 )
 
 
-def gate(options: dict[str, Any]) -> "Gate":
+def gate(options: dict[str, Any], may_be_empty: bool = False) -> "Gate":
     from sizediff.api.gate import make_gate
     from sizediff.model.binary import Notice
 
-    made = make_gate(*(options[name] for name in ("config", "max_growth", "max_function_growth", "identical", "waive")))
+    limits = options["max_growth"], options["max_function_growth"]
+    made = make_gate(options["config"], *limits, options["identical"], options.get("waive"), may_be_empty)
     dropped = click.get_current_context().meta.get(_DROPPED, ())
     return replace(made, unjudged=tuple(Notice("overridden", message) for message in dropped))
 

@@ -23,9 +23,11 @@ _NAME_WIDTH = "sizediff.name_width"
 _LEAST_NAME_WIDTH = 24
 
 
-def complain(level: str, message: str) -> None:
+def complain(level: str, message: str, details: Sequence[str] = ()) -> None:
     with contextlib.suppress(OSError):
         click.echo(f"sizediff: {level}: {printable(message)}", err=True)
+        for line in details:
+            click.echo(f"  {printable(line)}", err=True)
 
 
 def warn(warnings: Sequence[tuple[str, str]], errors: Collection[str] = ()) -> None:

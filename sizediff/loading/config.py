@@ -30,14 +30,12 @@ class _Table:
         if len(self.values) < len(table):
             raise SizediffError(f"{where}: a key is given twice, in different letter case; keep one")
 
-    def text(self, key: str) -> str | None:
+    def text(self, key: str, advice: str = 'write text in quotes, where "*" matches anything') -> str | None:
         if key not in self.values:
             return None
         value = self.values[key]
         if not isinstance(value, str) or not value.strip():
-            raise SizediffError(
-                f'{self.where}: {key} is {value!r:.60}; write text in quotes, where "*" matches anything'
-            )
+            raise SizediffError(f"{self.where}: {key} is {value!r:.60}; {advice}")
         return value.strip()
 
     def word(self, key: str, allowed: Collection[str]) -> str | None:
@@ -85,7 +83,7 @@ def parse_config(path: str, text: str) -> Config:
         raise InputError(
             path, f'is not valid TOML: {error}; text and limits such as "4K" go in straight quotes'
         ) from error
-    top = _Table(document, path, ("ignore", "budget", "region", "rename"))
+    top = _Table(document, path, ("ignore", "budget", "region", "rename", "build"))
     ignore = top.values.get("ignore", [])
     ignore = [ignore] if isinstance(ignore, str) else ignore
     if not isinstance(ignore, list) or not all(isinstance(pattern, str) for pattern in ignore):
@@ -102,7 +100,7 @@ def parse_config(path: str, text: str) -> Config:
             budgets.append(_budget(table, f"region {name}", "region", name))
     for table in top.tables("budget", ("name", *_TARGETS, *_LIMIT_KEYS)):
         budgets.append(_declared_budget(table, tuple(regions)))
-    return Config(tuple(budgets), tuple(regions.values()), tuple(ignore), _renames(top))
+    return Config(tuple(budgets), tuple(regions.values()), tuple(ignore), _renames(top), *_build(top))
 
 
 def _declared_budget(table: _Table, regions: Collection[str]) -> Budget:
@@ -117,6 +115,14 @@ def _declared_budget(table: _Table, regions: Collection[str]) -> Budget:
     subject = (table.word(target, choices[target]) if target in choices else table.text(target)) or ""
     name = table.text("name") or (f"{total} of " if total else "") + default_name(target, subject)
     return replace(_budget(table, name, target, subject), total=total)
+
+
+def _build(top: _Table) -> tuple[str | None, str | None]:
+    values = top.values.get("build", {})
+    if not isinstance(values, dict):
+        raise SizediffError(f'{top.where}: start the table with [build], and put command = "..." under it')
+    table = _Table(values, f"{top.where}: [build]", ("command", "binary"))
+    return table.text("command", "write it in quotes"), table.text("binary", "write it in quotes")
 
 
 def _renames(top: _Table) -> tuple[Rename, ...]:

@@ -44,6 +44,9 @@ class Config:
     regions: tuple[Region, ...] = ()
     ignore: tuple[str, ...] = ()
     renames: tuple[Rename, ...] = ()
+    build_command: str | None = None
+    build_binary: str | None = None
+    is_lenient: bool = False  # a budget or a region may match nothing
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Commits: finding them, building them away from the user's checkout, and keeping what was built."""

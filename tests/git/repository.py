@@ -1,0 +1,86 @@
+"""Repositories to build in. Their compiler is `cat`: each commit holds a program whose sizes the test fixed."""
+
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+from tests.assemble import elf
+
+# Each build adds a line to the file that BUILDS names. Through the script, so that the name is no part of the recipe.
+SCRIPT = """set -e
+echo "$(git rev-parse HEAD) $(pwd)" >> "$BUILDS"
+if [ -e broken ]; then echo 'main.c:1: error: it is broken' >&2; exit 1; fi
+mkdir -p build
+cat "$(cat source 2> /dev/null || echo program)" > build/app
+"""
+BUILD = ("--build", "sh build.sh", "build/app")
+ENVIRONMENT = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ALLOW_PROTOCOL": "file",
+    **{f"GIT_{role}_NAME": "Test" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": "test@example.com" for role in ("AUTHOR", "COMMITTER")},
+}
+
+
+class Repository:
+    def __init__(self, folder, functions=None):
+        """Without `functions`, it is one that exists."""
+        self.folder = Path(folder)
+        if functions is not None:
+            self.folder.mkdir(parents=True)
+            self.git("init", "-qb", "main")
+            self.write({"build.sh": SCRIPT, ".gitignore": "/build/\n"})
+            self.commit("Start", functions)
+
+    def git(self, *arguments):
+        command = ["git", "-C", self.folder, *map(str, arguments)]
+        return subprocess.check_output(command, env=os.environ | ENVIRONMENT, encoding="utf-8").strip()
+
+    def write(self, files=None, functions=None):
+        """A file whose text is None is removed."""
+        if functions is not None:
+            elf(self.folder / "program", functions)
+        for name, text in (files or {}).items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink() if text is None else path.write_text(text, newline="\n")
+
+    def commit(self, subject, functions=None, files=None):
+        self.write(files, functions)
+        self.git("add", "-A")
+        self.git("commit", "-qm", subject, "--allow-empty")
+        return self.git("rev-parse", "HEAD")
+
+    def add_submodule(self, library):
+        """From then on, the program is the submodule's."""
+        self.git("submodule", "-q", "add", library.folder.as_posix(), "lib")
+        return self.commit("Use the library", files={"source": "lib/program"})
+
+    def update_submodule(self, subject="Update the library"):
+        self.git("-C", "lib", "pull", "-q", "origin", "main")
+        return self.commit(subject)
+
+    def state(self):
+        """Every file, git's own included, with its time; but not the store."""
+        files = (path for path in self.folder.rglob("*") if path.is_file() and "sizediff" not in path.parent.name)
+        return {path: (hashlib.sha256(path.read_bytes()).digest(), path.stat().st_mtime_ns) for path in files}
+
+
+def builds():
+    """The commit and the folder of each build since the last call."""
+    log = Path(os.environ["BUILDS"])
+    lines = log.read_text().splitlines() if log.exists() else []
+    log.unlink(missing_ok=True)
+    return [tuple(line.split(" ", 1)) for line in lines]
+
+
+def built():
+    return [commit for commit, _ in builds()]
+
+
+def isolate(monkeypatch, folder):
+    places = {"BUILDS": folder / "builds", "XDG_CACHE_HOME": folder / "cache", "GIT_CEILING_DIRECTORIES": folder.parent}
+    for name, value in (ENVIRONMENT | places).items():
+        monkeypatch.setenv(name, str(value))
