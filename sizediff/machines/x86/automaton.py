@@ -1,4 +1,4 @@
-"""What each byte of x86 code is, found by a state machine that runs over many stretches of the code in step.
+"""What each byte of x86 code is, as a state machine.
 
 A state says what the next byte will be. The opcode maps follow volume 2, appendix A, of Intel's manual.
 """
@@ -9,13 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.machines.code import Code
 from sizediff.model.columns import Column
-
-_LANES = 12000
-_SHORTEST_LANE, _LONGEST_LANE = 40, 360
-_RUN_UP = 32  # bytes that a lane starts early by. Decoding from a wrong place soon falls into step
-_MAX_REPAIRS = 16  # only runs of one byte, which are not code, stay out of step for longer
 
 
 class Role(IntEnum):
@@ -51,7 +45,7 @@ class _State(NamedTuple):
 
 
 class Automaton(NamedTuple):
-    steps: Column  # indexed by 256 times a state plus a byte, it gives 256 times the next state
+    steps: Column  # the next state, by state and byte
     roles: Column  # by state. States are ordered by role
     immediates: Column  # by state: the bytes of the immediate that follows a displacement
 
@@ -173,41 +167,4 @@ def automaton(wide: bool) -> Automaton:
     numbers = {state: number for number, state in enumerate(states)}
     steps = np.frombuffer(b"".join(bytes(map(numbers.__getitem__, rows[state])) for state in states), np.uint8)
     roles = np.array([state.role for state in states], np.uint8)
-    return Automaton(steps.astype(np.uint16) << 8, roles, np.array([state.immediate for state in states], np.uint8))
-
-
-def states_of(code: Code) -> Column:
-    """The state before each byte."""
-    steps = automaton(code.wide).steps
-    length = min(max(code.size // _LANES // 8 * 8, _SHORTEST_LANE), _LONGEST_LANE)
-    count = code.size // length + 1
-    data = np.zeros(count * length, np.uint8)
-    data[: code.size] = code.data[: code.size]
-    lanes = np.ascontiguousarray(data.reshape(count, length).T)
-    cut_lane, cut_step = np.divmod(code.cuts, length)
-
-    first = np.zeros(count, np.uint16)
-    late = cut_step >= length - _RUN_UP
-    first[1:] = _run(steps, lanes[-_RUN_UP:], first, cut_lane[late], cut_step[late] - (length - _RUN_UP))[-1, :-1]
-    states = _run(steps, lanes, first, cut_lane, cut_step)
-    for _ in range(_MAX_REPAIRS):
-        wrong = np.flatnonzero(first[1:] != states[-1, :-1]) + 1
-        if not len(wrong):
-            break
-        first[wrong] = states[-1, wrong - 1]
-        cut = wrong[np.minimum(wrong.searchsorted(cut_lane), len(wrong) - 1)] == cut_lane
-        states[:, wrong] = _run(steps, lanes[:, wrong], first[wrong], wrong.searchsorted(cut_lane[cut]), cut_step[cut])
-    return states[:-1].astype("<u2", copy=False).view(np.uint8)[:, 1::2].T.ravel()[: code.size]
-
-
-def _run(steps: Column, lanes: Column, first: Column, cut_lane: Column, cut_step: Column) -> Column:
-    """`lanes` has a row for each step. The answer has one more, and starts afresh at each cut."""
-    states = np.empty((len(lanes) + 1, len(first)), np.uint16)
-    states[0] = first
-    order = np.argsort(cut_step.astype(np.uint16), kind="stable")
-    cut_lane, limits = cut_lane[order], cut_step[order].searchsorted(np.arange(len(lanes) + 1)).tolist()
-    for step, row in enumerate(lanes):
-        if limits[step] < limits[step + 1]:
-            states[step, cut_lane[limits[step] : limits[step + 1]]] = 0
-        steps.take(states[step] | row, out=states[step + 1], mode="wrap")
-    return states
+    return Automaton(steps.reshape(-1, 256), roles, np.array([state.immediate for state in states], np.uint8))

@@ -6,7 +6,8 @@ import numpy as np
 
 from sizediff.machines.code import Code, Kind, bits
 from sizediff.machines.operations import Operation, Operations, hashed
-from sizediff.machines.x86.automaton import Role, automaton, states_of
+from sizediff.machines.x86.automaton import Role, automaton
+from sizediff.machines.x86.scan import Scan
 from sizediff.model.columns import Column
 
 _ARITHMETIC = (
@@ -49,7 +50,7 @@ def _table() -> Column:
 
 
 def operations(code: Code) -> Operations:
-    machine, states = automaton(code.wide), np.append(states_of(code), np.uint8(0))
+    machine, states = automaton(code.wide), np.append(Scan(code).states(), np.uint8(0))
     goes_on = (states[1:] > 0) & (states[1:] < machine.first_state(Role.MODRM))
     at = np.flatnonzero((states[:-1] < machine.first_state(Role.VEX)) & ~goes_on & code.is_kind(Kind.CODE, 1))
     maps = 256 * np.maximum(machine.roles.astype(np.int16) - Role.OPCODE, 0)

@@ -6,8 +6,9 @@ import numpy as np
 
 from sizediff.machines.code import Code, Kind, bits
 from sizediff.machines.rows import Doubt, Field, Rows
-from sizediff.machines.x86.automaton import Role, automaton, states_of
+from sizediff.machines.x86.automaton import Role
 from sizediff.machines.x86.got import from_got
+from sizediff.machines.x86.scan import Scan
 from sizediff.model.columns import Column
 from sizediff.model.facts import How
 
@@ -21,15 +22,15 @@ _JCC = 0x80  # after 0x0F, plus the condition
 
 
 def instruction_starts(code: Code) -> Column:
-    return np.flatnonzero((states_of(code) == 0) & code.is_kind(Kind.CODE, 1))
+    return np.flatnonzero((Scan(code).states() == 0) & code.is_kind(Kind.CODE, 1))
 
 
 def references(code: Code) -> Iterator[Rows]:
-    machine, states = automaton(code.wide), states_of(code)
-    first = machine.first_state(Role.REL8)
+    scan = Scan(code)
+    machine = scan.machine
     last = len(machine.roles) if code.absolute or not code.wide else machine.first_state(Role.ABSOLUTE)
-    at = np.flatnonzero(states - np.uint8(first) < last - first)
-    roles = machine.roles.take(states[at])
+    at, states = scan.numbers(last)
+    roles = machine.roles.take(states)
     if (code.kinds == Kind.DATA).any():
         roles[np.repeat(code.kinds == Kind.DATA, np.diff(at.searchsorted(code.cuts)))] = Role.OTHER
 
@@ -41,7 +42,7 @@ def references(code: Code) -> Iterator[Rows]:
     yield code.relative_rows(jumps, jumps + 4 + code.numbers("i4", jumps), How.JUMP, Field.WORD)
     yield code.relative_rows(calls, calls + 4 + code.numbers("i4", calls), How.CALL, Field.WORD)
     if code.wide:
-        ends = plain + 4 + machine.immediates[states[plain]]
+        ends = plain + 4 + machine.immediates.take(states[roles == Role.RIP.value])
         yield code.rows(plain, ends + code.address + code.numbers("i4", plain), _how(code, plain), Field.WORD)
     elif code.absolute:
         yield code.rows(plain, code.numbers("i4", plain), _how(code, plain), Field.WORD, Doubt.NUMBER)
@@ -51,9 +52,9 @@ def references(code: Code) -> Iterator[Rows]:
         yield code.rows(doubles, code.numbers("i8", doubles), How.ADDRESS, Field.DOUBLE_WORD, Doubt.NUMBER)
     if code.anchor and not code.wide:
         based = places(Role.BASED, Role.INDEXED)
-        is_indexed = machine.roles[states[based]] == Role.INDEXED
-        yield from from_got(code, states, places(Role.IMM32), based, is_indexed, _how(code, based))
-    yield code.running_on(_unfinished(code, states))
+        is_indexed = machine.roles[scan.states_at(based)] == Role.INDEXED
+        yield from from_got(code, scan.states(), places(Role.IMM32), based, is_indexed, _how(code, based))
+    yield code.running_on(_unfinished(code, scan))
 
 
 def _how(code: Code, at: Column) -> Column:
@@ -62,11 +63,11 @@ def _how(code: Code, at: Column) -> Column:
     return np.where(operation == _CALL_THROUGH, How.CALL, np.where(operation == _JUMP_THROUGH, How.JUMP, How.ADDRESS))
 
 
-def _unfinished(code: Code, states: Column) -> Column:
+def _unfinished(code: Code, scan: Scan) -> Column:
     """The seams that the code runs on across."""
     seams = code.seams
     before = np.maximum(seams[:, None] - np.arange(1, _LONGEST + 1), 0)
-    last = before[np.arange(len(seams)), (states[before] == 0).argmax(axis=1)]
+    last = before[np.arange(len(seams)), (scan.states_at(before) == 0).argmax(axis=1)]
     for _ in range(_LONGEST):
         prefixed = _IS_PREFIX[code.data[last]] & (last < seams - 1)
         if not prefixed.any():

@@ -102,7 +102,9 @@ class _Tables:
         whole = is_text & ((layout.numbers_at(rows.to - 1, "u1") == 0) | among(rows.to, layout.symbols.start))
         # Rust's have no NULs between them, so there each entry must be text, at a distance that few numbers are.
         odd = is_text & ((distance < -_FEW_BYTES) | (distance > _LAST_CODE_POINT))
-        count, wholes, odds = (np.bincount(table[each], minlength=len(self.start)) for each in (slice(None), whole, odd))
+        count, wholes, odds = (
+            np.bincount(table[each], minlength=len(self.start)) for each in (slice(None), whole, odd)
+        )
         is_unbroken = (odds == count) & (count >= _LEAST_FAR_ENTRIES) & (self.end - self.start - _ENTRY * count < 16)
         return rows.take((((wholes >= 2) & (2 * wholes >= count)) | is_unbroken)[table])
 
