@@ -28,6 +28,8 @@ def find_families(rows: Iterable[Change]) -> list[Family]:
 
 def family_name(name: str) -> str:
     """A Rust closure or shim has no name of its own, so it goes by its function's as well."""
+    if not name.endswith("}"):
+        return unqualified(name)
     end = len(name)
     while name.endswith("}", 0, end) and (start := name.rfind("::{", 0, end)) > 0:
         end = start

@@ -36,8 +36,13 @@ def by_precedence(names: Names, group: Column, precedences: Column, alphabetical
     tied[:-1] &= np.broadcast_to(alphabetical, len(order))[order]
     listed = order.tolist()
     for first, last in np.flatnonzero(np.diff(tied)).reshape(-1, 2).tolist():
-        listed[first : last + 1] = sorted(listed[first : last + 1], key=names.__getitem__)
+        listed[first : last + 1] = sorted(listed[first : last + 1], key=lambda at: _sort_text(names[at]))
     return np.array(listed, np.int64)
+
+
+def _sort_text(name: str) -> str:
+    """GCC gives a function with a pack, `J`, an alias that has `I` there, and which LLVM can't demangle."""
+    return name.replace("J", "H") if "Dp" in name else name
 
 
 def best_first(symbols: Symbols, group: Column) -> Column:

@@ -29,6 +29,22 @@ def closing(name: str, opening: int) -> int:
     return len(name)
 
 
+def has_stray_angles(text: str) -> bool:
+    """Whether some may be no brackets. If none is, brackets can be paired by counting them."""
+    return " <" in text or " >" in text or ("-" in text and "->" in text) or "operator<" in text or "operator>" in text
+
+
+def opening_before(name: str, last: int, opener: str, closer: str) -> int:
+    """The index of the bracket that the one at `last` closes, by counting alone; or -1."""
+    depth, position = 0, last + 1
+    while (start := name.rfind(opener, 0, position)) >= 0:
+        depth += name.count(closer, start, position) - 1
+        if not depth:
+            break
+        position = start
+    return start
+
+
 def closing_quote(name: str, opening: int) -> int:
     """LLVM writes 'lambda'; MSVC writes `anonymous namespace', and nests those."""
     depth = 1

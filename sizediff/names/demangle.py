@@ -1,5 +1,6 @@
 """Demangling of C++ (Itanium and MSVC), Rust and Swift names. A name that can't be demangled stays as it is."""
 
+import math
 import re
 from functools import cache
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ MAX_DEMANGLED_LENGTH = 100_000
 # this few references is harmless. Others are tried on a demangler that refuses runaways, or in the sandbox.
 _HARMLESS_LENGTH = 2000
 _HARMLESS_REFERENCES = 12
+_HARMLESS_OUTPUT = _HARMLESS_LENGTH << _HARMLESS_REFERENCES
 _ITANIUM_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
 _CHUNK = 64  # names that go the slow way if one of them is invalid
 
@@ -69,13 +71,14 @@ def _demangle_chunk(names: list[str]) -> list[str]:
     texts = []
     for name in names:
         text = None
-        if len(name) <= _HARMLESS_LENGTH:
-            scheme = name[:2]
-            if scheme == "_R" and name.count("B") <= _HARMLESS_REFERENCES:
-                text = rust(name)
-            # With no pack, no symbol version, and not the hash of Rust's legacy names.
-            elif scheme == "_Z" and name.count("_") <= _HARMLESS_REFERENCES:
-                text = None if "J" in name or "@" in name or name[-20:-17] == "17h" else itanium(name)
+        scheme, length = name[:2], len(name)
+        if scheme == "_Z":
+            # With no pack expansion, no symbol version, and not the hash of Rust's legacy names.
+            is_usual = "@" not in name and name[-20:-17] != "17h" and ("J" not in name or not _expansions(name))
+            if is_usual and length <= _HARMLESS_LENGTH and length << name.count("_") <= _HARMLESS_OUTPUT:
+                text = itanium(name)
+        elif scheme == "_R" and length <= _HARMLESS_LENGTH and name.count("B") <= _HARMLESS_REFERENCES:
+            text = rust(name)
         if not text or len(text) > MAX_DEMANGLED_LENGTH:
             text = demangle(name)
         elif "[" in text:
@@ -119,16 +122,30 @@ def is_legacy_rust(name: str) -> bool:
 def _itanium(name: str) -> str | None:
     if is_legacy_rust(name):
         return str(multi_demangle.demangle_symbol(name)) if len(name) <= MAX_MANGLED_LENGTH else None
-    # Each pack expansion multiplies the output by the pack's length, which the second opinion doesn't show.
-    expansions = name.count("Dp") + name.count("sp") if "J" in name else 0
+    expansions = _expansions(name) if "J" in name else 0
     if len(name) <= _HARMLESS_LENGTH and expansions <= 2:
+        length = len(name) ** (1 + expansions)
         # Each reference ends in an underscore, and those are quicker to count.
-        references = name.count("_")
-        references = references if references <= _HARMLESS_REFERENCES else len(_ITANIUM_REFERENCE.findall(name))
-        few = len(name) ** (1 + expansions) << references <= _HARMLESS_LENGTH << _HARMLESS_REFERENCES
+        few = length << name.count("_") <= _HARMLESS_OUTPUT or length * _repetition(name) <= _HARMLESS_OUTPUT
         if few or multi_demangle.demangle_symbol(name) != name:
             return pycxxfilt.demangle(name) if "@" in name else pycxxfilt.itanium_demangle(name)
     return _in_sandbox(name)
+
+
+def _repetition(name: str) -> int:
+    """How many times over its references can print any part of the name, at most.
+
+    A substitution that is used n times multiplies that by n + 1. Each use of a template parameter may double it.
+    """
+    references = _ITANIUM_REFERENCE.findall(name)
+    substitutions = [each for each in references if "T" not in each]
+    factors = [substitutions.count(each) + 1 for each in set(substitutions)]
+    return math.prod(factors) << len(references) - len(substitutions)
+
+
+def _expansions(name: str) -> int:
+    """Each one multiplies the output by its pack's length, which the second opinion doesn't show."""
+    return name.count("Dp") + name.count("sp")
 
 
 def _rust(name: str) -> str | None:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from sizediff.names.brackets import OPERATOR, closing, closing_quote
+from sizediff.names.brackets import OPERATOR, closing, closing_quote, has_stray_angles, opening_before
 
 
 class Signature(NamedTuple):
@@ -50,7 +50,7 @@ _SPECIAL = re.compile(
 )
 _QUALIFIERS = re.compile(r"(?>(?: ?(?:const|volatile|restrict|noexcept|__ptr64|&&|&)(?!\w))*)")
 _RETURNED = re.compile(r"(?>(?:[*&]| const| volatile)*) (?!\(\.|\[)")
-_TYPE_QUALIFIER = re.compile(r"(?:const|volatile|restrict)[*&]*+(?>(?: const[*&]*+)*)$")
+_WITHIN_TYPE = re.compile(r"<|(?:const|volatile|restrict)[*&]*+(?>(?: const[*&]*+)*)$")
 _LOCAL_TYPES = ("<lambda_", "'lambda", "$_")
 _NO_PATH = re.compile(r"fn\(|for<|for |unsafe |extern ")
 _DECLARATOR = re.compile(r"\((?:__\w+ ?)?(?:[\w:<>, ]{1,200}::)?[*&]+(?: ?const)? ?(?=[A-Za-z_(])")
@@ -67,6 +67,7 @@ ABI_TAG = re.compile(r"\[abi:\w+\]")
 _RUST_TYPE_PREFIX = re.compile(r"(?:&mut |&|\*const |\*mut |dyn )*")
 _FUNCTION_SCOPE = re.compile(r"\)(?: const| volatile| &&?)*$")
 _NAMES_IN_ANGLES = ("<impl ", "<lambda_", "<unnamed")
+_USUAL_OPERATORS = frozenset(["operator()", "operator=", "operator[]", "operator==", "operator++", "operator*"])
 _MAX_DEPTH = 16
 
 
@@ -105,6 +106,8 @@ def unqualified(name: str) -> str:
     """The same as `split(name).unqualified`, with short cuts for the thousands of rows of a large diff."""
     if component := last_component(name):
         return component.partition("<")[0]
+    if name.isidentifier():
+        return name
     end = _last_arguments(name) if name.endswith(">") else len(name)
     start = name.rfind("::", 0, end)
     last = name[start + 2 : end]
@@ -114,20 +117,22 @@ def unqualified(name: str) -> str:
 
 def last_component(name: str) -> str | None:
     """`split(name).path[-1]` for an ordinary C++ function, found from the end. None if it takes a closer look."""
-    if not name.endswith((")", ") const")) or "operator" in name or " <" in name or " >" in name or "->" in name:
+    if not name.endswith((")", ") const")):
         return None
     end = position = name.rfind("(")
-    if end < 0 or name.count(")", end) > 1:
+    if name.count(")", end) > 1:
+        end = position = opening_before(name, name.rfind(")"), "(", ")")
+    if end <= 0 or (name[end + 1] == ")" and "operator " in name):
         return None
-    depth = 0
-    while depth or (position == end and name[end - 1] == ">"):
-        opening = name.rfind("<", 0, position)
-        if opening < 0:
+    if name[end - 1] == ">":
+        position = opening_before(name, end - 1, "<", ">")
+        if position <= 0 or has_stray_angles(name[position:end]):
             return None
-        depth += name.count(">", opening, position) - 1
-        position = opening
-    start = name.rfind("::", 0, position) + 2
-    return name[start:end] if start > 1 and name[start:position].removeprefix("~").isidentifier() else None
+    start = name.rfind(":", 0, position) + 1
+    own = name[start:position]
+    if start > 2 and (own.removeprefix("~").isidentifier() or own in _USUAL_OPERATORS) and own != "operator":
+        return name[start:end] if name[start - 2] == ":" else None
+    return name[:end] if not start and own.isidentifier() and own != "operator" else None
 
 
 def _last_arguments(name: str) -> int:
@@ -154,7 +159,7 @@ def _split_at_colons(name: str, position: int) -> Signature:
             if not converting:
                 starts.append(position)
         elif text == " ":
-            if converting or name.startswith("<", position) or _TYPE_QUALIFIER.match(name, position, position + 64):
+            if converting or _WITHIN_TYPE.match(name, position, position + 64):
                 continue
             if name.startswith("`RTTI Type Descriptor", position):  # it belongs to the type before it
                 return Signature(path(at), name[at:])
@@ -167,27 +172,37 @@ def _split_at_colons(name: str, position: int) -> Signature:
             position = closing_quote(name, at)
         elif text in "<[{":
             position = closing(name, at)
-            if text == "<" and at == starts[-1] and len(starts) > 1 and not name.startswith(_NAMES_IN_ANGLES, at):
+            if at == starts[-1] and len(starts) > 1 and _opens_arguments(name, at):
                 starts.pop()  # Rust's `f::<T>`
         elif text == "(":
-            if at == starts[-1] and (declarator := _DECLARATOR.match(name, at)):  # `void (*f(int))(char)`
-                starts[-1] = position = declarator.end()
-                continue
-            position = closing(name, at)
-            if converting and name.startswith("*)", position - 2) and name.startswith("(", position):
-                position = closing(name, position)  # `operator void (*)(int)`, with its own parameters to come
-                continue
-            qualifiers = _QUALIFIERS.match(name, position)
-            end = qualifiers.end() if qualifiers else position
-            if name.startswith("::", end):  # a function that something local is declared in
-                position, converting = end, False
-            elif name.startswith("'lambda", starts[-1]) and _RETURNED.match(name, position):
-                continue
-            elif at > starts[-1] and not name.endswith("decltype", 0, at):
-                return Signature(path(at), name[at:end] + ("" if name.startswith(")", end) else name[end:]))
+            position, converting, tail = _after_parenthesis(name, at, starts, converting)
+            if tail:
+                return Signature(path(at), tail)
         elif text == ")" and at > starts[-1]:  # `void (*variable)(int)`
             return Signature(path(at))
     return Signature(path(len(name)))
+
+
+def _opens_arguments(name: str, at: int) -> bool:
+    return name[at] == "<" and not name.startswith(_NAMES_IN_ANGLES, at)
+
+
+def _after_parenthesis(name: str, at: int, starts: list[int], converting: bool) -> tuple[int, bool, str]:
+    """Where to go on, whether that is still within a conversion, and the tail if these are the parameters."""
+    if at == starts[-1] and (declarator := _DECLARATOR.match(name, at)):  # `void (*f(int))(char)`
+        starts[-1] = declarator.end()
+        return declarator.end(), converting, ""
+    position = closing(name, at)
+    if converting and name.startswith("*)", position - 2) and name.startswith("(", position):
+        return closing(name, position), True, ""  # `operator void (*)(int)`, with its own parameters to come
+    qualifiers = _QUALIFIERS.match(name, position)
+    end = qualifiers.end() if qualifiers else position
+    if name.startswith("::", end):  # a function that something local is declared in
+        return end, False, ""
+    is_returned = name.startswith("'lambda", starts[-1]) and _RETURNED.match(name, position)
+    if is_returned or at <= starts[-1] or name.endswith("decltype", 0, at):
+        return position, converting, ""
+    return position, converting, name[at:end] + ("" if name.startswith(")", end) else name[end:])
 
 
 def _after_swift_description(name: str) -> int:

@@ -96,6 +96,7 @@ _LAMBDA_RULES = [
     (word, min(word, key=lambda each: each not in "$'#.k"), re.escape(word) + number)
     for word, number in _LAMBDA_NUMBERS.items()
 ]
+_UNMARKED_WORDS = [word for word in _LAMBDA_NUMBERS if not any(mark in word for mark in "$'#.")]
 # Go numbers the types that are declared within functions.
 _GO_TYPES = re.compile(r"(?:\.\.dict\.|type:)[^\0]*")
 _GO_TYPE_NUMBER = re.compile(r"(?<=\w)\.\d+\b")
@@ -157,10 +158,18 @@ def without_lambda_numbers(demangled: str) -> str:
     return demangled
 
 
-def all_without_lambda_numbers(demangled: list[str]) -> list[str]:
-    """The same for many names, in one pass over them all."""
-    texts = without_lambda_numbers("\0".join(demangled)).split("\0")
-    return texts if len(texts) == len(demangled) else list(map(without_lambda_numbers, demangled))
+def lambda_keys(demangled: list[str]) -> dict[int, str]:
+    """`without_lambda_numbers` for many names, by the index of each one that it changes."""
+    joined = "\0".join(demangled)
+    chosen = {at for at, text in enumerate(demangled) if "$" in text or "'" in text or "#" in text or "." in text}
+    for word in _UNMARKED_WORDS:
+        if word in joined:
+            chosen.update(at for at, text in enumerate(demangled) if word in text)
+    names = [demangled[at] for at in chosen]
+    texts = without_lambda_numbers("\0".join(names)).split("\0")
+    if len(texts) != len(names):
+        texts = list(map(without_lambda_numbers, names))
+    return {at: text for at, name, text in zip(chosen, names, texts, strict=True) if text != name}
 
 
 def may_have_local_namesakes(stem: str) -> bool:

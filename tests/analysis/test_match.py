@@ -274,3 +274,12 @@ def test_properties(tmp_path, old, new, data):
     assert sizediff.compare(after, shuffled).symbols == []
     assert figures(sizediff.compare(after, before), swapped=True) == figures(diff)
     assert sizediff.render(sizediff.compare(before, shuffled), "json") == sizediff.render(diff, "json")
+
+
+@pytest.mark.parametrize("before", [0, 5])
+def test_a_function_with_a_pack_goes_by_the_mangling_that_can_be_read(pair, before):
+    def build(size):
+        return [Symbol("_Z4callI1AIcEEvT_DpT0_", size), Symbol("_Z4callI1AJcEEvT_DpT0_", size, same_as=0)]
+
+    paths = pair([*(build(before) if before else ()), Symbol("f", 1)], [*build(9), Symbol("f", 1)])
+    assert sizes(report(*paths)) == {"void call<A, char>(A, char)": (before, 9)}

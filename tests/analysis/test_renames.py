@@ -175,3 +175,14 @@ def test_a_forbidden_name_does_not_forbid_the_one_that_replaced_it(pair, tmp_pat
     config = tmp_path / "budgets.toml"
     config.write_text("".join(f'[[budget]]\n{key} = "v1::*"\nmax-size = 0\n' for key in ("symbols", "each-function")))
     assert report("check", *pair(library("v1"), library("v2", grown=7)), "--config", config, "--no-causes")["passed"]
+
+
+def test_many_renames_in_a_large_table(pair):
+    """Each scope's functions have sizes of their own. One name keeps `old5` alive."""
+
+    def build(word):
+        scopes = {mangled(f"{word}{n}::f{m}"): 100 * n + m + 1 for n in range(6) for m in range(6)}
+        return scopes | {mangled(f"stays::{'x' * 1000}{n}"): 1 for n in range(1100)} | {"_Z1gN4old51TE": 1}
+
+    found = sizediff.compare(*pair(build("old"), build("new"))).renames
+    assert sorted(each[:2] for each in found) == [(f"old{n}", f"new{n}") for n in range(5)]

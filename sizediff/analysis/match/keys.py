@@ -8,12 +8,12 @@ from sizediff.analysis.match.side import Side, Sides
 from sizediff.model.columns import Column, classes, mix, order_of
 from sizediff.model.symbols import FUNCTION, NO_FILE
 from sizediff.names.demangle import demangle_all
-from sizediff.names.keys import match_keys
 from sizediff.names.unstable import (
-    all_without_lambda_numbers,
     initialiser_key,
+    lambda_keys,
     may_have_local_namesakes,
     may_hold_lambda,
+    without_version,
 )
 
 _CHUNK = 2000  # names held as text at a time
@@ -62,11 +62,16 @@ def loosen(sides: Sides, stem_count: int) -> list[str]:
 
 
 def _lone_texts(side: Side, indexes: Column) -> list[str]:
+    """The `match_key` of each."""
     symbols, stems = side.binary.symbols, side.stems.parts.take(indexes)
-    texts = match_keys(list(stems), side.binary.name_prefix)
+    texts = demangle_all([without_version(stem) if "@" in stem else stem for stem in stems], side.binary.name_prefix)
+    keys = lambda_keys(texts)
     for at in np.flatnonzero(stems.starting_with(side.binary.name_prefix + "_GLOBAL__")).tolist():
         file = symbols.file[indexes[at]]
-        texts[at] = initialiser_key(texts[at], None if file == NO_FILE else symbols.files[file])
+        keys[at] = initialiser_key(keys.get(at, texts[at]), None if file == NO_FILE else symbols.files[file])
+    hashes = side.stem_hash[indexes].data
+    for at, key in keys.items():
+        side.full_names[hashes[at]], texts[at] = texts[at], key
     return texts
 
 
@@ -76,9 +81,12 @@ def _paired_texts(side: Side, indexes: Column, lone_texts: Container[str]) -> li
     texts = [stem + "\0" for stem in stems]
     hinted = [at for at, stem in enumerate(stems) if may_hold_lambda(stem) or may_have_local_namesakes(stem)]
     demangled = demangle_all([stems[at] for at in hinted], side.binary.name_prefix)
-    for at, text, loose in zip(hinted, demangled, all_without_lambda_numbers(demangled), strict=True):
-        if loose != text or (text in lone_texts and may_have_local_namesakes(stems[at])):
-            texts[at] = loose
+    keys = lambda_keys(demangled)
+    for number, (at, text) in enumerate(zip(hinted, demangled, strict=True)):
+        if number in keys:
+            side.full_names[side.stem_hash.item(indexes[at])], texts[at] = text, keys[number]
+        elif text in lone_texts and may_have_local_namesakes(stems[at]):
+            texts[at] = text
     return texts
 
 

@@ -4,8 +4,9 @@ A wrong inference would hide an added function behind a removed one, so it takes
 name left in the old scope, half of the old names have a counterpart, and enough functions kept their size.
 """
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from string import ascii_letters, digits
 from typing import NamedTuple
@@ -25,7 +26,8 @@ _LEAST_SHARE_OF_BYTES = 0.25  # that those hold, of the old scope's functions
 _LEAST_SHARE_OF_NAMES = 0.5  # that have a counterpart
 _LEAST_VOTES = 3  # for a guess to be looked into
 _MAX_GUESSES = 300  # each costs a search of the string table
-_WITHOUT_PATHS = str.maketrans("", "", ascii_letters + digits + "_$:./-")
+_FEW_SEARCHES, _LARGE_TABLE = 4, 1 << 20  # past both, one pass first narrows the table for them all
+_PATH_BYTES = (ascii_letters + digits + "_$:./-").encode()
 
 
 class _Lone(NamedTuple):
@@ -35,7 +37,14 @@ class _Lone(NamedTuple):
     size: int  # of its largest function, and 0 for data
 
 
-_Lones = dict[str, _Lone]
+class _Lones(dict[str, _Lone]):
+    def __init__(self, lones: Iterable[tuple[str, _Lone]] = ()) -> None:
+        super().__init__(lones)
+        self._holding = cache(lambda scope: [text for text in self if scope in text])
+
+    def mentioning(self, renames: Sequence[Rename]) -> list[str]:
+        """A quick first choice of those that may lie in an old scope."""
+        return list(dict.fromkeys(text for each in renames for text in self._holding(each.old)))
 
 
 def follow_renames(sides: Sides, texts: list[str], given: Sequence[Rename], infer: bool) -> list[Rename]:
@@ -48,9 +57,9 @@ def follow_renames(sides: Sides, texts: list[str], given: Sequence[Rename], infe
     finder = scope_finder(each.old for each in renames)
     renumbered = np.arange(len(texts))
     counts: Counter[str] = Counter()
-    for text, lone in olds.items():
+    for text in olds.mentioning(renames):
         if partner := news.get(respell(text)):
-            renumbered[lone.number] = partner.number
+            renumbered[olds[text].number] = partner.number
             counts.update(set(finder.findall(text)))
     old, numbers = sides[0], sides[0].key // 2
     old.renamed[old.active[renumbered[numbers] != numbers]] = True
@@ -85,10 +94,10 @@ def _lone_names(sides: Sides, texts: list[str]) -> tuple[_Lones, _Lones]:
         sizes = np.zeros(len(texts), np.int64)
         np.maximum.at(sizes, side.key // 2, side.binary.symbols.size[side.active] * (side.key % 2))
         numbers = np.flatnonzero(present)
-        return {texts[each.number]: each for each in map(_Lone, numbers.tolist(), sizes[numbers].tolist())}
+        return _Lones((texts[each.number], each) for each in map(_Lone, numbers.tolist(), sizes[numbers].tolist()))
 
     if not len(sides[0].active) or not len(sides[1].active):
-        return {}, {}
+        return _Lones(), _Lones()
     return lone(*sides), lone(*reversed(sides))
 
 
@@ -97,13 +106,13 @@ def _infer(olds: _Lones, news: _Lones, given: Sequence[Rename], binary: Binary) 
         return []
     votes = Counter(guess for pair in _lookalikes(olds, news) for guess in _guesses(*pair))
     guesses = [guess for guess, count in votes.most_common() if count >= _LEAST_VOTES]
-    added, search = "\n".join(news), Search(binary.symbols.names)
+    added = "\n".join(news)
+    guesses = [guess for guess in guesses[:_MAX_GUESSES] if not _mentions(added, *guess)]
+    remains = _remains_test(binary, [old for old, _ in guesses])
     renames: list[Rename] = []
     # The widest scope that is gone comes first, and covers those within it.
-    for old, new in sorted(guesses[:_MAX_GUESSES], key=lambda guess: (len(guess[0]), -votes[guess], guess)):
-        if not any(_lies_in(old, each.old) for each in (*given, *renames)) and _is_gone(
-            old, new, added, binary, search
-        ):
+    for old, new in sorted(guesses, key=lambda guess: (len(guess[0]), -votes[guess], guess)):
+        if not any(_lies_in(old, each.old) for each in (*given, *renames)) and not remains(old, new):
             renames.append(Rename(old, new, inferred=True))
     while renames and len(supported := _supported(renames, given, olds, news)) < len(renames):
         renames = supported
@@ -112,20 +121,9 @@ def _infer(olds: _Lones, news: _Lones, given: Sequence[Rename], binary: Binary) 
 
 def _lookalikes(olds: _Lones, news: _Lones) -> Iterator[tuple[list[str], list[str]]]:
     """The paths of an old and a new function of one size, which differ only in scopes or in words that came or went."""
-    shapes: defaultdict[object, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    for number, side in enumerate((olds, news)):
-        for text, lone in side.items():
-            if lone.size:
-                shapes[lone.size, text.translate(_WITHOUT_PATHS)][number].append(text)
-    groups = [[list(map(PATH.findall, texts)) for texts in group] for group in shapes.values() if all(group)]
-    old_words, new_words = (
-        {
-            word
-            for path in {path for group in groups for paths in group[number] for path in paths}
-            for word in parts(path)
-        }
-        for number in (0, 1)
-    )
+    groups = _same_shapes(olds, news)
+    old_paths, new_paths = ({path for group in groups for paths in group[side] for path in paths} for side in (0, 1))
+    old_words, new_words = ({word for path in paths for word in parts(path)} for paths in (old_paths, new_paths))
     lasting = old_words & new_words
 
     @cache
@@ -144,6 +142,17 @@ def _lookalikes(olds: _Lones, news: _Lones) -> Iterator[tuple[list[str], list[st
                 yield before[0], after[0]
             elif before and after:
                 groups.append([before, after])
+
+
+def _same_shapes(olds: _Lones, news: _Lones) -> list[list[list[list[str]]]]:
+    """Functions that agree in size and in all but their paths. For each such group and side, each one's paths."""
+    sizes = ({lone.size for lone in olds.values()} & {lone.size for lone in news.values()}) - {0}
+    shapes: defaultdict[object, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for number, side in enumerate((olds, news)):
+        for text, lone in side.items():
+            if lone.size in sizes:
+                shapes[lone.size, text.encode().translate(None, _PATH_BYTES)][number].append(text)
+    return [[list(map(PATH.findall, texts)) for texts in group] for group in shapes.values() if all(group)]
 
 
 def _guesses(old_paths: list[str], new_paths: list[str]) -> set[tuple[str, str]]:
@@ -166,17 +175,30 @@ def _lies_in(path: str, scope: str) -> bool:
     return path.startswith(scope) and scope_finder([scope]).match(path) is not None
 
 
-def _is_gone(old: str, new: str, added: str, binary: Binary, search: Search) -> bool:
-    """The new scope may lie within the old one, as an inline namespace does."""
-    finder = scope_finder([old, new] if _lies_in(new, old) else [old])
+def _mentions(text: str, old: str, new: str) -> bool:
+    """Whether the text names the old scope. The new one may lie within it, as an inline namespace does."""
+    return old in text and any(match[0] == old for match in _finder(old, new).finditer(text))
 
-    def has_it(text: str) -> bool:
-        return any(match[0] == old for match in finder.finditer(text))
 
-    if has_it(added):
-        return False
-    suspects = binary.symbols.names.take(search.may_hold(words_of(old)))
-    return not any(has_it(match_key(strip_suffixes(name), binary.name_prefix)) for name in suspects)
+@cache
+def _finder(old: str, new: str) -> re.Pattern[str]:
+    return scope_finder([old, new] if _lies_in(new, old) else [old])
+
+
+def _remains_test(binary: Binary, scopes: list[str]) -> Callable[[str, str], bool]:
+    """Gives the test of whether the binary has a name in the old scope of a guess."""
+    names = binary.symbols.names
+    if len(scopes) > _FEW_SEARCHES and len(names.table) > _LARGE_TABLE:
+        from sizediff.names.sieve import Sieve
+
+        names = names.take(Sieve(scopes).passes(names)).packed()
+    search = Search(names)
+
+    def remains(old: str, new: str) -> bool:
+        suspects = names.take(search.may_hold(words_of(old)))
+        return any(_mentions(match_key(strip_suffixes(name), binary.name_prefix), old, new) for name in suspects)
+
+    return remains
 
 
 def _supported(renames: list[Rename], given: Sequence[Rename], olds: _Lones, news: _Lones) -> list[Rename]:
@@ -184,9 +206,9 @@ def _supported(renames: list[Rename], given: Sequence[Rename], olds: _Lones, new
     respell = respeller((each.old, each.new) for each in (*given, *renames))
     finder = scope_finder(each.old for each in (*given, *renames))
     pairs: defaultdict[str, list[tuple[_Lone, _Lone | None]]] = defaultdict(list)
-    for text, lone in olds.items():
+    for text in olds.mentioning(renames):
         if scopes := set(finder.findall(text)):
-            pair = lone, news.get(respell(text))
+            pair = olds[text], news.get(respell(text))
             for scope in scopes:
                 pairs[scope].append(pair)
     return [each for each in renames if _convinces(pairs[each.old])]

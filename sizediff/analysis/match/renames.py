@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from sizediff.model.binary import Binary
 from sizediff.model.diff import Change
 from sizediff.names.signature import last_component, split
 
@@ -11,11 +12,9 @@ _Pair = tuple[Change, Change]
 
 def join_renames(changes: list[Change], respell: Callable[[str], str]) -> tuple[list[Change], list[_Pair]]:
     """The rows that remain, and the pairs that were joined. `respell` gives an old name its new scopes."""
-    removed, added = (
-        [each for each in changes if each.status == status and each.kind == "function" and _has_parameters(each)]
-        for status in ("removed", "added")
-    )
-    if not removed or not added:
+    removed = _with_parameters(changes, "removed")
+    added = _with_parameters(changes, "added") if removed else []
+    if not added:
         return changes, []
     overloads = _sole_overloads({each: respell(each.plain_name) for each in removed}, added)
     # Two statics of one name in different files are no one function.
@@ -52,6 +51,10 @@ def rename(changes: list[Change], pairs: list[_Pair]) -> list[Change]:
     return [change for change in changes if change not in absorbed]
 
 
-def _has_parameters(change: Change) -> bool:
-    binary, index = change.lead
-    return "(" in change.plain_name and not binary.symbols.names[index].startswith(("_R", "__R"))
+def _with_parameters(changes: list[Change], status: str) -> list[Change]:
+    functions = [each for each in changes if each.status == status and each.kind == "function"]
+    return [each for each in functions if "(" in each.plain_name and not _is_rust(*each.lead)]
+
+
+def _is_rust(binary: Binary, index: int) -> bool:
+    return binary.symbols.names[index].startswith(("_R", "__R"))

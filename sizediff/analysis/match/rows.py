@@ -51,7 +51,7 @@ class _Tally:
 def build_rows(sides: Sides, row_keys: list[str], first_id: int) -> list[Change]:
     row_count = len(row_keys)
     old, new = (_Tally(side, row_count) for side in sides)
-    pooled = np.array([key in POOL_NAMES for key in row_keys], bool)
+    pooled = np.fromiter(map(POOL_NAMES.__contains__, row_keys), bool, row_count)
     kept, is_function, renamed = np.zeros((3, row_count), bool)
     for side in sides:
         kept[side.owner[side.kept[side.active]]] = True
@@ -103,18 +103,14 @@ def _name(sides: Sides, olds: list[int], news: list[int], key: str) -> str:
     side, lead = (sides[1], news[0]) if news else (sides[0], olds[0])
     if key.endswith("\0"):
         return demangle(key[:-1], side.binary.name_prefix)
-    if "*" not in key:
-        return key
     # A lambda keeps its number if the row holds no other.
-    name = demangle(side.stems[lead], side.binary.name_prefix)
-    if name == key:
-        return name
-    others = [(sides[0], index) for index in olds] + [(sides[1], index) for index in news]
-    for each, index in others:
-        if each.stem_hash[index] != side.stem_hash[lead]:
-            other = demangle(each.stems[index], each.binary.name_prefix)
-            if other != name and without_lambda_numbers(other) == key:
-                return key
+    name = side.full_names.get(side.stem_hash.item(lead), key) if "*" in key else key
+    if name is not key and len(olds) + len(news) > 1:
+        for each, indexes in zip(sides, (olds, news), strict=True):
+            for index in indexes:
+                other = each.full_names.get(each.stem_hash.item(index), name)
+                if other != name and without_lambda_numbers(other) == key:
+                    return key
     return name
 
 

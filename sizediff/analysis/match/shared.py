@@ -7,6 +7,7 @@ import numpy as np
 from sizediff.analysis.match.side import UNSEEN, Sides
 from sizediff.model.symbols import Column
 from sizediff.names import aliases
+from sizediff.names.demangle import demangle
 from sizediff.names.unstable import POOL_NAMES
 
 _Block = tuple[int, int]  # side, block
@@ -42,11 +43,13 @@ def charge_shared_blocks(sides: Sides, row_keys: list[str]) -> None:
         present[number, side.row] = True
 
     one_sided, change, ranks = (~(present[0] & present[1])).tolist(), abs(gross[1] - gross[0]).tolist(), rank.tolist()
+    prefix = sides[1].binary.name_prefix
 
     def priority(row: int) -> tuple[object, ...]:
         key = row_keys[row]
         pooled = key in POOL_NAMES or key == UNSEEN
-        return pooled, one_sided[row], change[row], ranks[row], len(wanted[row]), -int(whole[row]), len(key), key
+        fit = one_sided[row], _is_former_mangling(key, prefix), change[row]
+        return pooled, *fit, ranks[row], len(wanted[row]), -int(whole[row]), len(key), key
 
     order = sorted(wanted, key=priority)
     owners: dict[_Block, int] = {}
@@ -64,3 +67,10 @@ def charge_shared_blocks(sides: Sides, row_keys: list[str]) -> None:
         taken = {each: row for (on_side, each), row in owners.items() if on_side == number}
         owner[list(taken)] = list(taken.values())
         side.owner = owner[block]
+
+
+def _is_former_mangling(key: str, prefix: str) -> bool:
+    """GCC gives a function with a pack an alias in its former mangling, which LLVM can't demangle."""
+    if "Dp" not in key or not key.startswith(prefix + "_Z"):
+        return False
+    return not key.endswith("\0") or demangle(key[:-1], prefix) in key

@@ -33,6 +33,7 @@ class Side:
     kept: Column  # gets a row even if unchanged
     renamed: Column  # took the key of its name in a renamed scope
     stem_hash: Column
+    full_names: dict[int, str]  # by a stem's hash, where its key leaves out a number. Both sides share it
     active: Column  # indexes of the symbols not yet cancelled; the columns below align with it
     key: Column = field(default_factory=_nothing)
     row: Column = field(default_factory=_nothing)
@@ -52,8 +53,10 @@ def make_sides(old: Binary, new: Binary, keep: Selector | None) -> Sides:
         storage = np.array([_STORAGE[section.storage] for section in binary.sections], np.uint8)
         stems = _visible_stems(binary, other)
         renamed, active = np.zeros(len(stems), bool), np.arange(len(stems))
-        return Side(binary, stems, origin, storage[binary.symbols.section], kept, renamed, stems.hashes(), active)
+        storage = storage[binary.symbols.section]
+        return Side(binary, stems, origin, storage, kept, renamed, stems.hashes(), full_names, active)
 
+    full_names: dict[int, str] = {}
     ids: dict[tuple[str | None, str | None], int] = {}
     first, second = [
         (binary, other, _origins(binary, ids), keep(binary) if keep else np.zeros(len(binary.symbols), bool))
