@@ -11,7 +11,7 @@ from sizediff.analysis.named import Masks, Named
 from sizediff.analysis.owned import Owned
 from sizediff.analysis.regions import lay_out
 from sizediff.errors import InputError
-from sizediff.model.binary import Binary, Section
+from sizediff.model.binary import Binary, Lack, Section
 from sizediff.model.budgets import Budget, Config
 from sizediff.model.diff import Change, Diff, Region, Sizes
 from sizediff.model.link_map import LTO, TEMPORARY
@@ -132,6 +132,9 @@ class Scopes:
         _require_stated(self._diff.new, budget.total)
         for part in parts if budget.target == "folder" else ():
             if len(part.symbols) and (part.symbols.unit is None or (part.symbols.unit == NO_FILE).all()):
+                if part.lacks_facts == Lack.SIZES_ONLY:
+                    cause = f"was made with --sizes-only, and lacks the source paths that {budget.name!r} needs"
+                    raise InputError(part.path, f"{cause}; make it again without that")
                 cause = f"has no DWARF that names its source files, which the budget {budget.name!r} needs"
                 raise InputError(part.path, f"{cause}; build it with -g, or pass its debug file")
         owned = self._owned(budget.target)

@@ -6,6 +6,7 @@ from sizediff.analysis.groups import group_rows, owner_of_row
 from sizediff.analysis.groups.libraries import input_of_row
 from sizediff.analysis.groups.places import Sources
 from sizediff.analysis.groups.shares import Share, sum_shares
+from sizediff.model.binary import Lack, Notice
 from sizediff.model.diff import Diff, Group
 from sizediff.model.groupings import FROM_UNITS
 
@@ -22,6 +23,10 @@ _READ_SHARES: dict[str, Callable[[Diff], Iterable[Share]]] = {"source": _source_
 def find_groups(diff: Diff, by: str, depth: int | None) -> list[Group]:
     """A grouping that knows the rows' units also gives them to the rows."""
     if by in FROM_UNITS:
+        for binary in (diff.old, diff.new):
+            if binary.sections and binary.lacks_facts == Lack.SIZES_ONLY:
+                cause = f"{binary.path} was made with --sizes-only, so it holds no source paths"
+                diff.warnings.append(Notice("no-debug-info", f"{cause}; only file entries place its symbols"))
         sources = Sources(diff.old, diff.new)
         for row in diff.symbols:
             row.unit = owner_of_row(row, sources.unit)

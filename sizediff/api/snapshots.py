@@ -49,7 +49,8 @@ def _pack(binary: Binary, sizes_only: bool, progress: Progress) -> tuple[Packed,
     warnings = [*binary.warnings, *coverage_warnings(binary), *attach_if_found(binary)]
     for part in binary.parts:
         if sizes_only:
-            part.stored_facts, part.lacks_facts, part.symbols.unit = {}, Lack.SIZES_ONLY, None
+            part.stored_facts, part.lacks_facts = {}, Lack.SIZES_ONLY
+            part.symbols.unit, part.symbols.units = None, []
         elif part.coverage == "none":  # it has no causes either, and the user is told that it is stripped
             part.lacks_facts = Lack.UNREADABLE
         else:

@@ -31,9 +31,9 @@ def attach_units(binary: Binary) -> None:
                 survey.add_object(number)
     binary.warnings += [each for each in objects.warnings if each not in binary.warnings]
     if objects.numbers:
-        ids = {name: index for index, name in enumerate(symbols.files)}
+        ids: dict[str, int] = {}
         numbers = [ids.setdefault(name, len(ids)) for name in _distinct_names(list(survey.paths))]
-        symbols.files = list(ids)
+        symbols.units = list(ids)
         symbols.unit = np.array([*numbers, NO_FILE], np.int32)[survey.path_of]
 
 

@@ -34,7 +34,8 @@ class Symbols:
     flags: Column
     file: Column  # index into `files` of the symbol table's file entry, or NO_FILE
     files: list[str] = field(default_factory=list)
-    unit: Column | None = None  # like `file`, from DWARF compile units; read only on request
+    unit: Column | None = None  # index into `units` of its DWARF compile unit, or NO_FILE; read only on request
+    units: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.names)

@@ -39,7 +39,7 @@ class SourceFiles:
         units = self._symbols.unit
         if units is None or units[symbol] == NO_FILE:
             return path
-        name = self._symbols.files[units[symbol]]
+        name = self._symbols.units[units[symbol]]
         return name if name.endswith(f"/{path}") else path
 
     def _code(self, place: Place) -> Counter[str]:

@@ -63,8 +63,8 @@ def test_a_static_that_dwarf_does_not_place_joins_its_unit_if_that_is_clear(pair
 
     binaries = [sizediff.load(path) for path in pair(build(1, 1, 1), build(2, 3, 5))]
     for symbols in (binary.symbols for binary in binaries):
-        symbols.files += ["a/x.c", second_unit]
-        symbols.unit = np.array([{"table": -1, "f": 1, "g": 2}[name] for name in symbols.names])
+        symbols.units = ["a/x.c", second_unit]
+        symbols.unit = np.array([{"table": -1, "f": 0, "g": 1}[name] for name in symbols.names])
     assert {group.name: group.delta for group in sizediff.compare(*binaries, by="file").groups} == deltas
 
 

@@ -66,6 +66,24 @@ def test_format_1_stays_what_it_is_when_it_is_stored_again(tmp_path):
             find_causes(sizediff.compare(path, NEW))
 
 
+def contents(path):
+    binary = sizediff.load(path)
+    return b"".join(inflate(each, "") for each in (pack(binary).symbols, *binary.stored_facts.values()))
+
+
+def test_sizes_only_holds_no_strings_or_source_paths(tmp_path):
+    binary = FIXTURES / "owners" / "old.x86_64.elf"
+    whole, small = snapshot(binary, tmp_path / "whole"), snapshot(binary, tmp_path / "small", "--sizes-only")
+    for secret in (b"only greet says this", b"src/owners.cpp"):
+        assert secret in contents(whole)
+        assert secret not in contents(small)
+    assert snapshot(whole, tmp_path / "cut", "--sizes-only").read_bytes() == small.read_bytes()
+    assert sizediff.compare(small, binary).symbols == []
+    assert "--sizes-only" in refused("explain", small, binary)
+    assert "--sizes-only" in run("show", small, "--by", "folder").err
+    assert report("show", whole, "--by", "file")["groups"][0]["name"] == "src/owners.cpp"
+
+
 @pytest.mark.parametrize("error", [sizediff.InputError("app", "its relocations are cut short"), MemoryError()])
 def test_it_is_written_even_if_the_references_cannot_be_read(tmp_path, monkeypatch, error):
     def fail(_):

@@ -46,14 +46,14 @@ class Sources:
         paths = defaultdict(set)
         for symbols in (part.symbols for binary in binaries for part in binary.parts):
             for unit in set() if symbols.unit is None else set(symbols.unit.tolist()) - {NO_FILE}:
-                paths[posixpath.basename(symbols.files[unit])].add(symbols.files[unit])
+                paths[posixpath.basename(symbols.units[unit])].add(symbols.units[unit])
         # A file entry has no folders, and a unit has. They are one file where only one unit has that name.
         self._unit_of_entry = {name: found.pop() for name, found in paths.items() if len(found) == 1}
 
     def unit(self, binary: Binary, index: int) -> str | None:
         symbols = binary.symbols
         if symbols.unit is not None and symbols.unit[index] != NO_FILE:
-            return symbols.files[int(symbols.unit[index])]
+            return symbols.units[int(symbols.unit[index])]
         entry = int(symbols.file[index])
         return None if entry == NO_FILE else self._unit_of_entry.get(symbols.files[entry])
 

@@ -52,6 +52,7 @@ def _describe(part: Binary) -> dict[str, Any]:
             for section in part.sections
         ],
         "files": part.symbols.files,
+        "units": part.symbols.units,
         "symbols": len(part.symbols),
         "toolchain": part.toolchain,
         "caveats": {name: getattr(part.caveats, name) for name in _CAVEATS},
@@ -147,6 +148,7 @@ def _decode_section(stored: dict[str, Any]) -> Section:
 
 def _decode_symbols(plain: bytes, start: int, part: dict[str, Any], version: int, sections: list[Section]) -> Symbols:
     count, files = typed(part["symbols"], int), [text(name) for name in typed(part["files"], list)]
+    units = [text(name) for name in typed(part["units"], list)] if version > 1 else files
     body = memoryview(plain)[start : start + typed(part["bytes"], int)]
     if count > len(body):
         raise ValueError("it holds fewer symbols than it states")
@@ -170,10 +172,10 @@ def _decode_symbols(plain: bytes, start: int, part: dict[str, Any], version: int
     bounds = [(section, 0, len(sections)), (block, 0, count), (size, 0, MAX_TOTAL_SIZE), (lent, 0, MAX_TOTAL_SIZE)]
     extent = size + lent
     offset = np.cumsum(gaps + extent) - extent if version > 1 else np.zeros(count, np.int8)
-    bounds += [(offset, 0, MAX_TOTAL_SIZE), (file, -1, len(files)), (unit, -1, len(files))]
+    bounds += [(offset, 0, MAX_TOTAL_SIZE), (file, -1, len(files)), (unit, -1, len(units))]
     if any(((each < low) | (each >= high)).any() for each, low, high in bounds):
         raise ValueError("a symbol is out of range")
     claimed = np.bincount(section, size * (alias == 0), len(sections))
     if alias[block].any() or (size[block] != size).any() or (claimed > [each.size for each in sections]).any():
         raise ValueError("its symbols don't fit their sections")
-    return Symbols(names, section, offset, extent, size, block, flags, file, files, unit)
+    return Symbols(names, section, offset, extent, size, block, flags, file, files, unit, units)
