@@ -1,6 +1,7 @@
 """Who owns each loaded byte. Sizes are from fixtures/owners: its source, its linkers' listings, and the formats."""
 
 import re
+import shutil
 from collections import Counter
 from functools import cache
 
@@ -10,7 +11,7 @@ import pytest
 import sizediff
 from sizediff.model.facts import NOBODY, How, NodeKind, RootKind, Upkeep
 from sizediff.program.facts import open_facts
-from tests.support import FIXTURES, binary_fixtures, report
+from tests.support import FIXTURES, binary_fixtures, report, run
 
 HERE = FIXTURES / "owners"
 ELF_LIBRARIES = ["old.x86_64.elf", "aarch64.elf", "gnu.elf"]
@@ -239,3 +240,18 @@ def test_what_several_need_is_no_change_until_the_last_lets_go(target):
     # The constant that grows lies after `digits`, which gets no blame.
     assert data_causes("old", "new") == [("literals", "copies_numbers", 64)]
     assert data_causes("new", "none") == [("literals", "first", -len("said by two functions\0"))]
+
+
+@pytest.mark.parametrize("target", ["arm64.macho", "mingw.dll"])
+def test_a_plain_diff_does_not_call_nameless_growth_the_variables_own(target, tmp_path):
+    for side in ("old", "new"):
+        (tmp_path / side).mkdir()
+        shutil.copy(HERE / f"{side}.{target}", tmp_path / side / "library")
+    for pair in ((HERE / f"old.{target}", HERE / f"new.{target}"), (tmp_path / "old", tmp_path / "new")):
+        (line,) = (line for line in run(*pair).out.splitlines() if "digits" in line)
+        assert "with any nameless data after it" in line
+
+
+def test_alignment_after_a_variable_of_inferred_size_is_not_its_growth():
+    causes = report("explain", HERE / "old.aligned.macho", HERE / "new.aligned.macho")["causes"]
+    assert {each["name"]: each["image"] for each in causes if each["kind"] == "own-data"} == {"grows": 33}

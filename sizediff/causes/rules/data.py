@@ -1,8 +1,12 @@
 """`padding`, `moved` and `own-data`: what the symbols and the bytes themselves show."""
 
+import math
+
 from sizediff.causes.comparison import Comparison
 from sizediff.model.causes import PADDING, Counts, Move
 from sizediff.model.facts import NodeKind
+
+_USUAL_ALIGNMENT = 16
 
 
 def claim_padding(comparison: Comparison) -> None:
@@ -23,7 +27,15 @@ def claim_resized(comparison: Comparison) -> None:
     for variable in comparison.changed(NodeKind.VARIABLE):
         row = comparison.rows.get(variable)
         # A row that kept its size differs only in where we take it to end, and one of size 0 in whose alias it is.
-        if row and row.delta and row.old and row.new:
+        if row and row.delta and row.old and row.new and not (row.inferred and _may_be_alignment(comparison, variable)):
             account = comparison.account_of(variable, "own-data", "symbols")
             account.detail = Counts(*(build.size(variable) for build in comparison.builds))
             comparison.ledger.claim(account, variable)
+
+
+def _may_be_alignment(comparison: Comparison, variable: int) -> bool:
+    """An inferred size takes in the padding that the next variable needs, which changes with what lies before."""
+    smaller, larger = sorted(comparison.builds, key=lambda build: build.size(variable))
+    node, section = larger.first_node(variable), larger.section(variable)
+    end = int(larger.binary.symbols.offset[larger.nodes.symbol[node]] + larger.nodes.size[node])
+    return larger.size(variable) - smaller.size(variable) < math.gcd(end, section.alignment, _USUAL_ALIGNMENT)

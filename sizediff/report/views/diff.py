@@ -33,6 +33,8 @@ from sizediff.report.document import (
 )
 from sizediff.report.views.opening import opening_line
 
+# Telling the two apart takes the references, which cost several times a plain diff.
+WITH_NAMELESS_DATA = "with any nameless data after it"
 if TYPE_CHECKING:
     from sizediff.model.suite import Folder, SuiteRow
 
@@ -166,14 +168,21 @@ def row_notes(rows: Sequence[Change], with_status: bool = True) -> Callable[[Cha
             indexes = row.new_indexes or row.old_indexes
             if others := len(indexes) - len({binary.symbols.block[index] for index in indexes}):
                 remarks.append([plural(others, "alias", "aliases")])
-            # Outside ELF most functions' sizes are, and soundly. A variable's may take in nameless neighbours.
-            if (binary.states_function_sizes or row.kind == "data") and row.inferred:
-                remarks.append(["size inferred"])
-            if row.kind == "data" and not row.note and binary.section_of(indexes[0]).zero_filled:
-                remarks.append(["zero-filled"])
+            remarks += [[remark] for remark in _on_its_size(row, indexes[0])]
         return joined(remarks)
 
     return note
+
+
+def _on_its_size(row: Change, symbol: int) -> Iterator[str]:
+    binary, _ = row.lead
+    is_zero_filled = row.kind == "data" and binary.section_of(symbol).zero_filled
+    if row.inferred and row.kind == "data":
+        yield "size inferred" if is_zero_filled else WITH_NAMELESS_DATA
+    elif row.inferred and binary.states_function_sizes:  # elsewhere most functions' sizes are inferred, and soundly
+        yield "size inferred"
+    if is_zero_filled and not row.note:
+        yield "zero-filled"
 
 
 def groups_table(groups: Sequence[Group], by: str | None, top: int) -> Table:

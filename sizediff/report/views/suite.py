@@ -24,6 +24,7 @@ from sizediff.report.document import (
     sizes_table,
 )
 from sizediff.report.views.diff import (
+    WITH_NAMELESS_DATA,
     group_json,
     groups_csv,
     groups_table,
@@ -112,7 +113,10 @@ def ranking_tables(suite: Suite, top: int, lists: Sequence[str]) -> Iterator[Tab
         return sizes_table(title, ranking.items, top, note, beyond=ranking.rest)
 
     def row_note(row: SuiteRow) -> list[str]:
-        return [Name(row.binary), *([] if row.status in ("grown", "shrunk") else [f", {row.status}"])]
+        remarks = [] if row.status in ("grown", "shrunk") else [row.status]
+        if row.inferred and row.kind == "data":
+            remarks.append(WITH_NAMELESS_DATA)
+        return [Name(row.binary), *(f", {remark}" for remark in remarks)]
 
     yield table(
         "Families that grew", suite.grown_families, lambda each: [Name(each.binary), f", {each.count:,} functions"]
