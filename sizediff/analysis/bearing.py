@@ -24,7 +24,7 @@ def _measure(result: BudgetResult, scope: Scope, new: Binary) -> _Measure:
         offending = {each.name for each in result.offenders}
         return lambda cause: _in_rows(cause, lambda row: row.name in offending or row.plain_name in offending)
     if target in ("symbols", "folder", "package", "library"):
-        return lambda cause: _in_rows(cause, scope.covers_row)
+        return lambda cause: _in_rows(cause, scope.covers_row, result.budget.total)
     if target == "total" and subject in ("file", "image", "ram"):
         return lambda cause: cause.ram if subject == "ram" else cause.image
     return _measure_in_memory(scope, new, is_region=target == "region")
@@ -43,8 +43,21 @@ def _measure_in_memory(scope: Scope, new: Binary, is_region: bool) -> _Measure:
     return lambda cause: _in_sections(cause, scope, covered)
 
 
-def _in_rows(cause: Cause, covers: Callable[[Change], bool]) -> int:
-    return sum(delta for row, delta in cause.shares if covers(row))
+def _in_rows(cause: Cause, covers: Callable[[Change], bool], total: str | None = None) -> int:
+    """With `total`, only the bytes that count in it."""
+
+    def counts(binary: Binary, indexes: Sequence[int]) -> bool:
+        return bool(indexes) and (total is None or binary.section_of(indexes[0]).counts_in(total))
+
+    added = 0
+    for row, delta in cause.shares:
+        if covers(row):
+            in_old, in_new = map(counts, row.pair, (row.old_indexes, row.new_indexes))
+            if isinstance(cause.detail, Move):  # its share is what it moved, and not what it gained
+                added += (row.new if in_new else 0) - (row.old if in_old else 0)
+            elif in_old or in_new:
+                added += delta
+    return added
 
 
 def _in_sections(cause: Cause, scope: Scope, covered: Sequence[Section]) -> int:

@@ -97,6 +97,27 @@ def test_a_variable_that_moved_bears_on_where_it_went(pair, config):
     assert budget["causes"] == [{"kind": "moved", "name": "ring", "bytes": 4000}]
 
 
+@pytest.mark.parametrize(
+    ("subject", "expected"),
+    [
+        ('package = "net"\ntotal = "ram"', {"net::buffer": 500, "net::table": 64}),
+        ('package = "net"\ntotal = "image"', {"net::text": 90}),
+        ('symbols = "net::*"', {"net::buffer": 500, "net::text": 90}),
+    ],
+)
+def test_a_team_is_blamed_only_for_its_part_of_a_total(pair, config, subject, expected):
+    def build(buffer, text, table_in):
+        listed = [("net", "buffer", buffer, ".bss"), ("net", "text", text, ".rodata"), ("net", "table", 64, table_in)]
+        return [
+            Symbol(f"_ZN3{crate}{len(name)}{name}17h0123456789abcdefE", size, section)
+            for crate, name, size, section in [*listed, ("gui", "frame", 9 * buffer, ".bss")]
+        ]
+
+    paths = pair(build(100, 10, ".rodata"), build(600, 100, ".data"))
+    (budget,) = report("check", *paths, *config(f"[[budget]]\n{subject}\nmax-growth = 0"), code=1)["budgets"]
+    assert {each["name"]: each["bytes"] for each in budget["causes"]} == expected
+
+
 def test_a_cause_is_worded_once():
     out = run("check", *COMBINER, "--max-growth", 0, "--max-function-growth", 0).out
     assert (out.count("is now inlined"), out.count("as above: resetMatchData")) == (1, 1)

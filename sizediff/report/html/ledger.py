@@ -96,7 +96,7 @@ def build_ledgers(
     if mostly_ram > _LEAST_IN_RAM * all_bytes:
         steps = {"image": [cause for cause in causes.causes if cause.image], "ram": in_ram}
     remark = causes_view.unexplained_line(causes)
-    ledgers = []
+    ledgers: list[Ledger] = []
     for total in sorted(filter(steps.get, steps), key=lambda total: -abs(totals[total].delta)):
         entries = _entries(steps[total], totals[total], listed, stories, links)
         chart = waterfall_in_order([Sizes("", 0, entry.bytes) for entry in entries], totals[total])

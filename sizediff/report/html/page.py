@@ -1,14 +1,13 @@
 """What the page says about each kind of result. Sentences and tables come from the views."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.budgets import Verdict
-from sizediff.model.causes import Cause, Causes
 from sizediff.model.diff import Diff, Inventory, Sizes, Totals
-from sizediff.model.explanation import ExplainedFunction, Explanation
+from sizediff.model.explanation import Explanation
 from sizediff.model.suite import Folder, Suite
 from sizediff.report.document import (
     PERCENT,
@@ -16,6 +15,7 @@ from sizediff.report.document import (
     Document,
     Heading,
     Line,
+    Name,
     Paragraph,
     Row,
     Table,
@@ -38,6 +38,7 @@ from sizediff.report.views.opening import opening_line
 Result = Diff | Inventory | Verdict | Explanation | Suite
 
 MAX_LISTED = 500  # rows of a list that is written out as markup; the table of symbols has no such limit
+_FOR_CAUSES = "For the causes, make this page with ", Name("sizediff explain"), " or ", Name("sizediff check"), "."
 _CARDS = {
     "image": "Code and data: what ships",
     "code": "Executable sections",
@@ -87,51 +88,49 @@ def build_page(result: Result, top: int) -> Page:
         page = _comparison_page(result.diff, top, listed, has_baseline=False)
     else:
         page = _comparison_page(result, top, listed)
+        if any(result.totals[name].delta for name in ("image", "ram")):
+            page.lead.insert(0, Paragraph([Line(_FOR_CAUSES, "quiet")]))
     page.warnings = unsaid(result.warnings, page.lead)
     return page
 
 
 def _verdict_page(verdict: Verdict, top: int, listed: int) -> Page:
-    explained = verdict.ledgers[None].functions if None in verdict.ledgers else ()
-    page = _comparison_page(verdict.comparison, top, listed, verdict.has_baseline, explained)
-    page.command, page.headline = "check", limits.headline(verdict)
-    lines = [*check_view.broken_lines(verdict, listed, CauseLines(verdict, listed)), *check_view.passed_lines(verdict)]
-    page.lead.insert(0, Paragraph([*lines, *limits.unjudged_lines(verdict, listed)]))
     comparison = verdict.comparison
     binaries = comparison.binaries if isinstance(comparison, Suite) else ()
     totals_of: dict[str | None, Totals | None] = {each.name: each.totals for each in binaries}
+    ledgers = []
     for binary, causes in verdict.ledgers.items():
-        _add_ledgers(page, causes, totals_of.get(binary) or comparison.totals, listed, binary, verdict.links)
+        totals, stories = totals_of.get(binary) or comparison.totals, tell_stories(causes.functions, listed)
+        ledgers += build_ledgers(causes, totals, listed, binary, stories, verdict.links)
+    page = _comparison_page(comparison, top, listed, verdict.has_baseline, _told_in(ledgers))
+    page.ledgers = ledgers
+    page.command, page.headline = "check", limits.headline(verdict)
+    lines = [*check_view.broken_lines(verdict, listed, CauseLines(verdict, listed)), *check_view.passed_lines(verdict)]
+    page.lead.insert(0, Paragraph([*lines, *limits.unjudged_lines(verdict, listed)]))
     shown = [table.rows for table in (page.families, *page.tables) if table]
     page.findings = [table for table in check_view.findings(verdict, listed) if table.rows not in shown]
     return page
 
 
 def _explanation_page(explanation: Explanation, top: int, listed: int) -> Page:
-    page = _comparison_page(explanation.diff, top, listed, explained=explanation.ledger.functions)
+    stories = tell_stories(explanation.ledger.functions, listed)
+    ledgers = build_ledgers(explanation.ledger, explanation.totals, listed, None, stories, {})
+    told = _told_in(ledgers)
+    untold = {function.row for function in explanation.functions} - {story.function.row for story in told}
+    loose = [story for story in stories if story.function.row in untold]
+    page = _comparison_page(explanation.diff, top, listed, stories=[*told, *loose])
     first, *others = explain_view.summary(explanation)
     page.command, page.headline, page.lead = "explain", first, [Paragraph(others)]
-    _add_ledgers(page, explanation.ledger, explanation.totals, listed, None, {})
+    page.ledgers, page.stories = ledgers, loose
     return page
 
 
-def _add_ledgers(
-    page: Page, causes: Causes, totals: Totals, listed: int, binary: str | None, links: Mapping[Cause, str]
-) -> None:
-    stories = tell_stories(causes.functions, listed)
-    ledgers = build_ledgers(causes, totals, listed, binary, stories, links)
-    page.ledgers += ledgers
-    told = {story.number for ledger in ledgers for entry in ledger.entries for story in entry.stories}
-    if binary is None:  # an opened row shows its story, so each must be somewhere on the page
-        page.stories = [story for story in stories if story.number not in told]
+def _told_in(ledgers: Sequence[Ledger]) -> list[Story]:
+    return [story for ledger in ledgers for entry in ledger.entries for story in entry.stories]
 
 
 def _comparison_page(
-    comparison: Diff | Suite,
-    top: int,
-    listed: int,
-    has_baseline: bool = True,
-    explained: Sequence[ExplainedFunction] = (),
+    comparison: Diff | Suite, top: int, listed: int, has_baseline: bool = True, stories: Sequence[Story] = ()
 ) -> Page:
     totals = comparison.totals
     page = Page(
@@ -148,7 +147,9 @@ def _comparison_page(
         page.payload = suite_payload(comparison, top, has_baseline)
     else:
         _add_diff(page, comparison, listed)
-        page.payload = diff_payload(comparison, top, has_baseline, [function.row for function in explained])
+        page.payload = diff_payload(
+            comparison, top, has_baseline, {story.function.row: story.number for story in stories}
+        )
     page.tables.append(diff_view.regions_table(comparison.regions, listed, has_baseline))
     if comparison.groups is not None:
         # A template's note compares two counts of instances; with one side, the count of rows says the same.

@@ -1,6 +1,6 @@
 """The rows, for the page's scripts. They go as columns in order of name, which compresses best."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
@@ -28,14 +28,14 @@ class Payload(NamedTuple):
     details: Json  # unpacked when the first row is opened
 
 
-def diff_payload(diff: Diff, top: int, has_baseline: bool, explained: Sequence[Change]) -> Payload | None:
-    stories = {row: number for number, row in enumerate(explained)}
+def diff_payload(diff: Diff, top: int, has_baseline: bool, stories: Mapping[Change, int]) -> Payload | None:
+    """`stories` numbers the rows that the page goes into."""
     lists: dict[tuple[str, bool, bool], list[Change]] = {}
     for row in diff.symbols:
         if row not in stories:
             lists.setdefault((row.kind, row.new > row.old, row.new < row.old), []).append(row)
     kept = set(diff.symbols)
-    rows, omitted = [row for row in explained if row in kept or not row.delta], []
+    rows, omitted = [row for row in stories if row in kept or not row.delta], []
     for (kind, _, _), listed in lists.items():
         shown, rest = cut(by_magnitude(listed) if top else listed, top)
         rows += shown
