@@ -10,11 +10,12 @@ from sizediff.errors import InputError, SizediffError
 from sizediff.version import __version__
 
 if TYPE_CHECKING:
-    from sizediff.api.library import check, compare, explain, load, render, snapshot
+    from sizediff.api.library import check, compare, explain, load, render, snapshot, why
     from sizediff.model.binary import Binary
     from sizediff.model.budgets import Verdict
     from sizediff.model.diff import Diff
     from sizediff.model.explanation import Explanation
+    from sizediff.model.reasons import Reasons
     from sizediff.model.snapshot import Snapshot
     from sizediff.model.suite import Suite
 
@@ -23,6 +24,7 @@ __all__ = [
     "Diff",
     "Explanation",
     "InputError",
+    "Reasons",
     "SizediffError",
     "Snapshot",
     "Suite",
@@ -34,12 +36,14 @@ __all__ = [
     "load",
     "render",
     "snapshot",
+    "why",
 ]
 
 _TYPES = {
     "Binary": "model.binary",
     "Diff": "model.diff",
     "Explanation": "model.explanation",
+    "Reasons": "model.reasons",
     "Snapshot": "model.snapshot",
     "Suite": "model.suite",
     "Verdict": "model.budgets",

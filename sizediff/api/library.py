@@ -24,6 +24,7 @@ from sizediff.report.text import Terminal
 if TYPE_CHECKING:
     from sizediff.api.gate import Gate
     from sizediff.model.explanation import Explanation
+    from sizediff.model.reasons import Reasons
 
 Path = str | os.PathLike[str]
 
@@ -69,6 +70,13 @@ def explain(old: Input, new: Input, pattern: str | None = None, *, arch: str | N
     from sizediff.api.explain import explain_binaries
 
     return explain_binaries(old, new, Request(arch=arch), pattern)
+
+
+def why(path: Input, pattern: str, *, arch: str | None = None, debug: Path | None = None) -> "Reasons":
+    """What keeps the symbols that a pattern matches in a binary or a snapshot, and what would go with them."""
+    from sizediff.api.retention import find_reasons
+
+    return find_reasons(path, pattern, Request(arch=arch, new_debug=None if debug is None else os.fspath(debug)))
 
 
 def check(

@@ -16,6 +16,8 @@ _VIEWS = {
     "Inventory": ("show", (*_COMMON, "html")),
     "Verdict": ("check", (*_COMMON, "html", "junit")),
     "Explanation": ("explain", (*_COMMON, "html")),
+    "Reasons": ("why", _COMMON),
+    "Ranking": ("retained", _COMMON),
     "Suite": ("suite", (*_COMMON, "html")),
     "Snapshot": ("snapshot", _COMMON),
     "Statistics": ("stats", _COMMON),

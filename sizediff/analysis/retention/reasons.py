@@ -1,0 +1,136 @@
+"""Puts what is known of nodes in terms of rows and names."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from sizediff.analysis.retention.liveness import Liveness
+from sizediff.model.diff import Change
+from sizediff.model.facts import NOBODY, Facts, How, NodeKind
+from sizediff.model.reasons import Reason, Referrer, Step, Thing, Weight
+from sizediff.model.symbols import NO_FILE
+from sizediff.names.demangle import spell
+from sizediff.names.patterns import Pattern
+from sizediff.names.unstable import stem_rule, strip_suffixes, without_version
+
+_LONGEST_STRING = 60
+
+
+class Reasoner:
+    """Of one architecture."""
+
+    def __init__(self, facts: Facts, demangler: str) -> None:
+        self._facts, self._demangler = facts, demangler
+        self.liveness = Liveness(facts)
+        self._stem = stem_rule(facts.binary.symbols.names)
+        self._thing = cache(self._describe)
+
+    def nodes_of(self, symbols: Iterable[int]) -> set[int]:
+        return set(map(self._facts.node_of.item, symbols)) - {NOBODY}
+
+    def weigh(self, row: Change) -> Weight:
+        if nodes := self.nodes_of(row.new_indexes):
+            return self.liveness.retained(self.liveness.heads(nodes))
+        # It names part of a table that is divided among others, as an exception table is.
+        section = self._facts.binary.section_of(row.new_indexes[0])
+        return Weight(row.new, row.new * section.counts_in("image"), row.new * section.counts_in("ram"))
+
+    def reasons(self, rows: Iterable[Change], pattern: str, top: int) -> tuple[list[Reason], Weight]:
+        """For the rows and the imports that match, and what they retain together. `top` of them are gone into."""
+        found = dict(self._imports(Pattern(pattern)))
+        for row in rows:
+            reason = Reason(row.name, row.kind, row.new, self.weigh(row), row.file, row.member)
+            found[reason] = self.nodes_of(row.new_indexes)
+        reasons = sorted(found, key=lambda each: (-each.retained, each.name))
+        for reason in reasons[: top or None]:
+            self._go_into(reason, found[reason])
+        if len(reasons) < 2:
+            return reasons, Weight.total(each.weight for each in reasons)
+        shared = self.liveness.retained_together(set().union(*found.values()))
+        return reasons, Weight.total([shared, *(each.weight for each in reasons if not found[each])])
+
+    def _imports(self, pattern: Pattern) -> Iterator[tuple[Reason, set[int]]]:
+        nodes, prefix = self._facts.nodes, self._facts.binary.name_prefix
+        for node in np.flatnonzero(nodes.kind == NodeKind.IMPORT).tolist():
+            raw = nodes.text[node]
+            if pattern.matches_raw(raw) or pattern.matches_demangled(spell(without_version(raw), prefix, "llvm")):
+                yield Reason(self._thing(node).name, "import", 0, self.liveness.retained([node])), {node}
+
+    def _go_into(self, reason: Reason, nodes: Collection[int]) -> None:
+        if nodes:
+            reason.root, reason.steps = self.chain(nodes)
+            last, how = reason.steps[-1]
+            reason.steps[-1] = Step(last._replace(name=reason.name), how)  # it may have been asked for by an alias
+            reason.uses, reason.kept = self._referrers(nodes), self._kept(nodes)
+
+    def chain(self, nodes: Collection[int]) -> tuple[str | None, list[Step]]:
+        """The kind of root, and the steps from it. A function's pieces are one step, as is a run of nameless data."""
+        chain, edges = self.liveness.chain(nodes), self._facts.edges
+        steps = [Step(self._thing(chain[0]), None)]
+        for source, target in pairwise(chain):
+            if self._thing(target) != steps[-1].thing:
+                own = slice(*edges.source.searchsorted(np.array((source, source + 1), edges.source.dtype)))
+                steps.append(Step(self._thing(target), How(edges.how[own][edges.target[own] == target].min())))
+        kind = self.liveness.root_kinds.get(chain[0])
+        return None if kind is None else kind.name.lower(), steps
+
+    def _referrers(self, nodes: Collection[int]) -> list[Referrer]:
+        """Whoever uses a nameless table stands for it, since only they can be found in the source."""
+        edges, backwards = self._facts.edges, self.liveness.referrers
+        times, ways, reached = Counter[Thing](), defaultdict[Thing, set[int]](set), set[Thing]()
+        pending, seen = list(nodes), set(nodes)
+        for node in pending:
+            for edge in backwards.edges_from(node):
+                source = edges.source.item(edge)
+                if source in seen:
+                    continue
+                if self._facts.nodes.kind.item(source) == NodeKind.CONSTANT and backwards.after(source):
+                    seen.add(source)
+                    pending.append(source)
+                    if source not in self.liveness.root_kinds:
+                        continue
+                thing = self._thing(source)
+                times[thing] += edges.count.item(edge)
+                if node in nodes:
+                    ways[thing].add(edges.how.item(edge))
+                if self.liveness.is_reached.item(source):
+                    reached.add(thing)
+        found = [
+            Referrer(thing, How(min(ways[thing])) if thing in ways else None, count, thing in reached)
+            for thing, count in times.items()
+        ]
+        return sorted(found, key=lambda each: (not each.is_reached, -each.times, each.thing.name))
+
+    def _kept(self, nodes: Collection[int]) -> list[tuple[Thing, Weight]]:
+        pending, kept = self.liveness.heads(nodes), defaultdict(list)
+        for node in pending:
+            if node in nodes:
+                pending += self.liveness.tree.children(node)
+            else:
+                kept[self._thing(node)].append(node)
+        weighed = [(thing, self.liveness.retained(heads)) for thing, heads in kept.items()]
+        return sorted(weighed, key=lambda each: (-each[1].retained, each[0].name))
+
+    def _describe(self, node: int) -> Thing:
+        nodes, binary = self._facts.nodes, self._facts.binary
+        kind, symbol = nodes.kind.item(node), nodes.symbol.item(node)
+        if kind == NodeKind.IMPORT:
+            return Thing(self._spelled(nodes.text[node]))
+        if kind == NodeKind.STRING:
+            text = nodes.text[node]
+            return Thing(f'"{text[:_LONGEST_STRING]}{"…" if len(text) > _LONGEST_STRING else ""}"')
+        section = binary.sections[nodes.section.item(node)]
+        member = binary.members[section.member].name
+        if kind in (NodeKind.CONSTANT, NodeKind.CODE):
+            return Thing(f"[{'code' if kind == NodeKind.CODE else 'data'} in {section.name}]", member)
+        file = binary.symbols.file.item(symbol)
+        place = member or (None if file == NO_FILE else binary.symbols.files[file])
+        return Thing(self._spelled(binary.symbols.names[symbol]), place)
+
+    def _spelled(self, name: str) -> str:
+        stem = self._stem(name)  # a pool's would not say which of its functions this is
+        name = stem if stem in name else strip_suffixes(name)
+        return spell(without_version(name), self._facts.binary.name_prefix, self._demangler)

@@ -1,0 +1,106 @@
+"""Why symbols are in a binary, and what would go with them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sizediff.model.binary import Binary, Notice
+from sizediff.model.diff import Change, Diff
+from sizediff.model.facts import How
+
+
+class Weight(NamedTuple):
+    """Loaded bytes, and how many of them count in each total. Initialised variables count in both."""
+
+    retained: int = 0
+    image: int = 0
+    ram: int = 0
+
+    @classmethod
+    def total(cls, weights: Iterable["Weight"]) -> "Weight":
+        return cls(*map(sum, zip(*weights, strict=True)))
+
+
+class Thing(NamedTuple):
+    """A symbol, an import, a string or other nameless bytes."""
+
+    name: str
+    place: str | None = None  # its archive's member or, for a static, its file
+
+
+class Step(NamedTuple):
+    thing: Thing
+    how: How | None  # the way from the step before
+
+
+class Referrer(NamedTuple):
+    thing: Thing
+    how: How | None  # None is through nameless data
+    times: int
+    is_reached: bool
+
+
+@dataclass(eq=False)
+class Reason:
+    """Of one row, or one import."""
+
+    name: str
+    kind: str  # function, data or import
+    size: int
+    weight: Weight = field(repr=False)
+    file: str | None = None
+    member: str | None = None
+    root: str | None = None  # the kind that its chain starts from; None if no root reaches it
+    steps: list[Step] = field(default_factory=list, repr=False)  # without a root, from something unreferenced
+    uses: list[Referrer] = field(default_factory=list, repr=False)
+    kept: list[tuple[Thing, Weight]] = field(default_factory=list, repr=False)  # the outermost, largest first
+
+    @property
+    def retained(self) -> int:
+        return self.weight.retained
+
+    @property
+    def image(self) -> int:
+        return self.weight.image
+
+    @property
+    def ram(self) -> int:
+        return self.weight.ram
+
+    @property
+    def chain(self) -> list[str]:
+        return [step.thing.name for step in self.steps] if self.root else []
+
+    @property
+    def referrers(self) -> list[str]:
+        return [use.thing.name for use in self.uses]
+
+    @property
+    def keeps(self) -> list[dict[str, str | int]]:
+        return [{"name": thing.name, **weight._asdict()} for thing, weight in self.kept]
+
+
+@dataclass(eq=False, repr=False)
+class Reasons:
+    """What `why` returns. Its public attributes are the keys of the JSON report."""
+
+    binary: Binary
+    pattern: str
+    symbols: list[Reason]  # those that retain most come first
+    together: Weight
+    warnings: list[Notice]
+
+    def __repr__(self) -> str:
+        return f"<Reasons {self.pattern!r} in {self.binary.path!r}: {len(self.symbols)} symbols>"
+
+
+@dataclass(eq=False, repr=False)
+class Ranking:
+    """What `show --retained` reports: one binary, as its difference from nothing, with its rows in that order."""
+
+    diff: Diff
+    weights: dict[Change, Weight]
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.diff.warnings

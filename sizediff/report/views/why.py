@@ -1,0 +1,172 @@
+"""The report of `why`."""
+
+from collections.abc import Iterator, Sequence
+
+from sizediff.model.facts import How
+from sizediff.model.reasons import Reason, Reasons, Referrer, Thing, Weight
+from sizediff.report.data import Json, binary_json
+from sizediff.report.document import Block, Document, Heading, Line, Name, Paragraph, Row, Table, joined, plural
+from sizediff.report.views.diff import describe
+
+_MOST_IN_DETAIL, _LEAST_STEPS = 3, 10
+_WEIGHT_COLUMNS = Heading("retained"), Heading("image"), Heading("ram")
+_ROOTS = {
+    "entry": "the entry point",
+    "vector": "the vector table",
+    "export": "an export",
+    "initialiser": "an initialiser or a finaliser",
+}
+_BEING_A_ROOT = {"vector": "in the vector table", "export": "exported"}
+# How a chain goes on to its next step, and what a referrer does.
+_WAYS = {
+    How.CALL: ("calls", "calls it"),
+    How.JUMP: ("jumps to", "jumps to it"),
+    How.ADDRESS: ("uses", "uses its address"),
+    How.POINTER: ("points to", "points to it"),
+    How.UNWIND: ("unwinds with", "unwinds with it"),
+    How.ONWARD: ("probably keeps", "probably keeps it"),
+}
+_COLLECTING = {
+    "macho": "Link with `-dead_strip`",
+    "pe": "Link with `/OPT:REF` after compiling with `/Gy /Gw`, or with `--gc-sections`,",
+    "wasm": "Link without `--no-gc-sections`",
+}
+_COLLECTING_ELF = "Compile with `-ffunction-sections -fdata-sections` and link with `-Wl,--gc-sections`"
+
+
+def document(reasons: Reasons, top: int) -> Document:
+    symbols = reasons.symbols
+    report = Document([Paragraph([_opening(reasons)])])
+    report.say(*describe(reasons.binary))
+    detailed = symbols[: min(top, _MOST_IN_DETAIL) or None]
+    if len(symbols) > 1:
+        report.add(_matches_table(symbols, top))
+    for reason in detailed:
+        if len(symbols) > 1:
+            report.add(Paragraph([_sizes_line(reason)]))
+        report.add(*_details(reason, top))
+    if any(reason.steps and not reason.root for reason in symbols[: top or None]):
+        report.say(
+            f"{_COLLECTING.get(reasons.binary.format, _COLLECTING_ELF)} to drop what is unreferenced. What stays even "
+            "then is marked to be kept, or is reached through an address that is computed at run time.",
+            tone="quiet",
+        )
+    if len(detailed) < len(symbols):
+        report.say("For the chains of the others, narrow the pattern or pass `--top 0`.", tone="quiet")
+    return report
+
+
+def _opening(reasons: Reasons) -> Line:
+    if len(reasons.symbols) == 1:
+        return _sizes_line(reasons.symbols[0])
+    together = f". Together they retain {_amount(reasons.together)}."
+    return Line([f"{len(reasons.symbols):,} symbols match ", Name(reasons.pattern), together], "strong")
+
+
+def _sizes_line(reason: Reason) -> Line:
+    own = "is imported" if reason.kind == "import" else f"is {plural(reason.size, 'byte')}"
+    place = [" (", Name(place), ")"] if (place := reason.member or reason.file) else []
+    return Line([Name(reason.name), *place, f" {own}, and retains {_amount(reason.weight)}."], "strong")
+
+
+def _amount(weight: Weight) -> str:
+    if not weight.ram:
+        return plural(weight.image, "byte")
+    if not weight.image:
+        return f"{plural(weight.ram, 'byte')} of RAM"
+    return f"{plural(weight.image, 'byte')} of the image and {weight.ram:,} of RAM"
+
+
+def _matches_table(symbols: Sequence[Reason], top: int) -> Table:
+    def note(reason: Reason) -> list[str]:
+        words: list[str] = [Name(place)] if (place := reason.member or reason.file) else []
+        if reason.kind == "import":
+            words.append("imported")
+        if reason.steps and not reason.root:
+            words.append("unreferenced")
+        return joined([word] for word in words)
+
+    shown, rest = symbols[: top or None], symbols[top or len(symbols) :]
+    rows = [Row((*each.weight, each.size), each.name, note(each)) for each in shown]
+    # Retained sizes overlap, so they have no sum.
+    remainder = Row((None, None, None, sum(each.size for each in rest)), f"{len(rest):,} more") if rest else None
+    return Table("Matches", (*_WEIGHT_COLUMNS, Heading("size")), rows, remainder)
+
+
+def _details(reason: Reason, top: int) -> Iterator[Block]:
+    if not reason.steps:
+        yield Paragraph([Line(["It is part of an unwind or linking table, whose entries go with what they describe."])])
+        return
+    yield Paragraph(list(_chain_lines(reason, top)))
+    yield _referrers_table(reason.uses, top)
+    if reason.kept:
+        yield _keeps_table(reason, top)
+
+
+def _chain_lines(reason: Reason, top: int) -> Iterator[Line]:
+    steps = reason.steps
+    if not reason.root:
+        what = "No root reaches what refers to it" if reason.uses else "Nothing refers to it"
+        yield Line([f"It is unreferenced, as far as sizediff can see. {what}{':' if steps[1:] else '.'}"])
+    elif len(steps) == 1:
+        yield Line([f"It is a root: it is {_BEING_A_ROOT.get(reason.root, _ROOTS[reason.root])}."])
+    else:
+        yield Line([f"The shortest chain to it, from {_ROOTS[reason.root]}:"])
+    if len(steps) == 1:
+        return
+    most = max(top, _LEAST_STEPS) if top else len(steps)
+    hidden = range(most // 2, len(steps) - most // 2) if len(steps) > most + 1 else range(0)
+    for number, (thing, how) in enumerate(steps):
+        if number not in hidden:
+            way = [] if how is None else [f"{_WAYS[how][0]} "]
+            place = [" (", Name(thing.place), ")"] if thing.place else []
+            yield Line([*way, Name(thing.name), *place], indent=1)
+        elif number == hidden.start:
+            yield Line([f"... {len(hidden):,} more"], "quiet", 1)
+
+
+def _referrers_table(uses: Sequence[Referrer], top: int) -> Table:
+    def note(use: Referrer) -> list[str]:
+        words = [*_place(use.thing), "through nameless data" if use.how is None else _WAYS[use.how][1]]
+        return joined([word] for word in (words if use.is_reached else [*words, "unreferenced"]))
+
+    shown, rest = uses[: top or None], uses[top or len(uses) :]
+    rows = [Row((use.times,), use.thing.name, note(use)) for use in shown]
+    remainder = Row((sum(use.times for use in rest),), f"{len(rest):,} more") if rest else None
+    return Table(f"Referrers: {len(uses):,}", [Heading("times")], rows, remainder)
+
+
+def _keeps_table(reason: Reason, top: int) -> Table:
+    shown, rest = reason.kept[: top or None], reason.kept[top or len(reason.kept) :]
+    kept = Weight.total(weight for _, weight in reason.kept)
+    own = tuple(whole - part for whole, part in zip(reason.weight, kept, strict=True))
+    rows = [Row(own, reason.name, ["itself, with its table entries and padding"])]
+    rows += [Row(weight, thing.name, _place(thing)) for thing, weight in shown]
+    remainder = Row(Weight.total(weight for _, weight in rest), f"{len(rest):,} more") if rest else None
+    return Table("What would go with it", _WEIGHT_COLUMNS, rows, remainder)
+
+
+def _place(thing: Thing) -> list[str]:
+    return [Name(thing.place)] if thing.place else []
+
+
+_FIELDS = ("name", "kind", "size", "retained", "image", "ram", "file", "member", "root")
+
+
+def to_json(reasons: Reasons, top: int) -> Json:
+    shown, rest = reasons.symbols[: top or None], reasons.symbols[top or len(reasons.symbols) :]
+    return {
+        "binary": binary_json(reasons.binary),
+        "pattern": reasons.pattern,
+        "together": reasons.together._asdict(),
+        "symbols": [{key: getattr(each, key) for key in (*_FIELDS, "chain", "referrers", "keeps")} for each in shown],
+        "omitted": {"symbols": {"count": len(rest), "size": sum(each.size for each in rest)}} if rest else {},
+    }
+
+
+def csv_rows(reasons: Reasons, top: int) -> Iterator[Sequence[object]]:
+    yield *_FIELDS, "referrers", "chain"
+    for reason in reasons.symbols[: top or None]:
+        yield *(getattr(reason, key) for key in _FIELDS), len(reason.uses), " → ".join(reason.chain)
+    if rest := reasons.symbols[top or len(reasons.symbols) :]:
+        yield f"[{len(rest):,} more]", "remainder", sum(each.size for each in rest), *[None] * (len(_FIELDS) - 1)

@@ -1,0 +1,67 @@
+"""`why` on each kind of machine and file, judged by linking again without the references."""
+
+import subprocess
+
+import pytest
+
+import sizediff
+from tests.support import FIXTURES
+
+pytestmark = pytest.mark.toolchain
+
+SOURCE = FIXTURES / "why" / "program.c"
+FLAGS = "-Os -w -ffunction-sections -fdata-sections -fno-stack-protector -nostdlib"
+ELF, CLANG = "-static -Wl,-e,entry,--gc-sections", "clang-19 -fuse-ld=lld -mno-outline"
+BUILDS = {
+    "x86-64": f"gcc -fno-pic {ELF}",
+    "x86-64 pie": "gcc -fpie -pie -Wl,-e,entry,--gc-sections",
+    "aarch64": f"{CLANG} --target=aarch64-linux-gnu {ELF}",
+    "riscv": f"{CLANG} --target=riscv32-unknown-elf {ELF}",
+    "mach-o": f"{CLANG} --target=arm64-apple-macos12 -fno-unwind-tables -Wl,-e,_entry,-dead_strip,-no_exported_symbols",
+}
+# What follows a gap is aligned anew, so a little padding comes or goes.
+PADDING = 16
+UNOWNED = (".dynamic", ".relro_padding")
+
+
+def build(path, command, source=SOURCE):
+    subprocess.run(f"{command} {source} -o {path}", shell=True, check=True, capture_output=True)
+    return path
+
+
+def totals(path):
+    """Code and data, and zero-filled data."""
+    rows = map(str.split, subprocess.check_output(["llvm-size-19", "-A", path], text=True).splitlines()[2:])
+    loaded = {row[0]: int(row[1]) for row in rows if len(row) == 3 and int(row[2]) and row[0] not in UNOWNED}
+    zeros = sum(size for name, size in loaded.items() if "bss" in name or "common" in name)
+    return sum(loaded.values()) - zeros, zeros
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_retained_is_what_the_linker_drops(tmp_path, name):
+    path = build(tmp_path / "whole", f"{BUILDS[name]} {FLAGS}")
+    for function in ("serve", "format", "allocate"):
+        cut = build(tmp_path / function, f"{BUILDS[name]} {FLAGS} -DCUT='\"{function}\"'")
+        image, zeros = (before - after for before, after in zip(totals(path), totals(cut), strict=True))
+        (reason,) = sizediff.why(path, function).symbols
+        assert (reason.image, reason.retained - reason.image) == pytest.approx((image, zeros), abs=PADDING), function
+    assert reason.chain == ["entry", "serve", "parse", "allocate"]
+
+
+def test_the_chain_to_newlib_s_malloc_is_one_of_real_calls(tmp_path):
+    (tmp_path / "main.c").write_text('#include <stdio.h>\nchar s[9]; int main(int n) { snprintf(s, 9, "%d", n); }')
+    command = "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb -Os --specs=nano.specs --specs=nosys.specs -Wl,--gc-sections"
+    path = build(tmp_path / "firmware", command, tmp_path / "main.c")
+    (reason,) = sizediff.why(path, "_malloc_r").symbols
+    assert reason.chain == ["_start", "main", "snprintf", "_svfprintf_r", "_malloc_r"]
+    listing = subprocess.check_output(["llvm-objdump-19", "-d", path], text=True).split("\n\n")
+    callers = {each.partition(">:")[0].partition("<")[2] for each in listing if "<_malloc_r> " in each}
+    assert set(reason.referrers) == callers
+
+
+def test_an_import_has_a_chain_and_retains_its_entries(tmp_path):
+    text = '#include <stdio.h>\n__attribute__((noinline)) void say(void) { puts("x"); }\nint main(void) { say(); }'
+    (tmp_path / "main.c").write_text(text)
+    (reason,) = sizediff.why(build(tmp_path / "hosted", "gcc -O1", tmp_path / "main.c"), "puts").symbols
+    assert (reason.kind, reason.size, reason.chain) == ("import", 0, ["_start", "main", "say", "puts"])
+    assert reason.image >= 16 + 8 + 24 + 24  # its stub, its slot, its relocation and its symbol
