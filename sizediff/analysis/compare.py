@@ -1,11 +1,13 @@
 """From two loaded binaries to a Diff."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from sizediff.analysis.contents import changed_symbols, with_contents
 from sizediff.analysis.families import find_families
 from sizediff.analysis.match import match
 from sizediff.analysis.match.renamed_scopes import rename_warnings
@@ -13,6 +15,7 @@ from sizediff.analysis.match.side import Selector
 from sizediff.analysis.selection import filter_rows
 from sizediff.errors import SizediffError
 from sizediff.model.binary import CATEGORIES, TOTALS, Binary, Notice, Preface
+from sizediff.model.contents import Contents
 from sizediff.model.diff import Change, Diff, Matching, Rename, Sizes, Totals
 from sizediff.model.symbols import Column, Symbols
 from sizediff.model.toolchain import differing_tools
@@ -38,17 +41,13 @@ class View:
             raise SizediffError("--depth is how many levels of a grouping to keep; give 1 or more, and --by")
 
 
-# Given the rows of one pair of slices, unchanged ones included, returns them corrected by what the bytes show.
-Refiner = Callable[[list[Change]], list[Change]]
-
-
 def compare(
-    old: Binary, new: Binary, view: View, warnings: Sequence[Notice] = (), refine: Refiner | None = None
+    old: Binary, new: Binary, view: View, warnings: Sequence[Notice] = (), contents: Sequence[Contents] = ()
 ) -> Diff:
-    matchings = match_pairs(old, new, view, everything if view.all or refine else None)
-    if refine:
-        matchings = [replace(each, rows=refine(each.rows)) for each in matchings]
-    return diff_of(old, new, matchings, view, warnings)
+    """`contents` is what the bytes of each pair of slices show."""
+    keep = everything if view.all else partial(changed_symbols, contents)
+    matchings = [with_contents(each, contents) for each in match_pairs(old, new, view, keep)]
+    return diff_of(old, new, matchings, view, [*warnings, *(notice for each in contents for notice in each.warnings)])
 
 
 def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, warnings: Sequence[Notice] = ()) -> Diff:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sizediff.analysis.compare import Refiner, View, compare, nothing_like
+from sizediff.analysis.compare import View, compare, nothing_like
 from sizediff.analysis.regions import region_uses, stray_warnings
 from sizediff.errors import SizediffError
 from sizediff.loading.coverage import coverage_warnings
@@ -102,12 +102,12 @@ def open_pair(old: Input, new: Input, request: Request) -> tuple[Binary, Binary,
 
 def compare_binaries(old: Input, new: Input, request: Request, progress: Progress = no_progress) -> Diff:
     before, after, warnings = open_pair(old, new, request)
-    refine: Refiner | None = None
+    contents = []
     if request.contents:
-        from sizediff.equivalence.contents import contents_refiner
+        from sizediff.equivalence.contents import compare_contents
 
-        refine = contents_refiner(before, after, warnings, progress)
-    diff = compare(before, after, request.view, warnings, refine)
+        contents = compare_contents(before, after, request.view, progress)
+    diff = compare(before, after, request.view, warnings, contents)
     diff.request = request
     if request.view.by:
         from sizediff.api.groups import find_groups

@@ -8,7 +8,7 @@ from itertools import count
 from sizediff.machines.decoder import SLOT, Instruction
 from sizediff.model.explanation import Count
 from sizediff.program.disassembly import Body
-from sizediff.program.targets import Places
+from sizediff.program.targets import Targets
 
 _CONTEXT = 3
 _LEAST_COPIED = 3
@@ -20,29 +20,30 @@ _LABEL = "\1"
 class _Listing:
     """Each line is a text, and the instructions whose labels it still lacks."""
 
-    def __init__(self, body: Body, places: Places) -> None:
-        texts = [self._text(instruction, body, places) for instruction in body.instructions]
+    def __init__(self, body: Body, targets: Targets) -> None:
+        texts = [self._text(instruction, body, targets) for instruction in body.instructions]
         labelled = {index for _, indexes in texts for index in indexes}
         later_pieces = {start for start, _ in body.ranges[1:]}
         self.lines: list[tuple[str, list[int]]] = []
         for index, (instruction, text) in enumerate(zip(body.instructions, texts, strict=True)):
-            self.lines += [("; another piece", [])] * (instruction.address in later_pieces)
-            self.lines += [(f"{_LABEL}:", [index])] * (index in labelled)
+            if instruction.address in later_pieces:
+                self.lines.append(("; another piece", []))
+            if index in labelled:
+                self.lines.append((f"{_LABEL}:", [index]))
             self.lines.append(text)
         self.names: dict[int, str] = {}
 
     @staticmethod
-    def _text(instruction: Instruction, body: Body, places: Places) -> tuple[str, list[int]]:
+    def _text(instruction: Instruction, body: Body, targets: Targets) -> tuple[str, list[int]]:
         operands, labels = instruction.operands, []
         for target in instruction.targets:
-            place = places.resolve(target)
-            if target.literal is not None and not places.is_plain_address(target, place):
-                words = f"{target.literal:#x}"
-            elif (label := body.label(target)) and not (label == (0, 0) and place.stems):
-                words = _LABEL + f"+{label[1]}" * bool(label[1])
+            if targets.is_mere_number(target):
+                words = f"{target.address:#x}"
+            elif (label := body.label(target)) and not (label == (0, 0) and targets.resolve(target).stems):
+                words = f"{_LABEL}+{label[1]}" if label[1] else _LABEL
                 labels.append(label[0])
             else:
-                words = places.describe(target).replace(_LABEL, "\\x01")
+                words = targets.describe(target).replace(_LABEL, "\\x01")
             operands = operands.replace(SLOT, words, 1)
         return f"    {instruction.mnemonic:<7} {operands}".rstrip(), labels
 
@@ -79,8 +80,8 @@ def _name_labels(old: _Listing, new: _Listing) -> None:
         new.names[label] = f".L{next(numbers)}"
 
 
-def diff_instructions(bodies: tuple[Body, Body], places: tuple[Places, Places]) -> list[str]:
-    old, new = map(_Listing, bodies, places)
+def diff_instructions(bodies: tuple[Body, Body], targets: tuple[Targets, Targets]) -> list[str]:
+    old, new = map(_Listing, bodies, targets)
     _name_labels(old, new)
     return list(_hunks(old.finished(), new.finished()))
 
@@ -105,9 +106,9 @@ def _remark(old: list[str], new: list[str], group: Sequence[tuple[str, int, int,
     block = "".join(f"{line}\n" for line in lines[start : start + size])
     before, after = ("".join(f"{line}\n" for line in side).count(block) for side in (old, new))
     size -= block.count(":\n")
-    return f" a block of {size} instructions is duplicated: {before} → {after} copies" * (
-        size >= _LEAST_COPIED and after > before
-    )
+    if size < _LEAST_COPIED or after <= before:
+        return ""
+    return f" a block of {size} instructions is duplicated: {before} → {after} copies"
 
 
 def _extent(start: int, end: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sizediff.analysis.compare import View, compare, slice_pairs
-from sizediff.equivalence.contents import contents_refiner
+from sizediff.equivalence.contents import compare_contents
 from sizediff.equivalence.linkage import Renames
 from sizediff.equivalence.sections import (
     HEADERS,
@@ -24,13 +24,10 @@ from sizediff.formats.linking import Headers, Linkage, is_part_of_program
 from sizediff.model.binary import Binary
 from sizediff.model.progress import Progress, no_progress
 from sizediff.model.symbols import Column
+from sizediff.names.demangle import demangle
 from sizediff.names.unstable import POOL_NAMES
 from sizediff.program.disassembly import can_decode
 from sizediff.program.image import Image, Span, open_images, require_bytes
-from sizediff.program.targets import Places
-
-# Past this much code, a build that has already failed is not decoded just to make the list more exact.
-MAX_CODE_LISTED_BY_CONTENTS = 2 << 20
 
 
 def find_differences(old: Binary, new: Binary, progress: Progress = no_progress) -> list[Mismatch]:
@@ -52,7 +49,6 @@ def find_differences(old: Binary, new: Binary, progress: Progress = no_progress)
 class _Proof:
     def __init__(self, old: Image, new: Image, progress: Progress) -> None:
         self.images, self.old, self.new, self.progress = (old, new), old, new, progress
-        self.places = Places(old), Places(new)
         self.partners: dict[int, int] = {}
         self.resized = False
         self._differing_symbols: set[str] = set()
@@ -71,16 +67,12 @@ class _Proof:
             found += self._member(before, after)
         if self.resized:
             return [*self._rows(), *found]
-        if not found or not self._is_small or not can_decode(self.new.binary):
+        if not found or not can_decode(self.new.binary):
             return found
         # What only refers to something that moved fails too, but is not where to look.
         bystanders = self._differing_symbols - {name for name, _ in self._rows()}
         explained = [(name, f"{how}, probably only in addresses") for name, how in found if name in bystanders]
         return [(name, how) for name, how in found if name not in bystanders] + explained
-
-    @property
-    def _is_small(self) -> bool:
-        return self.new.binary.totals["code"] <= MAX_CODE_LISTED_BY_CONTENTS
 
     def _pair_members(self, found: list[Mismatch]) -> Iterator[tuple[int, int]]:
         names = [numbered([member.name for member in image.binary.members]) for image in self.images]
@@ -149,7 +141,7 @@ class _Proof:
             if address == now_at or (shift and shift.follows(address, now_at)):
                 continue
             if name:
-                yield self.places[0].name(name), "is exported at another address"
+                yield _spelled(self.old, name), "is exported at another address"
             else:
                 yield HEADERS, "there is a change in the entry point"
 
@@ -207,7 +199,7 @@ class _Proof:
             elif named:
                 span = self.new.span_of(owner)
                 name = symbols.names[self.new.symbols_before(span)[0]]
-                name = self.places[1].name(self.new.stem(name))
+                name = _spelled(self.new, self.new.stem(name))
                 self._differing_symbols |= {name} - POOL_NAMES
                 yield name, f"{amount} {verb} +{first - span.offset:#x}"
 
@@ -224,14 +216,13 @@ class _Proof:
             elif old.section_traits[index] != new.section_traits[partner]:
                 yield now, "its type or flags differ"
         for name in self._renames.relinked(old, new, own):
-            yield self.places[1].name(name), "links differently by this name"
+            yield _spelled(self.new, name), "links differently by this name"
 
     def _rows(self) -> Iterator[Mismatch]:
         old, new = self.old.binary, self.new.binary
-        refine = contents_refiner(old, new, [], self.progress) if self._is_small else None
-        for row in sorted(
-            compare(old, new, View(infer_renames=False), (), refine).symbols, key=lambda row: -abs(row.delta)
-        ):
+        view = View(infer_renames=False)
+        diff = compare(old, new, view, contents=compare_contents(old, new, view, self.progress))
+        for row in sorted(diff.symbols, key=lambda row: -abs(row.delta)):
             if row.status in ("grown", "shrunk") or (row.status == "renamed" and row.delta):
                 yield row.name, f"{row.old:,} → {row.new:,} bytes"
             elif row.status != "renamed":
@@ -239,6 +230,10 @@ class _Proof:
                     row.name,
                     {"changed": "same size, other contents", "moved": row.note or "moved"}.get(row.status, row.status),
                 )
+
+
+def _spelled(image: Image, name: str) -> str:
+    return demangle(name, image.binary.name_prefix)
 
 
 def _linkage(image: Image, member: int) -> Linkage:

@@ -7,9 +7,10 @@ from sizediff.equivalence.assembly import count_mnemonics, diff_instructions
 from sizediff.errors import SizediffError
 from sizediff.model.binary import Binary
 from sizediff.model.explanation import ExplainedFunction
-from sizediff.program.disassembly import SUPPORTED, can_decode
+from sizediff.program.disassembly import SUPPORTED, Disassembler, can_decode
 from sizediff.program.image import open_images, require_bytes
-from sizediff.program.targets import Places
+from sizediff.program.references import find_references
+from sizediff.program.targets import Targets
 
 
 def add_instruction_diffs(functions: Sequence[ExplainedFunction], demangler: str) -> None:
@@ -25,8 +26,8 @@ def add_instruction_diffs(functions: Sequence[ExplainedFunction], demangler: str
                 cause = f"{binary.path} holds {binary.arch} code, and sizediff decodes only {SUPPORTED}"
                 raise SizediffError(f"{cause}; leave out --asm")
         with open_images(*pair) as images:
-            old, new = (Places(image, demangler) for image in images)
+            old, new = (Disassembler(Targets(find_references(image), demangler)) for image in images)
             for function in chosen:
-                row = function.row
-                bodies = old.disassembler.function(row.old_indexes), new.disassembler.function(row.new_indexes)
-                function.asm, function.mnemonics = diff_instructions(bodies, (old, new)), count_mnemonics(bodies)
+                bodies = old.function(function.row.old_indexes), new.function(function.row.new_indexes)
+                function.asm = diff_instructions(bodies, (old.targets, new.targets))
+                function.mnemonics = count_mnemonics(bodies)

@@ -3,17 +3,16 @@
 This tells the bytes that differ only by that from all others.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
+from functools import cached_property
 
 import numpy as np
 
 from sizediff.formats.relocations import signed
-from sizediff.machines.decoder import DATA
+from sizediff.machines.rows import FIELD_BYTES, PART, Doubt, Rows
 from sizediff.model.symbols import Column
-from sizediff.program.disassembly import Disassembler, can_decode
-from sizediff.program.image import Image, Span, Target
+from sizediff.program.image import Image, Span
 from sizediff.program.references.guesses import LEAST_PLAIN_ADDRESS
+from sizediff.program.references.layout import Layout
 
 MAX_SHIFT = 0x20000  # two of the largest pages
 
@@ -34,47 +33,55 @@ class Shift:
 
     def unexplained(self, section: int, data: tuple[bytes, bytes], differs: Column) -> Column:
         """Of the bytes that differ, those that the shift doesn't account for."""
-        differs = differs.copy()
-        if self.old.sections[section].executable and can_decode(self.old.binary):
-            for start, end, same in self._references_in_code(section, differs):
-                differs[start:end] = not same
         spans = Span(section, 0, len(differs)), Span(self.partners[section], 0, len(differs))
-        listed = self.new.pointers_in(spans[1])
-        for offset, (before,) in self.old.pointers_in(spans[0]).items():
-            if offset in listed:
-                differs[offset : offset + self.old.pointer_size] = not self._same(before, listed[offset][0])
+        bits = np.frombuffer(data[0], np.uint8) ^ np.frombuffer(data[1], np.uint8)
+        bits, differs = np.append(np.where(differs, bits, 0), np.zeros(8, np.uint8)), differs.copy()
+        if self.old.sections[section].executable:
+            self._judge_code(spans, bits)
+            differs = bits[: len(differs)] != 0
+        self._judge_pointers(spans, differs)
         for offset in np.unique(np.flatnonzero(differs) & ~3).tolist():
             if self._is_moved_word(spans, data, offset):
                 differs[offset : offset + 4] = False
         return differs
 
-    def _same(self, before: Target, after: Target) -> bool:
-        if before.name or after.name:
-            return before[:2] == after[:2]
-        unplaced = before.literal is not None or not self.old.locate(before.address)
-        return (unplaced and before.address == after.address) or self.follows(before.address, after.address)
+    def _same(self, before: int, after: int, may_be_number: bool = False) -> bool:
+        before, after = before % (1 << 64), after % (1 << 64)
+        return (before == after and (may_be_number or not self.old.locate(before))) or self.follows(before, after)
 
-    def _references_in_code(self, section: int, differs: Column) -> Iterator[tuple[int, int, bool]]:
-        """Instructions, and whether they refer to the same places. Decoding starts afresh at each symbol."""
-        symbols, base = self.old.symbols, self.old.addresses[section]
-        cuts = np.unique(np.concatenate(([0, len(differs)], symbols.offset[symbols.section == section]))).tolist()
-        decoders = Disassembler(self.old), Disassembler(self.new)
-        for start, end in pairwise(cuts):
-            if not differs[start:end].any():
-                continue
-            old = decoders[0].body([Span(section, start, end - start)]).instructions
-            new = decoders[1].body([Span(self.partners[section], start, end - start)]).instructions
-            for before, after in zip(old, new, strict=False):
-                at = before.address - base
-                alike = (before.size, before.mnemonic, before.operands) == (after.size, after.mnemonic, after.operands)
-                aligned = after.address - self.new.addresses[self.partners[section]] == at
-                refers = before.targets or before.operands != before.raw
-                small = before.role == DATA and before.targets and before.targets[0].address < LEAST_PLAIN_ADDRESS
-                if alike and aligned and refers and not small:
-                    same = all(map(self._same, before.targets, after.targets))
-                    # Equal bytes lead elsewhere if an earlier instruction made another part of the address.
-                    if same or before.targets != after.targets or before.targets[0].literal is None:
-                        yield at, at + before.size, same
+    def _shared(self, spans: tuple[Span, Span], was: Column, now: Column) -> tuple[Column, Column, Column]:
+        """Of two ascending lists of addresses, the offsets in a section that both have, and the indexes of those."""
+        old, new = was - signed(self.old.address(spans[0])), now - signed(self.new.address(spans[1]))
+        offsets, first, second = np.intersect1d(old, new, return_indices=True)
+        inside = (offsets >= 0) & (offsets < spans[0].size)
+        return offsets[inside], first[inside], second[inside]
+
+    @cached_property
+    def _scans(self) -> tuple[Rows, Rows]:
+        """What the table of references is made from. It has those of stubs too, and sees through nothing."""
+        return _scan(Layout(self.old)), _scan(Layout(self.new))
+
+    def _judge_code(self, spans: tuple[Span, Span], bits: Column) -> None:
+        """Clears the differing bits of the references that lead to the same places, and marks the others."""
+        offsets, *indexes = self._shared(spans, self._scans[0].where, self._scans[1].where)
+        old, new = (rows.take(chosen) for rows, chosen in zip(self._scans, indexes, strict=True))
+        guessed = old.doubt != Doubt.NONE.value
+        same = np.array(list(map(self._same, old.to.tolist(), new.to.tolist(), guessed.tolist())), bool)
+        same |= (old.how == PART) & ~guessed  # the reference that completes it is judged
+        is_small = guessed & (old.to >= 0) & (old.to < LEAST_PLAIN_ADDRESS)
+        moved = same & ~is_small & (old.field == new.field)
+        for byte, masks in enumerate(FIELD_BYTES[old.field[moved]].T):
+            bits[offsets[moved] + byte] &= ~masks
+        # Equal bytes lead elsewhere if they hold a distance, or if another instruction made part of the address.
+        bits[offsets[~same]] = 1
+
+    def _judge_pointers(self, spans: tuple[Span, Span], differs: Column) -> None:
+        old, new = self.old.fixups, self.new.fixups
+        shared = (column.tolist() for column in self._shared(spans, old.address, new.address))
+        for offset, was, now in zip(*shared, strict=True):
+            name, before, after = old.names[old.name[was]], int(old.target[was]), int(new.target[now])
+            same = name == new.names[new.name[now]] and (before == after if name else self._same(before, after))
+            differs[offset : offset + self.old.pointer_size] = not same
 
     def _is_moved_word(self, spans: tuple[Span, Span], data: tuple[bytes, bytes], offset: int) -> bool:
         old, new = self.old, self.new
@@ -93,3 +100,10 @@ class Shift:
     def _is_code(self, address: int) -> bool:
         span = self.old.locate(address)
         return span is not None and self.old.sections[span.section].executable
+
+
+def _scan(layout: Layout) -> Rows:
+    if not layout.machine:
+        return Rows.join(())
+    rows = Rows.join(each for code in layout.code_runs() for each in layout.machine.references(code))
+    return rows.ordered()

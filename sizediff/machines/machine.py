@@ -16,7 +16,7 @@ class Machine:
     instruction_starts: Callable[[Code], Column]
     references: Callable[[Code], Iterator[Rows]]
     operations: Callable[[Code], Operations]
-    decoder: type[Decoder] | None = None  # of single functions, to print and compare them
+    decoder: Decoder | None = None  # of single functions, to print them
     guess_kind: Callable[[Column], Kind] | None = None  # with two instruction sets: which one some bytes are in
     has_gp: bool = False  # whether its anchor is the global pointer
     has_thunks: bool = False  # whether linkers bridge distances that its calls can't reach

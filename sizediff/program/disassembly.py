@@ -1,15 +1,17 @@
-"""Turns a function's bytes into instructions whose references are targets, not numbers."""
+"""Turns a function's bytes into instructions, with what the table of references says in place of their addresses."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
-from sizediff.formats import protocol
+import numpy as np
+
 from sizediff.machines import machine_of
-from sizediff.machines.decoder import DATA, SLOT, Decoder, Instruction, Target
+from sizediff.machines.code import Kind, signed
+from sizediff.machines.decoder import SLOT, Instruction, Target
 from sizediff.model.binary import Binary
-from sizediff.program.code_marks import CodeMarks
-from sizediff.program.image import Image, Span
+from sizediff.program.targets import Targets
 
 SUPPORTED = "x86, x86-64, AArch64, ARM, Thumb and RISC-V"
 UNDECODED = ".byte"
@@ -26,7 +28,7 @@ def can_decode(binary: Binary) -> bool:
 class Body:
     """The instructions of a function, with those of its cold pieces after them."""
 
-    def __init__(self, instructions: list[Instruction], ranges: list[tuple[int, int]]) -> None:
+    def __init__(self, instructions: list[Instruction], ranges: Sequence[tuple[int, int]]) -> None:
         self.instructions, self.ranges = instructions, ranges
 
     @cached_property
@@ -34,119 +36,100 @@ class Body:
         order = sorted(range(len(self.instructions)), key=lambda index: self.instructions[index].address)
         return [self.instructions[index].address for index in order], order
 
-    def holds(self, target: Target) -> bool:
-        for start, end in self.ranges:
-            if start <= target.address < end:
-                return target.name is None
-        return False
-
     def label(self, target: Target) -> tuple[int, int] | None:
         """For a target within the function: the index of its instruction, and the distance into that."""
-        if not self.holds(target):
+        if target.name is not None or not any(start <= target.address < end for start, end in self.ranges):
             return None
         starts, order = self._starts
-        at = bisect_left(starts, target.address + 1) - 1
+        at = bisect_right(starts, target.address) - 1
         return order[at], target.address - starts[at]
 
 
 class Disassembler:
-    """For a binary that `can_decode`. It is also its decoders' Surroundings."""
+    """For a binary that `can_decode`. Addresses are those of the table."""
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, targets: Targets) -> None:
         import capstone
 
-        self.image, self.marks, machine = image, CodeMarks(image), machine_of(image.binary)
+        self.targets, self.table, self.image = targets, targets.table, targets.image
+        machine = self.table.layout.machine
         assert machine
         assert machine.decoder
-        self._machine, self._decoder = machine, machine.decoder
-        self._engines = [machine.decoder.engines(capstone, image.binary.arch, thumb) for thumb in (False, True)]
-        self.linked, self.absolute = not image.binary.relocatable, image.has_absolute_code
-        self.wide, self.addends_in_branches = image.pointer_size == 8, image.conventions.addends_in_branches
-
-    @cached_property
-    def anchor(self) -> int:
-        return (self.image.reader(0).global_pointer or 0) if self._machine.has_gp else self.image.anchor
-
-    def holds(self, address: int) -> bool:
-        return self.image.locate(address) is not None
-
-    def word_at(self, address: int) -> int | None:
-        span = self.image.locate(address, 4)
-        return int.from_bytes(self.image.read(span), self.image.order) if span else None
+        self.decoder = machine.decoder
+        self._engines = [self.decoder.engines(capstone, self.image.binary.arch, thumb) for thumb in (False, True)]
 
     def function(self, symbols: Sequence[int]) -> Body:
-        return self.body([self.image.span_of(piece) for piece in self.image.pieces(list(symbols))])
+        spans = [self.image.span_of(piece) for piece in self.image.pieces(list(symbols))]
+        starts = [signed(self.image.address(span)) for span in spans]
+        ranges = [(start, start + len(self.image.read(span))) for start, span in zip(starts, spans, strict=True)]
+        return Body([each for start, end in ranges for each in self.instructions(start, end)], ranges)
 
-    def body(self, spans: Sequence[Span]) -> Body:
-        decoder, instructions, ranges = self._decoder(self), [], []
-        for span in spans:
-            data, base = self.image.read_without_addends(span), self.image.address(span)
-            decoded: list[Instruction] = []
-            for start, end, kind in self.marks.runs(span._replace(size=len(data))):
-                if kind == protocol.DATA:
-                    decoded += self._data(data[start:end], base + start, decoder)
-                else:
-                    decoded += self._code(data[start:end], base + start, decoder, kind == protocol.THUMB)
-            self._relocate(span, decoded, decoder)
-            instructions += decoded
-            ranges.append((base, base + len(data)))
-        return Body(instructions, ranges)
-
-    def _code(self, data: bytes, base: int, decoder: Decoder, thumb: bool) -> list[Instruction]:
-        at, end, literals, follow = base, base + len(data), decoder.literals, decoder.follow
-        found: list[Instruction] = []
-        while at < end:
-            before, ahead = at, data[at - base : at - base + _BATCH * _LONGEST]
-            if size := literals.get(at):
-                found += self._data(data[at - base : at - base + size], at, decoder)
-                at += size
-                continue
-            for number, engine in enumerate(self._engines[thumb]):
-                for _, size, mnemonic, operands in engine.disasm_lite(ahead, at, 1 if number else _BATCH):
-                    found.append(instruction := Instruction(at, size, mnemonic, operands, operands))
-                    follow(instruction, thumb)
-                    at += size
-                    if literals and at in literals:
-                        break
-                if at > before:
-                    break
-            else:
-                piece = ahead[: decoder.unknown_length(ahead[:2], thumb)]
-                text = ", ".join(f"{byte:#04x}" for byte in piece)
-                found.append(Instruction(at, len(piece), UNDECODED, text, text))
-                at += len(piece)
+    def instructions(self, start: int, end: int) -> list[Instruction]:
+        layout = self.table.layout
+        data, (cuts, _) = layout.read(start, end - start).tobytes(), layout.pieces
+        lows = np.append(start, cuts[cuts.searchsorted(start, "right") : cuts.searchsorted(end)])
+        kinds, found = layout.kind_at(lows).tolist(), list[Instruction]()
+        for (low, high), kind in zip(pairwise([*lows.tolist(), end]), kinds, strict=True):
+            piece = data[low - start : high - start]
+            found += self._data(piece, low) if kind == Kind.DATA else self._code(piece, low, kind == Kind.THUMB)
+        self._refer(found, start, end)
         return found
 
-    def _data(self, data: bytes, base: int, decoder: Decoder) -> Iterator[Instruction]:
+    def _code(self, data: bytes, base: int, thumb: bool) -> Iterator[Instruction]:
+        at, decoder = 0, self.decoder
+        literals: dict[int, int] = {}  # the sizes of the constants among the code, by offset
+        while at < len(data):
+            if size := literals.get(at):
+                yield from self._data(data[at : at + size], base + at)
+                at += size
+                continue
+            for instruction in self._decode(data[at : at + _BATCH * _LONGEST], base + at, thumb):
+                if (to := decoder.take_distance(instruction, thumb)) is not None:
+                    instruction.targets = (Target(signed(to), None, decoder.width(instruction)),)
+                    if decoder.loads_literal(instruction):
+                        literals[to - base] = instruction.targets[0].width
+                yield instruction
+                at += instruction.size
+                if at in literals:
+                    break
+
+    def _decode(self, data: bytes, address: int, thumb: bool) -> list[Instruction]:
+        """At least one."""
+        for number, engine in enumerate(self._engines[thumb]):
+            if decoded := list(engine.disasm_lite(data, address, 1 if number else _BATCH)):
+                return [Instruction(signed(at), *rest) for at, *rest in decoded]
+        piece = data[: self.decoder.unknown_length(data[:2], thumb)]
+        return [Instruction(address, len(piece), UNDECODED, ", ".join(f"{byte:#04x}" for byte in piece))]
+
+    def _data(self, data: bytes, base: int) -> Iterator[Instruction]:
         at = 0
         while at < len(data):
             size = next(size for size in _DIRECTIVES if at + size <= len(data) and (base + at) % size == 0)
             value = int.from_bytes(data[at : at + size], self.image.order)
-            text = f"{value:#x}"
-            item = Instruction(base + at, size, _DIRECTIVES[size], text, text, (), DATA)
-            anchor = decoder.anchors.get(base + at)
-            target = decoder.guess(value) if anchor is None else Target(anchor + value & decoder.mask)
-            if target and size == 4:
-                item.operands, item.targets = SLOT, (target,)
-            yield item
+            yield Instruction(base + at, size, _DIRECTIVES[size], f"{value:#x}")
             at += size
 
-    def _relocate(self, span: Span, instructions: list[Instruction], decoder: Decoder) -> None:
-        """In an object, the relocations say what the placeholders in the code will refer to."""
-        number, base = 0, self.image.addresses[span.section]
-        for relocation in self.image.relocations_in(span) if instructions else ():
-            address = base + relocation.offset
-            while number + 1 < len(instructions) and instructions[number + 1].address <= address:
-                number += 1
-            following = instructions[min(number + 1, len(instructions) - 1)]
-            instruction, replaces, extra = decoder.relocated(
-                instructions[number], following, address, relocation.relative
-            )
-            width = instruction.targets[0].width if replaces else 0
-            target = self.image.target_of(span.section, relocation, extra, width)
-            if replaces:
-                instruction.targets = (target, *instruction.targets[1:])
-            else:
-                whole = instruction.role == DATA and instruction.operands == "0x0"
-                instruction.operands = SLOT if whole else f"{instruction.operands}  ; {SLOT}"
-                instruction.targets += (target,)
+    def _refer(self, instructions: list[Instruction], start: int, end: int) -> None:
+        table, starts = self.table, [each.address for each in instructions]
+        for where in table.parts.where[slice(*table.parts.where.searchsorted((start, end)))].tolist():
+            instruction = instructions[bisect_right(starts, where) - 1]
+            if not instruction.mnemonic.startswith("."):
+                self.decoder.hide_part(instruction)
+        aimed = None
+        for row in self.targets.rows_in(np.array([start]), np.array([end - start]))[1].tolist():
+            where = int(table.where[row])
+            instruction, target = instructions[bisect_right(starts, where) - 1], self.targets.of_row(row)
+            self._aim(instruction, where - instruction.address, target, has_distance=instruction is not aimed)
+            aimed = instruction
+
+    def _aim(self, instruction: Instruction, at: int, target: Target, has_distance: bool) -> None:
+        """`has_distance` says that any target that it has is its own, and not yet the table's."""
+        if instruction.mnemonic == _DIRECTIVES[4] and not instruction.targets:
+            instruction.operands = SLOT
+        elif not instruction.mnemonic.startswith(".") and self.decoder.take_number(instruction, at):
+            target = target._replace(width=0 if instruction.targets else self.decoder.width(instruction))
+        elif has_distance and instruction.targets:
+            target, instruction.targets = target._replace(width=instruction.targets[0].width), ()
+        else:
+            instruction.operands += f"  ; {SLOT}"
+        instruction.targets += (target,)

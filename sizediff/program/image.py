@@ -12,25 +12,16 @@ import numpy as np
 from sizediff.errors import InputError
 from sizediff.formats import detect
 from sizediff.formats.protocol import Conventions, Reader
-from sizediff.formats.relocations import Fixups, Relocation, lay_out, signed
+from sizediff.formats.relocations import Fixups, Relocation, lay_out
 from sizediff.formats.source import ByteOrder, Source, open_source
 from sizediff.loading.members import member_sections
 from sizediff.model.binary import Binary
 from sizediff.model.symbols import Column
 from sizediff.names.aliases import best_first
-from sizediff.names.unstable import POOL_NAMES, stem_rule
+from sizediff.names.unstable import stem_rule
 
 _OPEN_MEMBERS = 32
 LABELS = (".L", "L", "l_", "ltmp", "lCPI", "lJTI", "$")
-
-
-class Target(NamedTuple):
-    """What an instruction or a pointer refers to: an address, or a distance from a name."""
-
-    address: int
-    name: str | None = None
-    width: int = 0  # how many bytes are read there, if known
-    literal: int | None = None  # the number as written, if it may be no address at all
 
 
 class Span(NamedTuple):
@@ -120,9 +111,6 @@ class Image:
         symbols = self.symbols
         return Span(int(symbols.section[symbol]), int(symbols.offset[symbol]), int(symbols.extent[symbol]))
 
-    def target(self, symbol: int) -> Target:
-        return Target(self.address(self.span_of(symbol)))
-
     def pieces(self, indexes: list[int]) -> list[int]:
         """One symbol for each of a row's blocks, in the row's order."""
         blocks: dict[int, int] = {}
@@ -161,14 +149,6 @@ class Image:
         symbols = self.symbols
         return [each for each in self.symbols_before(span) if span.offset < symbols.offset[each] + symbols.extent[each]]
 
-    def room_after(self, span: Span) -> int:
-        """Bytes from a place to the next symbol, or to the end of its section."""
-        bases, _, positions = self._line
-        here = bases[span.section] + span.offset
-        following = int(positions.searchsorted(here, "right"))
-        room = self.sections[span.section].size - span.offset
-        return min(room, int(positions[following]) - here) if following < len(positions) else room
-
     def _relocations(self, section: int) -> list[Relocation]:
         member = self.sections[section].member
         found = self.reader(member).relocations(section - self.members[member].start) if self.binary.relocatable else []
@@ -179,30 +159,3 @@ class Image:
             return []
         found = self.relocations(span.section)
         return found[bisect_left(found, (span.offset,)) : bisect_left(found, (span.offset + span.size,))]
-
-    def target_of(self, section: int, relocation: Relocation, extra: int = 0, width: int = 0) -> Target:
-        name, addend = relocation.symbol, relocation.addend + extra
-        sections = self.members[self.sections[section].member]
-        if relocation.section is None or relocation.section >= len(sections):
-            return Target(addend, name or "[absolute]")
-        address = self.addresses[sections[relocation.section]] + relocation.value
-        # An addend may lead outside its symbol, so a name that means the same in the next build is the better guide.
-        if name and addend and not name.startswith(LABELS) and self.stem(name) not in POOL_NAMES:
-            return Target(addend, name)
-        return Target(address + addend, None, width)
-
-    def pointers_in(self, span: Span) -> dict[int, list[Target]]:
-        """What the linker or the loader fills into some data, by offset from its start."""
-        found: dict[int, list[Target]] = {}
-        for each in self.relocations_in(span):
-            at = each.offset - span.offset
-            # An entry of a jump table counts from the table's start, and its addend makes up for that.
-            in_table = each.relative and (each.symbol is None or each.symbol.startswith(LABELS))
-            found.setdefault(at, []).append(self.target_of(span.section, each, -at if in_table else 0))
-        fixups, start = self.fixups, signed(self.address(span))
-        if len(fixups.address):
-            chosen = slice(*fixups.address.searchsorted((start, min(start + span.size, (1 << 63) - 1))))
-            columns = (column[chosen].tolist() for column in (fixups.address, fixups.target, fixups.name))
-            for address, target, name in zip(*columns, strict=True):
-                found[address - start] = [Target(target, fixups.names[name]) if name else Target(target % (1 << 64))]
-        return found

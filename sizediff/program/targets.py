@@ -1,19 +1,23 @@
-"""Says what a target is, looking through PLT entries, stubs, a linker's thunks and the GOT."""
+"""Names what the rows of the table of references lead to."""
 
 import re
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
-from sizediff.machines import machine_of
+import numpy as np
+
 from sizediff.machines.code import signed
+from sizediff.machines.decoder import Target
+from sizediff.machines.rows import Field
+from sizediff.model.columns import Column, spread
+from sizediff.model.facts import How
 from sizediff.model.symbols import FUNCTION, UNNAMED
 from sizediff.names.demangle import spell
 from sizediff.names.keys import match_key
 from sizediff.names.unstable import POOL_NAMES, without_version
-from sizediff.program.disassembly import Disassembler
-from sizediff.program.image import Image, Span, Target
-from sizediff.program.references import References, find_references
-from sizediff.program.references.guesses import LEAST_ADDRESS, LEAST_PLAIN_ADDRESS
+from sizediff.program.image import Span
+from sizediff.program.references import References
+from sizediff.program.references.guesses import LEAST_PLAIN_ADDRESS
 
 _MAX_STRING = 4096
 _STRING = re.compile(rb"[\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0")
@@ -30,21 +34,26 @@ class Place(NamedTuple):
     is_code: bool = False
 
 
-class Places:
-    def __init__(self, image: Image, demangler: str = "llvm") -> None:
-        self.image, self.demangler = image, demangler
-        machine = machine_of(image.binary)
-        self._has_thumb = machine is not None and machine.guess_kind is not None
+class Targets:
+    def __init__(self, table: References, demangler: str = "llvm") -> None:
+        self.table, self.image, self.demangler = table, table.layout.image, demangler
         self._at = cache(self._find)
-        self.key = cache(lambda stem: match_key(stem, image.binary.name_prefix))
+        self.key = cache(lambda stem: match_key(stem, self.image.binary.name_prefix))
 
-    @cached_property
-    def references(self) -> References:
-        return find_references(self.image)
+    def rows_in(self, start: Column, size: Column) -> tuple[Column, Column]:
+        """The references that some ranges hold, as indexes of a range and of a row. Running on is left out."""
+        table = self.table
+        first = table.where.searchsorted(start)
+        counts = table.where.searchsorted(start + size) - first
+        holder, row = np.repeat(np.arange(len(start)), counts), spread(first, counts)
+        runs_on = (table.rows.field[row] == Field.NONE.value) & (table.how[row] == How.JUMP.value)
+        runs_on &= table.to[row] == table.where[row] + 1
+        return holder[~runs_on], row[~runs_on]
 
-    @cached_property
-    def disassembler(self) -> Disassembler:
-        return Disassembler(self.image)
+    def of_row(self, row: int) -> Target:
+        table = self.table
+        name = table.names[table.name[row]] if table.name[row] else None
+        return Target(int(table.to[row]), name, 0, bool(table.rows.doubt[row]))
 
     def resolve(self, target: Target) -> Place:
         if target.name is None:
@@ -55,49 +64,45 @@ class Places:
         return Place((self.image.stem(name),), target.address, None, None, True)
 
     def _find(self, address: int) -> Place:
-        onward = self._onward(address) if self.image.has_addresses else None
-        return self.resolve(onward) if onward and onward.name else self._place((onward or Target(address)).address)
-
-    def _place(self, address: int) -> Place:
         image = self.image
-        span = image.locate(address)
+        span = image.locate(address % (1 << 64))
         if span is None:
-            return Place((), address)
+            return self._before_section(address) if image.binary.relocatable else Place((), address)
         section, symbols = image.sections[span.section], image.symbols_at(span)
-        names = [image.symbols.names[symbol] for symbol in symbols]
+        if section.category == "linking" and (name := self._slot_name(address)):
+            return self.resolve(Target(0, name))
         if not symbols:
             return Place((), 0, span, None, section.executable)
-        stems = [without_version(stem) for stem in map(image.stem, names) if stem not in POOL_NAMES]
-        offset, is_code = (
-            span.offset - int(image.symbols.offset[symbols[0]]),
-            image.symbols.flags[symbols[0]] & FUNCTION,
-        )
-        if is_code and self._has_thumb:
-            offset &= ~1  # the Thumb bit
-        return Place(tuple(stems), offset, span, symbols[0], bool(is_code))
+        stems = [image.stem(image.symbols.names[symbol]) for symbol in symbols]
+        stable = tuple(without_version(stem) for stem in stems if stem not in POOL_NAMES)
+        offset, flags = span.offset - int(image.symbols.offset[symbols[0]]), image.symbols.flags[symbols[0]]
+        return Place(stable, offset, span, symbols[0], bool(flags & FUNCTION))
 
-    def _onward(self, address: int) -> Target | None:
-        """Where a stub or a slot leads."""
-        table = self.references
-        through, at = table.indirections, signed(address)
-        index = int(through.start.searchsorted(at, "right")) - 1
-        if index >= 0 and at < through.start[index] + through.size[index]:
-            to, name = int(through.to[index]), int(through.name[index])
-            return Target(to, table.names[name]) if name else Target(to % (1 << 64))
-        # The slot of a thread-local variable holds no address, but has its name.
-        slot = self.image.locate(address, self.image.pointer_size)
-        is_slot = slot is not None and self.image.sections[slot.section].category == "linking"
-        pointer = self.image.pointers_in(slot).get(0) if slot and is_slot else None
-        return pointer[0] if pointer and pointer[0].name else None
+    def _before_section(self, address: int) -> Place:
+        """An object's addend may lead outside its symbol, as that of `table[i - 1]` does."""
+        starts = self.table.layout.sections.start
+        if not len(starts) or address > starts[-1]:
+            return Place((), address)
+        start = int(starts[starts.searchsorted(address)])
+        place = self._at(start)
+        return place._replace(offset=address - start) if place.stems else place
 
-    def is_plain_address(self, target: Target, place: Place) -> bool:
-        """Whether a number that could be an address is unlikely to be anything else."""
-        if not LEAST_ADDRESS <= target.address < LEAST_PLAIN_ADDRESS:
-            return target.address >= LEAST_PLAIN_ADDRESS
+    def _slot_name(self, address: int) -> str | None:
+        """The slot of a thread-local variable holds no address, so the table doesn't see through it."""
+        fixups = self.image.fixups
+        index = int(fixups.address.searchsorted(signed(address)))
+        is_slot = index < len(fixups.address) and fixups.address[index] == address
+        return fixups.names[fixups.name[index]] if is_slot else None
+
+    def is_mere_number(self, target: Target) -> bool:
+        """Whether a guess is so small that it is likelier a constant, unless a symbol or a string starts there."""
+        if not (target.guessed and self.image.has_absolute_code and 0 <= target.address < LEAST_PLAIN_ADDRESS):
+            return False
+        place = self.resolve(target)
         if place.stems or not place.span:
-            return not place.offset
-        before = place.span._replace(offset=max(place.span.offset - 1, 0), size=bool(place.span.offset))
-        return self.is_text(place.span) and not self.image.read(before).strip(b"\0")
+            return bool(place.offset)
+        before = place.span._replace(offset=max(place.span.offset - 1, 0), size=min(place.span.offset, 1))
+        return not self.is_text(place.span) or bool(self.image.read(before).strip(b"\0"))
 
     def is_text(self, span: Span) -> bool:
         """Whether a place starts a string, as opposed to numbers that could be read as a short one."""
@@ -126,13 +131,16 @@ class Places:
         if place.is_code or section.zero_filled or section.category in ("linking", "unwind"):
             pool = UNNAMED if place.symbol is None else image.stem(image.symbols.names[place.symbol])
             return f"<{section.name}>" if pool == UNNAMED else pool + distance
-        if not target.width and (text := self.string(place.span)) and not _is_binary(text) and not section.writable:
-            shown = text.decode("utf-8", "backslashreplace")
-            return f'"{shown[:_SHOWN_CHARACTERS]}"' + ("…" if len(shown) > _SHOWN_CHARACTERS else "")
         span = place.span._replace(size=min(target.width, _SHOWN_BYTES))
-        if not target.width or image.pointers_in(span):
+        if len(self.rows_in(np.array([target.address]), np.array([max(span.size, 1)]))[1]):
             return f"<{section.name}>"
-        return f"={int.from_bytes(image.read(span), image.order):#x}"
+        if target.width:
+            return f"={int.from_bytes(image.read(span), image.order):#x}"
+        text = b"" if section.writable else self.string(span)
+        if not text or _is_binary(text):
+            return f"<{section.name}>"
+        shown = text.decode("utf-8", "backslashreplace")
+        return f'"{shown[:_SHOWN_CHARACTERS]}"' + ("…" if len(shown) > _SHOWN_CHARACTERS else "")
 
 
 def _is_binary(text: bytes) -> bool:

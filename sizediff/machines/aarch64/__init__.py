@@ -10,7 +10,7 @@ AARCH64 = Machine(
     instruction_starts=instruction_starts,
     references=references,
     operations=operations,
-    decoder=AArch64Decoder,
+    decoder=AArch64Decoder(),
     has_thunks=True,
     import_thunk=(4, 12),
 )

@@ -11,7 +11,7 @@ RISCV = Machine(
     instruction_starts=instruction_starts,
     references=references,
     operations=operations,
-    decoder=RiscVDecoder,
+    decoder=RiscVDecoder(),
     has_gp=True,
     splits_addresses=True,
 )

@@ -10,6 +10,6 @@ X86 = Machine(
     instruction_starts=instruction_starts,
     references=references,
     operations=operations,
-    decoder=X86Decoder,
+    decoder=X86Decoder(),
     import_thunk=(2, 6),
 )

@@ -1,0 +1,63 @@
+"""Says where a variable's contents changed."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from sizediff.equivalence.judge import Judge
+from sizediff.equivalence.links import NO_ROW, Link, Pair, Pairs, open_links
+from sizediff.equivalence.side import Side
+from sizediff.machines.rows import FIELD_BYTES
+from sizediff.model.columns import Column
+from sizediff.model.contents import Difference
+
+MAX_DIFFERENCES = 3
+_MAX_RUN = 8  # bytes shown of one difference
+
+
+def list_differences(judge: Judge, pairs: Pairs) -> list[list[Difference]]:
+    """The first few of each pair."""
+    links = open_links(judge.sides, pairs)
+    differs, lone = judge.differing_bytes(pairs, links), links.take(links.is_lone)
+    changes: defaultdict[int, dict[int, Link]] = defaultdict(dict)
+    for link in judge.suspects(links):
+        if len(changes[link.pair]) < MAX_DIFFERENCES and judge.doubts.is_change(pairs.at(link.pair), link):
+            changes[link.pair][link.offset] = link
+    found = []
+    for index in range(len(pairs.size)):
+        pair = pairs.at(index)
+        offsets = judge.changed_bytes(pair, lone.of(index)) if differs[index] else pairs.size[:0]
+        listed = []
+        for link in changes[index].values():
+            width = max(map(_width, judge.sides, link[2:]))
+            offsets = offsets[(offsets < link.offset) | (offsets >= link.offset + width)]
+            old, new = (_words(judge.sides[at], pair[at] + link.offset, link[2 + at], width) for at in (0, 1))
+            listed.append(Difference(link.offset, old, new))
+        found.append(sorted([*listed, *_runs(judge, pair, offsets)])[:MAX_DIFFERENCES])
+    return found
+
+
+def _width(side: Side, row: int) -> int:
+    return 0 if row == NO_ROW else int(np.count_nonzero(FIELD_BYTES[side.table.rows.field[row]]))
+
+
+def _words(side: Side, address: int, row: int, width: int) -> str:
+    if row != NO_ROW and not side.targets.is_mere_number(target := side.targets.of_row(row)):
+        return side.targets.describe(target)
+    return f"{int.from_bytes(side.table.layout.read(address, width).tobytes(), side.image.order):#x}"
+
+
+def _runs(judge: Judge, pair: Pair, offsets: Column) -> list[Difference]:
+    runs: list[list[int]] = []
+    for offset in offsets[: MAX_DIFFERENCES * _MAX_RUN].tolist():
+        if runs and runs[-1][-1] == offset - 1 and len(runs[-1]) < _MAX_RUN:
+            runs[-1].append(offset)
+        else:
+            runs.append([offset])
+    old, new = (side.table.layout for side in judge.sides)
+    return [
+        Difference(
+            at, old.read(pair.old + at, size).tobytes().hex(" "), new.read(pair.new + at, size).tobytes().hex(" ")
+        )
+        for at, size in ((run[0], len(run)) for run in runs[:MAX_DIFFERENCES])
+    ]
