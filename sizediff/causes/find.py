@@ -74,10 +74,10 @@ def _warnings(analysis: Analysis) -> Iterator[Notice]:
     facts = [build.facts for build in analysis.comparison.builds]
     for each in facts:
         yield from each.debug.warnings
-    undescribed = [each.binary for each in facts if not each.debug.available]
-    if len(undescribed) == 1 and undescribed[0].sections and _describes_a_change(analysis.comparison):
-        message = f"{undescribed[0].path} has no debug info, so the other's is not used; build both with -g"
-        yield Notice("one-sided-debug-info", message)
+    old, new = (each.debug.available for each in facts)
+    if old != new and facts[old].binary.sections and _describes_a_change(analysis.comparison):
+        lacking = f"the {'new' if old else 'old'} build has no debug info"
+        yield Notice("one-sided-debug-info", f"{lacking}, so the other's is not used; build both with -g")
     if binary := next((each.binary for each in facts if not each.follows_code), None):
         cause = f"{binary.path} holds {binary.arch} code, whose references sizediff can't follow"
         yield Notice("undecoded", f"{cause}, so what new calls bring in is unexplained")

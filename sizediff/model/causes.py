@@ -35,6 +35,7 @@ class Counts(NamedTuple):
 
     old: int
     new: int
+    others: int = 0  # instances of other templates that only these need
 
 
 class Move(NamedTuple):

@@ -82,8 +82,10 @@ def _clause(cause: Cause, say: Namer) -> Spans:
             return [name, _inlining(cause, inlining), _instances(cause)]
         case OwnLines() as lines:
             return [name, *_own_lines(cause, lines, say), _instances(cause)]
-        case Counts(old, new):
-            return [name, _counted(cause.kind, old, new)]
+        case Counts(old, new, others):
+            went = "came" if cause.grew else "went"
+            along = f", and {others:,} of other templates {went} with them" if others else ""
+            return [name, _counted(cause.kind, old, new), along]
         case Move(old, new):
             return [name, " moved from ", Name(old), " to ", Name(new)]
         case Literals() as literals:
@@ -144,7 +146,7 @@ def _counted(kind: str, old: int, new: int) -> str:
 
 def _literals(cause: Cause, literals: Literals, name: Name) -> Spans:
     what = "strings" if literals.text == literals.bytes else "strings and constants"
-    others = f" and {literals.users - 1:,} more" if literals.users > 1 else ""
+    others = f" and {plural(literals.users - 1, 'other')}" if literals.users > 1 else ""
     spans = [f"The {what if literals.text else 'constants and jump tables'} of ", name]
     spans.append(f"{others} {'grew' if cause.grew else 'shrank'}")
     if literals.prefix:

@@ -13,6 +13,8 @@ _TRAIT_SCOPES = re.compile(r"(?<= as )(?:\w+::)+")
 _INHERENT_IMPL = re.compile(r"^<([\w:]+(?:<.*>)?)>(?=::\w+$)")
 _WORD = re.compile(r"(\w+|&&|[&*])(::)?")
 
+Word = tuple[str, str]  # the brackets that it is in, and its text
+
 
 @lru_cache(maxsize=8192)
 def brief(name: str) -> str:
@@ -40,25 +42,39 @@ def told_apart(names: Iterable[str]) -> dict[str, str]:
 
 
 def _with_hints(short: str, names: list[str]) -> dict[str, str]:
-    """The rarest words of each. Where even those leave two alike, they keep their whole names."""
-    words = {name: dict.fromkeys(_words(name)) for name in names}
-    users = Counter(word for own in words.values() for word in own)
+    """Where even hints leave two alike, they keep their whole names."""
+    words = {name: _words(name) for name in names}
+    users = defaultdict(set)
+    for name, own in words.items():
+        for word in own:
+            users[word].add(name)
     spoken = {}
     for name, own in words.items():
-        rare = sorted((word for word in own if users[word] < len(names)), key=users.__getitem__)
-        hints = rare[: 1 if rare and users[rare[0]] == 1 else _MAX_HINTS]
+        hints = _most_telling(own, users, set(names))
         arguments, parameters = ([word for brackets, word in hints if brackets == each] for each in ("<>", "()"))
         spoken[name] = short + _bracketed("<>", arguments) + _bracketed("()", parameters)
     counts = Counter(spoken.values())
     return {name: text if counts[text] == 1 else name for name, text in spoken.items()}
 
 
-def _words(name: str) -> list[tuple[str, str]]:
-    """Each with the brackets that it is in. Scopes say least, so they come last."""
+def _most_telling(words: list[Word], users: dict[Word, set[str]], rivals: set[str]) -> list[Word]:
+    """Each is the one that the fewest of the remaining rivals have too."""
+    hints: list[Word] = []
+    while words and len(rivals) > 1 and len(hints) < _MAX_HINTS:
+        counts = [len(users[word] & rivals) if hints else len(users[word]) for word in words]
+        if min(counts) == len(rivals):
+            break
+        hints.append(words[counts.index(min(counts))])
+        rivals = rivals & users[hints[-1]]
+    return hints
+
+
+def _words(name: str) -> list[Word]:
+    """Scopes say least, so they come last."""
     signature = split(name)
     parts = ("<>", signature.qualified), ("()", signature.tail)
     words = [(bool(colons), brackets, word) for brackets, text in parts for word, colons in _WORD.findall(text)]
-    return [(brackets, word) for _, brackets, word in sorted(words, key=lambda each: each[0])]
+    return list(dict.fromkeys((brackets, word) for _, brackets, word in sorted(words, key=lambda each: each[0])))
 
 
 def _bracketed(brackets: str, words: list[str]) -> str:

@@ -25,6 +25,12 @@ def test_names_that_would_read_alike_get_a_hint():
     assert list(told_apart(["f(int)", "f(int, long)", "g(int)"]).values()) == ["f", "f(…long…)", "g"]
 
 
+def test_a_second_hint_is_added_where_one_is_not_enough():
+    cell = f"Cell<{'VeryLongName, ' * 6}"
+    names = [f"{cell}{type}>::put({type}{more})" for type in ("char", "long") for more in ("", ", State")]
+    assert list(told_apart(names).values())[:2] == ["Cell::put<…char…>", "Cell::put<…char…>(…State…)"]
+
+
 def test_names_with_the_same_words_stay_whole():
     names = ["f(int, long)", "f(long, int)"]
     assert list(told_apart(names).values()) == names

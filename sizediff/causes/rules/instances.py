@@ -1,6 +1,6 @@
 """`instantiated`: a template or generic that both builds have gained or lost instances."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from sizediff.analysis.instances import find_instances, is_hashed
@@ -30,6 +30,34 @@ def claim_hashed(comparison: Comparison) -> None:
 
 def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
     """Only instances that existing code asks for. One that new code needs is that code's, as a library's are."""
+    templates, old, new = _known_templates(comparison, sides)
+    others: defaultdict[Account, list[int]] = defaultdict(lambda: [0, 0])  # by side, instances of other templates
+    for traced in sides:
+        accounts: dict[int, Account] = {}
+        for subject, (previous, _, is_unused) in traced.reach.steps.items():
+            if subject in comparison.settled or is_unused:
+                continue
+            template = templates.get(subject)
+            is_direct = previous == NOBODY or previous not in traced.reach.steps or previous in traced.literals.origins
+            if previous in accounts and (template or not comparison.is_named(subject)):
+                account = accounts[previous]
+            elif template and is_direct:
+                account = comparison.ledger.account(("instances", template), "instantiated", template, "names")
+                account.example = subject
+            else:
+                continue
+            accounts[subject] = account
+            others[account][traced.side] += template not in (None, account.name)
+            comparison.settle(account, subject)
+    for account, counts in others.items():
+        more = counts[account.direction] - counts[1 - account.direction]
+        account.detail = Counts(old[account.name], new[account.name], max(more, 0))
+
+
+def _known_templates(
+    comparison: Comparison, sides: Sequence[Origins]
+) -> tuple[dict[int, str], Counter[str], Counter[str]]:
+    """The template of each lone subject, if both builds have it, and how many instances each build has."""
     names, hashed = {}, set()
     staying = {_head(row.plain_name) for row in comparison.rows.values() if row.status in ("grown", "shrunk")}
     for traced in sides:
@@ -42,25 +70,8 @@ def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
     before, after = (build.binary for build in comparison.builds)
     templates, old, new = find_instances(before, after, names.values(), hashed)
     _count_plain_forms(comparison, templates, (old, new))
-    for traced in sides:
-        instances: dict[int, Account] = {}
-        for subject, (previous, _, is_unused) in traced.reach.steps.items():
-            if subject in comparison.settled or is_unused:
-                continue
-            template = templates.get(names.get(subject, ""), "")
-            is_known = bool(old[template] and new[template])
-            is_direct = previous == NOBODY or previous not in traced.reach.steps or previous in traced.literals.origins
-            if previous in instances and (is_known or not comparison.is_named(subject)):
-                instances[subject] = instances[previous]
-            elif is_known and is_direct:
-                instances[subject] = comparison.ledger.account(
-                    ("instances", template), "instantiated", template, "names"
-                )
-                instances[subject].detail = Counts(old[template], new[template])
-                instances[subject].example = subject
-            else:
-                continue
-            comparison.settle(instances[subject], subject)
+    known = {name: template for name, template in templates.items() if old[template] and new[template]}
+    return {subject: known[name] for subject, name in names.items() if name in known}, old, new
 
 
 def _head(name: str) -> str:
