@@ -45,9 +45,12 @@ class Line:
         positions = np.full(len(addresses), NOWHERE, self.kind)
         starts, sizes, bases = (column[self._placed] for column in (self.addresses, self.sizes, self.bases))
         for chunk in chunks(len(addresses) if len(starts) else 0):
-            place = np.searchsorted(starts, addresses[chunk], "right") - 1
-            offsets = addresses[chunk] - starts[place]
-            positions[chunk] = np.where((offsets >= 0) & (offsets < sizes[place]), bases[place] + offsets, NOWHERE)
+            some = addresses[chunk]
+            low, high = starts.searchsorted((some.min(), some.max()), "right") - 1
+            place = low if low == high else starts.searchsorted(some, "right") - 1  # often all lie in one section
+            offsets = some - starts.take(place)
+            is_inside = (offsets >= 0) & (offsets < sizes.take(place))
+            np.copyto(positions[chunk], offsets + bases.take(place), "unsafe", is_inside)
         return positions
 
     def sections(self, positions: Column) -> Column:

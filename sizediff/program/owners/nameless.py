@@ -30,7 +30,8 @@ def cut_nameless(
     line: Line, layout: Layout, gaps: Cover, uses: Uses, functions: Cover, roots: Column, counted: bool
 ) -> Pieces:
     """`uses` are those from or to what no symbol claims. `functions` are the bounds that unwind entries give."""
-    held = uses.only((uses.how == How.POINTER) & (gaps.find(uses.where) != NOBODY))
+    held = uses.only(uses.how == How.POINTER)
+    held = held.only(gaps.find(held.where) != NOBODY)
     pointers = distinct(held.where)
     uses = _entering(line, gaps, uses, functions)
     is_branch = uses.how <= How.JUMP
@@ -70,13 +71,12 @@ def cut_nameless(
 def _entering(line: Line, gaps: Cover, uses: Uses, functions: Cover) -> Uses:
     """The references that start something: not those into the middle of a function."""
     gap = gaps.find(uses.to)
-    uses, gap = uses.only(gap != NOBODY), gap[gap != NOBODY]
+    entering = np.flatnonzero(gap != NOBODY)
+    uses, gap = uses.only(entering), gap[entering]
     function = functions.find(uses.to)
-    is_inner = np.where(
-        function == NOBODY,
-        (uses.how == How.JUMP) & (gaps.find(uses.where) == gap),
-        uses.to != pick(functions.start, function),
-    )
+    is_inner = (function != NOBODY) & (uses.to != pick(functions.start, function))
+    jumps = np.flatnonzero((function == NOBODY) & (uses.how == How.JUMP))
+    is_inner[jumps] = gaps.find(uses.where[jumps]) == gap[jumps]
     return uses.only(~is_inner)
 
 

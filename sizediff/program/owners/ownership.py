@@ -61,15 +61,17 @@ class Ownership:
         rest = gaps(merged(named, self._served.cover), line.bases, line.ends)
         in_table = np.array([each.category in TABLE_CATEGORIES for each in image.sections], bool)[rest.owner]
         self._rest_of_tables = rest.where(in_table)
-        pieces = self._cut(rest.where(~in_table), self.uses.only(np.flatnonzero((user == NOBODY) | (used == NOBODY))))
+        pieces = self._cut(rest.where(~in_table), self.uses.only((user == NOBODY) | (used == NOBODY)))
         is_padding = pieces.kind == PADDING
         self._padding = pieces.start[is_padding], pieces.end[is_padding]
         node = self._number(blocks, named, Pieces(*(column[~is_padding] for column in vars(pieces).values())))
-        # The nodes at the two ends of each use. Few lie outside symbols, and only those are searched for again.
-        self.source, self.target = pick(node, user), pick(node, used)
-        for nodes, positions in ((self.source, self.uses.where), (self.target, self.uses.to)):
-            nameless = np.flatnonzero(nodes == NOBODY)
-            nodes[nameless] = self.cover.owners(positions[nameless])
+        # The nodes at the two ends of each use. Only those that lie outside symbols are searched for again.
+        self.source, self.target = user, used
+        for ends, positions in ((user, self.uses.where), (used, self.uses.to)):
+            nameless = ends == NOBODY
+            for chunk in chunks(len(ends)):
+                ends[chunk] = pick(node, ends[chunk])
+            ends[nameless] = self.cover.owners(positions[nameless])
         self.target[self.of_imports] = self.nodes_at(self.imported)
 
     def _settle(self, blocks: Blocks, entries: Column) -> tuple[Cover, Column, Column]:

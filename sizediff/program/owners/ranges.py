@@ -21,21 +21,25 @@ class Cover(NamedTuple):
 
     def find(self, positions: Column) -> Column:
         """The index of the range that holds each position, or NOBODY."""
-        if len(positions) > len(self.start) and (positions[1:] >= positions[:-1]).all():
+        return self._look_up(positions, None)
+
+    def owners(self, positions: Column) -> Column:
+        return self._look_up(positions, self.owner)
+
+    def _look_up(self, positions: Column, answers: Column | None) -> Column:
+        if len(positions) > len(self.start) and is_ascending(positions):
             # Each range, and each gap between two, takes a run of the positions.
             bounds = np.searchsorted(positions, np.column_stack((self.start, self.end)).ravel().astype(positions.dtype))
             runs = np.full(len(bounds) + 1, NOBODY, np.int32)
-            runs[1::2] = np.arange(len(self.start))
+            runs[1::2] = np.arange(len(self.start)) if answers is None else answers
             return np.repeat(runs, np.diff(bounds, prepend=0, append=len(positions)))
         found = np.full(len(positions), NOBODY, np.int32)
         search = _Search(self.start, len(positions))
         for chunk in chunks(len(positions) if len(self.start) else 0):
             last = search.last_before(positions[chunk])
-            found[chunk] = np.where(positions[chunk] < self.end[last], last, NOBODY)
+            is_inside = (last != NOBODY) & (positions[chunk] < self.end.take(last))
+            np.copyto(found[chunk], last if answers is None else answers.take(last), "unsafe", is_inside)
         return found
-
-    def owners(self, positions: Column) -> Column:
-        return pick(self.owner, self.find(positions))
 
     def where(self, keep: Column) -> "Cover":
         return Cover(self.start[keep], self.end[keep], self.owner[keep])
@@ -56,9 +60,9 @@ class _Search:
     def last_before(self, positions: Column) -> Column:
         if self.table is None:
             return np.searchsorted(self.ascending, positions, "right") - 1
-        counts = self.table[np.minimum(positions >> self.shift, len(self.table) - 2)]
-        counts += self.padded[counts] <= positions
-        further = np.flatnonzero(self.padded[counts] <= positions)
+        counts = self.table.take(np.minimum(positions >> self.shift, len(self.table) - 2)).astype(np.intp)
+        counts += self.padded.take(counts) <= positions
+        further = np.flatnonzero(self.padded.take(counts) <= positions)
         counts[further] = np.searchsorted(self.ascending, positions[further], "right")
         last: Column = counts - 1
         return last
@@ -71,10 +75,14 @@ def chunks(count: int) -> Iterator[slice]:
 
 def pick(values: Column, indexes: Column) -> Column:
     """`values[indexes]`, where NOBODY picks NOBODY."""
-    picked: Column = values[indexes] if len(values) else indexes.copy()
+    picked: Column = values.take(indexes) if len(values) else indexes.copy()
     picked = picked.astype(np.promote_types(picked.dtype, np.int8), copy=False)
-    picked[indexes == NOBODY] = NOBODY
+    np.copyto(picked, NOBODY, where=indexes == NOBODY)
     return picked
+
+
+def is_ascending(values: Column) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
 
 
 def starts_run(values: Column) -> Column:

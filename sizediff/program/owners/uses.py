@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from sizediff.formats.tables import NOWHERE
 from sizediff.model.columns import Column
 from sizediff.program.owners.line import Line
@@ -14,7 +16,9 @@ class Uses(NamedTuple):
     how: Column
 
     def only(self, keep: Column) -> "Uses":
-        return Uses(*(column[keep] for column in self))
+        """`keep` is a mask or indexes."""
+        chosen = np.flatnonzero(keep) if keep.dtype == bool else keep
+        return Uses(*(column.take(chosen) for column in self))
 
 
 def place_references(line: Line, table: References) -> Uses:
