@@ -79,7 +79,6 @@ def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, war
         ),
         unfiltered=rows,
         by=view.by,
-        depth=view.depth,
         filtered=bool(view.match or view.ignore),
         matchings=matchings,
     )

@@ -216,7 +216,6 @@ class Diff:
     unfiltered: list[Change]  # what budgets are judged on, so that no filter can change a verdict
     groups: list[Group] | None = None
     by: str | None = None
-    depth: int | None = None
     filtered: bool = False
     regions: list[RegionUse] = field(default_factory=list)
     matchings: list[Matching] = field(default_factory=list)  # one for each pair of slices that have names
