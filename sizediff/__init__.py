@@ -10,11 +10,12 @@ from sizediff.errors import InputError, SizediffError
 from sizediff.version import __version__
 
 if TYPE_CHECKING:
-    from sizediff.api.library import check, compare, explain, load, render, snapshot, why
+    from sizediff.api.library import check, compare, explain, history, load, render, snapshot, why
     from sizediff.model.binary import Binary
     from sizediff.model.budgets import Verdict
     from sizediff.model.diff import Diff
     from sizediff.model.explanation import Explanation
+    from sizediff.model.history import History
     from sizediff.model.reasons import Reasons
     from sizediff.model.snapshot import Snapshot
     from sizediff.model.suite import Suite
@@ -23,6 +24,7 @@ __all__ = [
     "Binary",
     "Diff",
     "Explanation",
+    "History",
     "InputError",
     "Reasons",
     "SizediffError",
@@ -33,6 +35,7 @@ __all__ = [
     "check",
     "compare",
     "explain",
+    "history",
     "load",
     "render",
     "snapshot",
@@ -45,6 +48,7 @@ _TYPES = {
     "Explanation": "model.explanation",
     "Reasons": "model.reasons",
     "Snapshot": "model.snapshot",
+    "History": "model.history",
     "Suite": "model.suite",
     "Verdict": "model.budgets",
 }

@@ -1,7 +1,7 @@
 """The functions that `import sizediff` offers."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sizediff.analysis.compare import View
@@ -24,6 +24,7 @@ from sizediff.report.text import Terminal
 if TYPE_CHECKING:
     from sizediff.api.gate import Gate
     from sizediff.model.explanation import Explanation
+    from sizediff.model.history import History
     from sizediff.model.reasons import Reasons
 
 Path = str | os.PathLike[str]
@@ -77,6 +78,14 @@ def why(path: Input, pattern: str, *, arch: str | None = None, debug: Path | Non
     from sizediff.api.retention import find_reasons
 
     return find_reasons(path, pattern, Request(arch=arch, new_debug=None if debug is None else os.fspath(debug)))
+
+
+def history(paths: Iterable[Path], *, arch: str | None = None, top: int | None = None) -> "History":
+    """Sizes and causes along binaries, snapshots or folders, oldest first. `top` is the causes kept of each step."""
+    from sizediff.api.history import history_of_files
+
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return history_of_files([os.fspath(path) for path in listed], Request(arch=arch), top)
 
 
 def check(

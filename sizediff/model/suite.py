@@ -14,7 +14,7 @@ class Folder(NamedTuple):
     path: str
     label: str | None = None
     format: str = "folder"
-    arch: None = None
+    arch: str | None = None
     toolchain: tuple[str, ...] = ()  # that of all its binaries
 
 

@@ -20,6 +20,8 @@ _VIEWS = {
     "Ranking": ("retained", _COMMON),
     "Suite": ("suite", (*_COMMON, "html")),
     "Snapshot": ("snapshot", _COMMON),
+    "History": ("history", (*_COMMON, "html")),
+    "Bisection": ("bisect", (*_COMMON, "html")),
     "Statistics": ("stats", _COMMON),
 }
 

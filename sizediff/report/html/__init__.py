@@ -9,14 +9,16 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from sizediff.model.history import Bisection, History
 from sizediff.names.printable import printable
 from sizediff.report.document import Link, Listing, Name, Table, figure, signed
 from sizediff.report.html.charts import direction, table_bars
-from sizediff.report.html.page import Result, build_page
+from sizediff.report.html.history import HistoryPage, build_bisection_page, build_history_page
+from sizediff.report.html.page import Page, Result, build_page
 from sizediff.report.shorten import shorten
 from sizediff.version import __version__
 
-_STYLES = ("page.css", "summary.css", "ledger.css", "explorer.css")
+_STYLES = ("page.css", "summary.css", "ledger.css", "explorer.css", "history.css")
 # Joined into one module, so each sees the names of those before it.
 _SCRIPTS = (
     "elements.js",
@@ -29,11 +31,12 @@ _SCRIPTS = (
     "details.js",
     "table.js",
     "explorer.js",
+    "history.js",
     "main.js",
 )
 
 
-def render_html(result: Result, top: int) -> str:
+def render_html(result: Result | History | Bisection, top: int) -> str:
     environment = Environment(
         loader=PackageLoader(__name__),
         autoescape=True,
@@ -59,9 +62,16 @@ def render_html(result: Result, top: int) -> str:
         listing=lambda block: isinstance(block, Listing),
     )
     style, script = _joined("styles", _STYLES), _joined("scripts", _SCRIPTS)
-    return environment.get_template("page.html").render(
-        page=build_page(result, top), style=style, script=script, policy=_policy(style, script), version=__version__
+    template, page = _page(result, top)
+    return environment.get_template(template).render(
+        page=page, style=style, script=script, policy=_policy(style, script), version=__version__
     )
+
+
+def _page(result: Result | History | Bisection, top: int) -> tuple[str, Page | HistoryPage]:
+    if isinstance(result, History):
+        return "history.html", build_history_page(result, top)
+    return "page.html", build_bisection_page(result, top) if isinstance(result, Bisection) else build_page(result, top)
 
 
 def _visible(value: object) -> object:

@@ -8,4 +8,5 @@ byId("theme").addEventListener("click", () => {
 
 roveOverLists();
 skipWithoutHistory();
+if (byId("plots")) openStepsFromPlots();
 if (byId("packed-rows")) explore(await loadRows());

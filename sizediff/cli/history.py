@@ -1,0 +1,34 @@
+from typing import Any
+
+import click
+
+from sizediff.cli import options, sides
+from sizediff.cli.output import emit, progress_line, refuse_overwriting
+
+
+@click.command("history", short_help="Follow sizes along commits or snapshots.")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="FILE... | --base REV [PATH]")
+@sides.git_options(head="HEAD")
+@options.report(*options.FORMATS, default_rows="10 for text and Markdown, else all but a step's small causes")
+@options.together(options.filters, options.arch, options.demangler, options.rename, options.config, options.folders)
+def command(paths: tuple[str, ...], format: str | None, output: str | None, top: int | None, **shared: Any) -> int:
+    """Show which steps grew a binary and why, and which functions crept up over many.
+
+    The steps are the first-parent commits since --base, or binaries and snapshots, oldest first.
+
+    \b
+    Examples:
+      sizediff history --base v1.0 --build make build/app
+      sizediff history nightly/*.sizediff -o history.html
+    """
+    from sizediff.api.history import history_of_commits, history_of_files
+
+    refuse_overwriting(output)
+    span, request = sides.span_of(paths, shared), options.request(shared)
+    with progress_line() as progress:
+        if span:
+            history = history_of_commits(span, request, top, progress)
+        else:
+            history = history_of_files(paths, request, top, progress)
+    emit(history, format, output, top)
+    return 0

@@ -1,0 +1,134 @@
+"""The pages of `history`, with a plot of each total and steps that open to their causes, and of `bisect`."""
+
+from typing import NamedTuple
+
+from sizediff.model.binary import Notice
+from sizediff.model.diff import Sizes
+from sizediff.model.history import Bisection, History, Step
+from sizediff.model.suite import Folder
+from sizediff.report.document import (
+    Block,
+    Document,
+    Heading,
+    Line,
+    Listing,
+    Message,
+    Paragraph,
+    Row,
+    Table,
+    plural,
+    signed,
+)
+from sizediff.report.html.charts import Bar, direction, table_bars
+from sizediff.report.html.page import MAX_LISTED, Page, build_page
+from sizediff.report.views import bisect as bisect_view
+from sizediff.report.views import history as view
+from sizediff.report.views.diff import telling_totals
+
+_MARGIN = 6  # percent of a plot's height, above and below the line
+
+
+class Column(NamedTuple):
+    """A step's strip of a plot. The plot is one unit wide for each step, and 100 high."""
+
+    number: int
+    tone: str
+    title: str
+    top: float
+    bottom: float
+
+
+class Plot(NamedTuple):
+    total: Sizes
+    low: int
+    high: int
+    line: str
+    columns: list[Column]
+
+
+class Entry(NamedTuple):
+    number: int
+    step: Step
+    remark: list[str]
+    bar: Bar
+    blocks: list[Block]
+
+
+class HistoryPage(NamedTuple):
+    headline: Line
+    lead: list[Block]
+    old: Folder
+    new: Folder
+    warnings: list[Notice]
+    noun: str
+    length: int
+    plots: list[Plot]
+    entries: list[Entry]
+    tables: list[Table]
+    command: str = "history"
+
+
+def build_history_page(history: History, top: int) -> HistoryPage:
+    steps = [(number, step) for number, step in enumerate(history.steps, 1) if _is_telling(step)]
+    bars = table_bars(Table("", [Heading("change")], [Row((step.delta("image"),), "") for _, step in steps]))
+    entries = [
+        Entry(number, step, view.main_cause(step) if step.totals else ["It does not build."], bar, _details(step, top))
+        for (number, step), bar in zip(steps, bars, strict=True)
+    ]
+    return HistoryPage(
+        headline=view.headline(history),
+        lead=[Paragraph(view.creep_lines(history))],
+        old=history.old,
+        new=history.new,
+        warnings=history.warnings,
+        noun=view.noun(history),
+        length=len(history.steps),
+        plots=[_plot(history, total) for total in telling_totals(history.totals)],
+        entries=entries,
+        tables=[table for table in view.growth_tables(history, min(top or MAX_LISTED, MAX_LISTED)) if table.rows],
+    )
+
+
+def build_bisection_page(bisection: Bisection, top: int) -> Page:
+    page = build_page(bisection.explanation, top)
+    headline, *lines = bisect_view.summary(bisection)
+    page.lead.insert(0, Paragraph([*lines, page.headline]))
+    page.command, page.headline, page.warnings = "bisect", headline, bisection.warnings
+    return page
+
+
+def _is_telling(step: Step) -> bool:
+    return not step.totals or bool(step.causes or step.includes or any(each.delta for each in step.totals.values()))
+
+
+def _plot(history: History, total: Sizes) -> Plot:
+    values = [total.old, *(step.totals[total.name].new for step in history.steps if step.totals)]
+    low, high = min(values), max(values)
+
+    def place(value: int) -> float:
+        return round(100 - _MARGIN - (100 - 2 * _MARGIN) * (value - low) / (high - low), 2) if high > low else 50
+
+    line, columns = [f"M0 {place(total.old)}"], []
+    for number, step in enumerate(history.steps, 1):
+        if not step.totals:
+            columns.append(Column(number, "failed", f"{step.label}: does not build", 0, 100))
+        elif (sizes := step.totals[total.name]).delta:
+            title = f"{step.label}: {signed(sizes.delta)}, to {sizes.new:,}"
+            columns.append(Column(number, direction(sizes.delta), title, *sorted(map(place, (sizes.old, sizes.new)))))
+            line.append(f"H{number - 0.5}V{place(sizes.new)}")
+    return Plot(total, low, high, "".join([*line, f"H{len(history.steps)}"]), columns)
+
+
+def _details(step: Step, top: int) -> list[Block]:
+    if not step.totals:
+        return [Listing((step.error or "").splitlines())]
+    moved = ", ".join(f"{each.name} {signed(each.delta)}" for each in telling_totals(step.totals) if each.delta)
+    lines = [Line([f"Change in bytes: {moved or 'none'}."], "quiet")]
+    lines += [Line(["With the change of ", Message(each.label), ", which does not build."]) for each in step.includes]
+    shown = step.causes[: top or None]
+    rest = step.omitted.plus(step.causes[len(shown) :])
+    rows = [Row((cause.image, cause.ram), "", view.cause_spans(cause)) for cause in shown]
+    remainder = Row((rest.image, rest.ram), plural(rest.number, "smaller cause")) if rest.number else None
+    details = Document([Paragraph(lines)])
+    details.add(Table("Causes", (Heading("image", "change"), Heading("ram", "change")), rows, remainder))
+    return details.blocks

@@ -1,0 +1,62 @@
+"""The report of `bisect`: the commit, and then what `explain` says of it."""
+
+from collections.abc import Iterator, Sequence
+
+from sizediff.model.history import Bisection
+from sizediff.names.printable import printable
+from sizediff.report.data import Json
+from sizediff.report.document import Document, Line, Message, Paragraph, plural
+from sizediff.report.views import explain as explain_view
+from sizediff.report.views.limits import limit_line
+
+DEFAULT_TOP = explain_view.DEFAULT_TOP
+_MOST_LIMITS = 10
+
+
+def document(bisection: Bisection, top: int) -> Document:
+    return Document([Paragraph(list(summary(bisection))), *explain_view.document(bisection.explanation, top).blocks])
+
+
+def summary(bisection: Bisection) -> Iterator[Line]:
+    base, head, candidates = bisection.base, bisection.head, bisection.candidates
+    given = bisection.default_limit is None
+    if not candidates:
+        state = "The budgets hold" if given else "The image did not grow"
+        yield Line([f"{state} from {base.short} to {head.short}, so there is no commit to find."], "strong")
+        return
+    if bisection.commit:
+        yield Line(["The first commit over the limit is ", Message(bisection.commit.label)], "strong")
+    else:
+        yield Line([f"The first commit over the limit is one of these {len(candidates):,}:"], "strong")
+        for each in candidates:
+            yield Line([Message(each.label), "" if each == candidates[-1] else " (does not build)"], indent=1)
+    limit = "" if given else ", where the limit is half of the range's growth"
+    yield Line([f"Against {base.short}{limit}, after {plural(bisection.builds, 'build')}:"])
+    yield from map(limit_line, bisection.broken[:_MOST_LIMITS])
+    if bisection.part and bisection.crept:
+        own, whole = bisection.part
+        holds = "This commit holds" if bisection.commit else "They hold"
+        figures = f"{holds} only {own:,} of the range's {whole:,} bytes, so the growth crept in with others. "
+        yield Line([figures, Message(f"sizediff history --base {base.short} --head {head.short}"), " shows them."])
+    if (commit := bisection.commit) and commit.is_merge:
+        inside = f"sizediff bisect --base {commit.short}~1 --head {commit.short}^2"
+        yield Line(["It is a merge. ", Message(inside), " searches its branch."])
+
+
+def to_json(bisection: Bisection, top: int) -> Json:
+    commit = bisection.commit
+    return {
+        "commit": commit and commit.id,
+        "label": commit and printable(commit.label),
+        "suspects": [each.id for each in bisection.candidates],
+        "builds": bisection.builds,
+        "crept": bisection.crept,
+        **explain_view.to_json(bisection.explanation, top),
+    }
+
+
+def csv_rows(bisection: Bisection, top: int) -> Iterator[Sequence[object]]:
+    header, *rows = explain_view.csv_rows(bisection.explanation, top)
+    commits = " ".join(commit.id for commit in bisection.candidates)
+    yield *header, "commit"
+    yield from ((*row, commits) for row in rows)

@@ -1,0 +1,199 @@
+"""The report of `history`."""
+
+from collections.abc import Iterator, Sequence
+
+from sizediff.model.causes import Cause
+from sizediff.model.history import History, HistoryRow, Step
+from sizediff.names.printable import printable
+from sizediff.report.data import Json, add_list, binary_json, sizes_json
+from sizediff.report.document import (
+    SIZE_COLUMNS,
+    Document,
+    Heading,
+    Line,
+    Listing,
+    Message,
+    Name,
+    Paragraph,
+    Row,
+    Table,
+    cut,
+    joined,
+    plural,
+    signed,
+    sizes_of,
+)
+from sizediff.report.views.causes import cause_json, leading, sentence_spans
+from sizediff.report.views.diff import TOTALS_IN_ORDER, row_json, sides_paragraph
+from sizediff.report.views.opening import opening_sentence
+
+DEFAULT_TOP = 10
+_LEAST_OF_LARGEST = 0.05  # a step matters if it has this much of the largest one's change
+_MOST_CREPT, _MOST_INCLUDED = 3, 3
+_CHART_COLUMNS, _CHART_ROWS, _WIDEST_BAR = 64, 5, 4
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+
+
+def document(history: History, top: int) -> Document:
+    report = Document([Paragraph([headline(history), *creep_lines(history)])])
+    report.add(_chart(history), Paragraph(list(_step_lines(history, top))), Paragraph(list(_failures(history, top))))
+    report.add(*growth_tables(history, top), sides_paragraph(history.old, history.new))
+    return report
+
+
+def noun(history: History) -> str:
+    return "commit" if history.steps[0].commit else "step"
+
+
+def headline(history: History) -> Line:
+    sentence = opening_sentence(history.totals, of_folders=history.new.format == "folder")
+    return Line([f"{sentence.removesuffix('.')} over {plural(len(history.steps), noun(history))}."], "strong")
+
+
+def creep_lines(history: History) -> list[Line]:
+    def line(row: HistoryRow) -> Line:
+        steps = plural(row.steps, noun(history))
+        figures = f" crept up by {plural(row.delta, 'byte')} in {steps}, none of which added more than {row.largest:,}."
+        return Line([Name(row.name), *_place(row.binary), figures], indent=1)
+
+    return [line(row) for row in history.symbols if row.crept][:_MOST_CREPT]
+
+
+def _place(binary: str | None) -> list[str]:
+    return [" in ", Name(binary)] if binary else []
+
+
+def _chart(history: History) -> Listing | None:
+    """Each bar is as high as the total after its step. Where a bar stands for several, it is their highest."""
+    name = next((name for name in ("image", "ram") if any(step.delta(name) for step in history.steps)), None)
+    if not name or len(history.steps) < 2:
+        return None
+    values = [history.totals[name].old, *(step.totals[name].new if step.totals else None for step in history.steps)]
+    each = -(-len(values) // _CHART_COLUMNS)
+    groups = [[value for value in values[at : at + each] if value is not None] for at in range(0, len(values), each)]
+    low, high = min(min(group) for group in groups if group), max(max(group) for group in groups if group)
+    width = min(_CHART_COLUMNS // len(groups), _WIDEST_BAR)
+    heights = [1 + (max(group) - low) * (8 * _CHART_ROWS - 1) // (high - low) if group else 0 for group in groups]
+    labels = {_CHART_ROWS - 1: f"{high:,}", _CHART_ROWS // 2: name, 0: f"{low:,}"}
+    margin = max(map(len, labels.values()))
+    lines = []
+    for row in reversed(range(_CHART_ROWS)):
+        bars = (_EIGHTHS[min(max(height - 8 * row, 0), 8)] if height or row else "×" for height in heights)
+        lines.append(f"{labels.get(row, ''):>{margin}} │{''.join(bar * width for bar in bars)}".rstrip())
+    return Listing(lines)
+
+
+def _step_lines(history: History, top: int) -> Iterator[Line]:
+    changed = sorted((step for step in history.steps if step.weight), key=lambda step: -step.weight)
+    if not changed:
+        return
+    shown = {step for step in changed[: top or None] if not top or step.weight >= _LEAST_OF_LARGEST * changed[0].weight}
+    yield Line([f"The {noun(history)}s that matter, oldest first:"])
+    for step in history.steps:
+        if step in shown:
+            yield Line([f"{_change([step])}: ", Message(step.label), *included_spans(step)], indent=1)
+            if spans := main_cause(step):
+                yield Line(spans, indent=2)
+    if rest := [step for step in changed if step not in shown]:
+        yield Line([f"... {plural(len(rest), f'smaller {noun(history)}')}: {_change(rest)}."], "quiet", 1)
+
+
+def _change(steps: Sequence[Step]) -> str:
+    image, ram = (sum(step.delta(total) for step in steps) for total in ("image", "ram"))
+    return f"{signed(image)} bytes" + (f", {signed(ram)} of RAM" if ram else "")
+
+
+def included_spans(step: Step) -> list[str]:
+    if not step.includes:
+        return []
+    names = joined([Name(each.label.split()[0])] for each in step.includes[:_MOST_INCLUDED])
+    more = f" and {len(step.includes) - _MOST_INCLUDED:,} more" if len(step.includes) > _MOST_INCLUDED else ""
+    return [" (with the change of ", *names, f"{more}, which did not build)"]
+
+
+def cause_spans(cause: Cause) -> list[str]:
+    return [cause.kind, *_place(cause.place), ": ", *sentence_spans(cause)]
+
+
+def _top_cause(step: Step) -> Cause | None:
+    """The largest that goes the step's own way."""
+    total = "image" if abs(step.delta("image")) >= abs(step.delta("ram")) else "ram"
+    alike = [cause for cause in step.causes if getattr(cause, total) * step.delta(total) > 0]
+    return next(iter(leading(alike, 1, total) or step.causes), None)
+
+
+def main_cause(step: Step) -> list[str]:
+    if cause := _top_cause(step):
+        return cause_spans(cause)
+    row = step.largest_row
+    return ["The largest change is in ", Name(row.name), f": {signed(row.delta)} bytes."] if row else []
+
+
+def _failures(history: History, top: int) -> Iterator[Line]:
+    heirs = {each: step for step in history.steps for each in step.includes}
+    failed = [step for step in history.steps if not step.totals]
+    for step in failed[: top or None]:
+        fate = ["its change goes to ", Message(heirs[step].label)] if step in heirs else ["no later commit does either"]
+        yield Line([Message(step.label), " does not build; ", *fate, "."])
+    if top and len(failed) > top:
+        yield Line([f"... and {plural(len(failed) - top, 'more commit')} that did not build."], "quiet")
+
+
+def growth_tables(history: History, top: int) -> Iterator[Table]:
+    def note(row: HistoryRow) -> list[str]:
+        remarks = [["crept"]] if row.crept else [[row.status]] if row.status == "added" else []
+        if row.largest_step and 2 * row.largest > row.delta:
+            step = row.largest_step
+            remarks.append(
+                ["in " if row.steps == 1 else "most in ", Name(step.label.split()[0] if step.commit else step.label)]
+            )
+        return joined([*remarks, *([Name(place)] for place in (row.binary, row.member) if place)])
+
+    for kind, title in (("function", "Functions that grew"), ("data", "Data that grew")):
+        shown, rest = cut([row for row in history.symbols if row.kind == kind and row.delta > 0], top)
+        rows = [Row((*sizes_of(row), row.steps), row.name, note(row)) for row in shown]
+        remainder = Row((*sizes_of(rest), None), rest.name) if rest else None
+        yield Table(title, (*SIZE_COLUMNS, Heading(f"{noun(history)}s")), rows, remainder)
+
+
+def to_json(history: History, top: int) -> Json:
+    """Every step is listed, whatever `top` is."""
+    body = {
+        "old": binary_json(history.old),
+        "new": binary_json(history.new),
+        "totals": {name: sizes_json(each) for name, each in history.totals.items()},
+        "steps": [_step_json(step, top) for step in history.steps],
+    }
+    add_list(
+        body, "symbols", history.symbols, top, lambda row: row_json(row) | _binary(row.binary) | {"steps": row.steps}
+    )
+    return body
+
+
+def _step_json(step: Step, top: int) -> Json:
+    shown = step.causes[: top or None]
+    body = {
+        "commit": step.commit,
+        "label": step.label,
+        "status": step.status,
+        "totals": step.totals and {name: sizes_json(each) for name, each in step.totals.items()},
+        "causes": [cause_json(cause) | _binary(cause.place) for cause in shown],
+        "includes": [each.commit for each in step.includes],
+        "error": step.error,
+    }
+    count, delta, image, ram = step.omitted.plus(step.causes[len(shown) :])
+    return body | {"omitted": {"causes": {"count": count, "delta": delta, "image": image, "ram": ram}} if count else {}}
+
+
+def _binary(name: str | None) -> Json:
+    return {"binary": printable(name)} if name else {}
+
+
+def csv_rows(history: History, top: int) -> Iterator[Sequence[object]]:
+    yield "commit", "label", "status", *TOTALS_IN_ORDER, "image_delta", "ram_delta", "cause_kind", "cause_name"
+    for step in history.steps:
+        figures: list[int | None] = [None] * (len(TOTALS_IN_ORDER) + 2)
+        if step.totals:
+            figures = [*(step.totals[name].new for name in TOTALS_IN_ORDER), step.delta("image"), step.delta("ram")]
+        cause = _top_cause(step)
+        yield step.commit, step.label, step.status, *figures, cause and cause.kind, cause and cause.name
