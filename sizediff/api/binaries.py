@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sizediff.analysis.compare import View, compare, nothing_like
-from sizediff.analysis.regions import region_uses, stray_warnings
+from sizediff.analysis.regions import region_uses, regions_in_map, stray_warnings
+from sizediff.api.link_maps import read_for_report
 from sizediff.errors import SizediffError
 from sizediff.loading.coverage import coverage_warnings
 from sizediff.loading.earlier_rules import seen_alike
 from sizediff.loading.inputs import is_folder, load_any
+from sizediff.loading.link_maps import attach_given
 from sizediff.loading.universal import align_slices, select_arch
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.diff import Diff, Inventory, Region
@@ -35,6 +37,8 @@ class Request:
     contents: bool = False
     old_debug: str | None = None
     new_debug: str | None = None
+    old_map: str | None = None
+    new_map: str | None = None
     regions: Sequence[Region] = ()
     # For folders:
     include: Sequence[str] = ()
@@ -72,9 +76,13 @@ def are_folders(*inputs: Input) -> bool:
     return bool(folders)
 
 
-def open_binary(given: Input, arch: str | None = None, debug: str | None = None, units: bool = False) -> Binary:
+def open_binary(
+    given: Input, arch: str | None = None, debug: str | None = None, units: bool = False, link_map: str | None = None
+) -> Binary:
     binary = given if isinstance(given, Binary) else load_any(os.fspath(given), debug)
     binary = select_arch(binary, arch) if arch else binary
+    if link_map:
+        attach_given(binary, link_map)
     if units:
         from sizediff.loading.units import attach_units
 
@@ -90,9 +98,9 @@ def open_pair(old: Input, new: Input, request: Request) -> tuple[Binary, Binary,
         for each in (old, new)
     )
     before, after = on_both(
-        lambda side: open_binary(side[0], request.arch, side[1], units),
-        (old, request.old_debug),
-        (new, request.new_debug),
+        lambda side: open_binary(side[0], request.arch, side[1], units, side[2]),
+        (old, request.old_debug, request.old_map),
+        (new, request.new_debug, request.new_map),
         large,
     )
     before, after, warnings = align_slices(before, after)
@@ -102,6 +110,7 @@ def open_pair(old: Input, new: Input, request: Request) -> tuple[Binary, Binary,
 
 def compare_binaries(old: Input, new: Input, request: Request, progress: Progress = no_progress) -> Diff:
     before, after, warnings = open_pair(old, new, request)
+    warnings += read_for_report(before, after, request.view.by, has_regions=bool(request.regions))
     contents = []
     if request.contents:
         from sizediff.equivalence.contents import compare_contents
@@ -113,7 +122,7 @@ def compare_binaries(old: Input, new: Input, request: Request, progress: Progres
         from sizediff.api.groups import find_groups
 
         diff.groups = find_groups(diff, request.view.by, request.view.depth)
-    diff.regions = region_uses(before, after, request.regions)
+    diff.regions = region_uses(before, after, request.regions or regions_in_map(before, after))
     diff.warnings += stray_warnings(before, after, request.regions)
     return diff
 

@@ -23,6 +23,8 @@ def select(old: str | None, new: str, request: Request) -> Selection:
     """With no `old`, each pair has only its second."""
     if request.old_debug or request.new_debug:
         raise SizediffError("a debug file belongs to one binary, not to a folder; put each beside its binary")
+    if request.old_map or request.new_map:
+        raise SizediffError("a linker map belongs to one binary, not to a folder; put each beside its binary")
     listings = [list_folder(path, request.include) for path in (old, new) if path is not None]
     sides = [entries for _, entries in listings]
     if old is None:

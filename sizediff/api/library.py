@@ -30,9 +30,11 @@ if TYPE_CHECKING:
 Path = str | os.PathLike[str]
 
 
-def load(path: Path, *, arch: str | None = None, debug: Path | None = None) -> Binary:
-    """Reads a binary or a snapshot. `arch` picks a universal file's slice; `debug` names a separate debug file."""
-    return open_binary(path, arch, None if debug is None else os.fspath(debug))
+def load(path: Path, *, arch: str | None = None, debug: Path | None = None, map: Path | None = None) -> Binary:
+    """Reads a binary or a snapshot. `arch` picks a universal file's slice; `debug` and `map` name other files."""
+    return open_binary(
+        path, arch, None if debug is None else os.fspath(debug), link_map=None if map is None else os.fspath(map)
+    )
 
 
 def compare(

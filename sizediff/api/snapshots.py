@@ -7,12 +7,12 @@ from functools import partial
 
 from sizediff.api.binaries import Request, open_binary
 from sizediff.api.entries import select
+from sizediff.api.link_maps import read_for_snapshot
 from sizediff.api.workers import run_all
 from sizediff.errors import InputError
 from sizediff.loading.coverage import coverage_warnings
 from sizediff.loading.folders import Entry
 from sizediff.loading.inputs import is_folder
-from sizediff.loading.link_maps import attach_if_found
 from sizediff.loading.snapshot import Packed, pack, write_snapshot
 from sizediff.model.binary import Binary, Lack, Notice, Stream
 from sizediff.model.progress import Progress, no_progress
@@ -24,7 +24,7 @@ def make_snapshot(
 ) -> tuple[bytes, list[Notice]]:
     label = label and printable(label)
     if not is_folder(path):
-        binary = open_binary(path, request.arch, request.new_debug, units=not sizes_only)
+        binary = open_binary(path, request.arch, request.new_debug, units=not sizes_only, link_map=request.new_map)
         packed, warnings = _pack(binary, sizes_only, progress)
         return write_snapshot([packed], label or binary.label, is_folder=False), warnings
     (folder,), pairs, _ = select(None, path, request)
@@ -46,7 +46,7 @@ def _pack_entry(arch: str | None, sizes_only: bool, entry: Entry) -> tuple[Packe
 
 
 def _pack(binary: Binary, sizes_only: bool, progress: Progress) -> tuple[Packed, list[Notice]]:
-    warnings = [*binary.warnings, *coverage_warnings(binary), *attach_if_found(binary)]
+    warnings = [*binary.warnings, *coverage_warnings(binary), *read_for_snapshot(binary)]
     for part in binary.parts:
         if sizes_only:
             part.stored_facts, part.lacks_facts = {}, Lack.SIZES_ONLY

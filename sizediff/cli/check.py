@@ -51,6 +51,7 @@ def _record_no_verdict(ctx: click.Context, reason: str) -> None:
 @options.report(*options.FORMATS, "junit")
 @options.together(options.include_all, options.by, options.arch, options.demangler, options.debug_pair, options.folders)
 @sides.git_options()
+@options.link_map_pair
 def command(
     files: tuple[str, ...], format: str | None, output: str | None, top: int | None, no_causes: bool, **shared: Any
 ) -> int:

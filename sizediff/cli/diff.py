@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @options.together(options.include_all, options.filters, options.by, options.arch, options.demangler)
 @options.together(options.contents, options.rename, options.debug_pair, options.config, options.folders)
 @sides.git_options()
+@options.link_map_pair
 def command(paths: tuple[str, ...], format: str | None, output: str | None, top: int | None, **shared: Any) -> int:
     """Rank what grew and shrank between two binaries, snapshots or folders.
 

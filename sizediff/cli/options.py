@@ -89,6 +89,13 @@ debug_pair = together(
     click.option("--old-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of OLD."),
     click.option("--new-debug", type=PATH, metavar="FILE", help="The debug file, dSYM or PDB of NEW."),
 )
+link_map = click.option(
+    "--map", "new_map", type=PATH, metavar="FILE", help="The linker's map of FILE, if it doesn't lie beside it."
+)
+link_map_pair = together(
+    click.option("--old-map", type=PATH, metavar="FILE", help="The linker's map of OLD, if it doesn't lie beside it."),
+    click.option("--new-map", "--map", "new_map", type=PATH, metavar="FILE", help="The same, of NEW."),
+)
 config = last_counts(
     "--config", type=PATH, metavar="FILE", help="Budgets, regions and renames. Default: ./sizediff.toml."
 )
@@ -132,6 +139,6 @@ def request(
     asked = Request(
         View(**present("all", "match", "ignore", "by", "depth", "demangler"), renames=renames),
         keep=rows_per_list(chosen_format(format, output), top),
-        **present("arch", "contents", "old_debug", "new_debug", "include", "objects", "jobs"),
+        **present("arch", "contents", "old_debug", "new_debug", "old_map", "new_map", "include", "objects", "jobs"),
     )
     return configured(asked, options["config"]) if "config" in options else asked

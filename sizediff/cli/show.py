@@ -11,6 +11,7 @@ from sizediff.cli.output import emit, refuse_overwriting
 @click.option("--retained", is_flag=True, help="Rank by what would go with each symbol.")
 @options.report(*options.FORMATS)
 @options.together(options.filters, options.by, options.arch, options.demangler, options.debug, options.config)
+@options.link_map
 def command(file: str, retained: bool, format: str | None, output: str | None, top: int | None, **shared: Any) -> int:
     """Rank the functions and data of one binary or snapshot.
 

@@ -1,4 +1,4 @@
 """What --by takes. It stands apart so that the command line can offer it without importing NumPy."""
 
-GROUPINGS = ("namespace", "template", "package", "file", "folder", "source", "member", "section")
+GROUPINGS = ("namespace", "template", "package", "file", "folder", "source", "library", "member", "section")
 FROM_UNITS = ("file", "folder", "source")  # these need each symbol's compile unit

@@ -1,6 +1,7 @@
 """What the mutation test and scripts/fuzz feed bytes to. A target may raise SizediffError, and nothing else."""
 
 import contextlib
+import copy
 import shutil
 import struct
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 import sizediff
 from sizediff.loading import snapshot
 from sizediff.loading.config import parse_config
+from sizediff.loading.link_maps import attach_contents
 from sizediff.loading.quantities import parse_limit
 from sizediff.loading.snapshot.record import encode_binary
 from sizediff.loading.snapshot.streams import deflate, inflate
@@ -107,6 +109,28 @@ def _debugged():
     return [f"{name} ".encode() + (FIXTURES / "dwarf" / name).read_bytes() for files in _DEBUGGED for name in files]
 
 
+def link_map(data, _):
+    """A map fits one of the binaries at most. If it is taken, it must still place every byte."""
+    refusals = []
+    for loaded in map(copy.copy, _mapped()):
+        try:
+            attach_contents(loaded, "input", data)
+        except sizediff.InputError as refusal:
+            refusals.append(refusal)
+            continue
+        diff = sizediff.compare(loaded, loaded, by="library")
+        assert sum(each.image.new for each in diff.groups) == diff.totals.image.new
+        assert all(each.new >= 0 for each in diff.groups)
+        sizediff.render(diff).encode()
+        return
+    raise refusals[0]
+
+
+@cache
+def _mapped():
+    return [sizediff.load(path) for path in binary_fixtures() if path.match("link_maps/new.*")]
+
+
 def statistics(data, _):
     _, counters = parse_counters("input", data.decode("utf-8", "replace"))
     assert all(type(value) is int and value >= 0 for value in counters.values())
@@ -168,6 +192,8 @@ TARGETS = {
     "record": (record, _records),
     "facts": (facts, _streams),
     "dwarf": (dwarf, _debugged),
+    "go": (binary, lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("go/*.elf"))]),
+    "map": (link_map, lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("link_maps/new.*.map"))]),
     "statistics": (statistics, lambda: [b'{"a.B": 1, "time.x": 1e-3}\n{"c.D": 22}', b"Statistics\n 12 licm - Sunk\n"]),
     "config": (config, lambda: [_CONFIG, b"1.5 MiB", b"0x200", b"0.1%"]),
     "name": (name, _names),

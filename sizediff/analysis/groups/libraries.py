@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sizediff.analysis.groups.shares import NEW, OLD, UNPLACED, Place, Share, charged_blocks
 from sizediff.model.binary import Binary, Section
 from sizediff.model.diff import Change, Diff
-from sizediff.model.link_map import UNLISTED, LinkInput
+from sizediff.model.link_map import LINKER, LITERALS, UNLISTED, LinkInput
 from sizediff.names.patterns import Glob
 
 
@@ -16,9 +16,17 @@ def library_shares(diff: Diff) -> Iterator[Share]:
             for side, symbol, section, size in blocks:
                 yield _share(_input_of(row.pair[side], symbol), side, section, size)
         return
+    for side, source, section, size in compared(diff):
+        yield _share(source, side, section, size)
+
+
+def compared(diff: Diff) -> Iterator[tuple[int, LinkInput, Section, int]]:
+    """The contributions of each side. Merged literals stay the linker's unless both sides can tell whose they are."""
+    undivided = any(map(_has_undivided_pools, (*diff.old.parts, *diff.new.parts)))
     for side, binary in ((OLD, diff.old), (NEW, diff.new)):
         for source, section, size in contributions(binary):
-            yield _share(source, side, section, size)
+            is_pooled = undivided and source.member == LITERALS
+            yield side, LinkInput(LINKER, section.name) if is_pooled else source, section, size
 
 
 def contributions(binary: Binary) -> Iterator[tuple[LinkInput, Section, int]]:
@@ -26,6 +34,11 @@ def contributions(binary: Binary) -> Iterator[tuple[LinkInput, Section, int]]:
         if part.link_map and part.sections:
             for number, section, size in part.link_map.contributions:
                 yield part.link_map.inputs[number], part.sections[section], size
+
+
+def _has_undivided_pools(part: Binary) -> bool:
+    link_map = part.link_map
+    return bool(link_map and part.sections and not link_map.pools_divided and link_map.pools(part.sections))
 
 
 def input_of_row(row: Change) -> LinkInput:

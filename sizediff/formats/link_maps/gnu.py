@@ -52,7 +52,9 @@ def parse(lines: list[str]) -> MapListing:
             sections.append((entry, []))
         elif sections:
             sections[-1][1].append(entry)
-    is_pe = any(line.startswith("OUTPUT(") and " pei-" in line for line in lines)
+    ending = next((line for line in lines if line.startswith("OUTPUT(")), "")
+    is_pe = " pei-" in ending
+    listing.is_cut_short = not ending and not any(head.label == ".shstrtab" for head, _ in sections)  # gold's end
     listing.outputs = [_output(head, entries, is_pe) for head, entries in sections]
     return listing
 
@@ -92,7 +94,7 @@ def _output(head: _Entry, entries: list[_Entry], is_pe: bool) -> Output:
 def _origin(entry: _Entry) -> str:
     if entry.label in _FILLS:
         return FILL
-    is_linkers = entry.rest in ("", "linker stubs") or entry.rest.startswith(_SCRIPT_DATA)
+    is_linkers = entry.rest in ("", "linker stubs", "dll stuff") or entry.rest.startswith(_SCRIPT_DATA)
     return BY_LINKER if is_linkers or _SYNTHETIC.fullmatch(entry.label) else entry.rest
 
 

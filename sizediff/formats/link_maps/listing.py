@@ -32,6 +32,7 @@ class MapListing:
     outputs: list[Output]
     regions: list[Region] = field(default_factory=list)
     lists_every_input: bool = True  # then bytes that it leaves out are the linker's own
+    is_cut_short: bool = False
     link_time: int | None = None
 
 

@@ -35,6 +35,7 @@ def parse(lines: list[str]) -> MapListing:
             listing.outputs[-1].pieces.append(InputRange(place - start, size, origin))
         elif listing.outputs and indent == _SYMBOL:
             listing.outputs[-1].symbols.append((place - start, text))
+    listing.is_cut_short = heading == _ELF and not any(output.name == ".shstrtab" for output in listing.outputs)
     return listing
 
 

@@ -51,6 +51,8 @@ def attach_contents(binary: Binary, path: str, data: bytes) -> None:
     listing = link_maps.parse(data.decode(json.detect_encoding(data), "backslashreplace"))
     if listing is None:
         raise _NoMapError(path, "is no map from GNU ld, gold, lld, ld64 or MSVC's link; pass what the linker wrote")
+    if listing.is_cut_short:
+        raise InputError(path, "ends before the list of sections does; link or copy it again")
     binary.link_map = place(binary, listing, pair_sections(binary, listing, path))
 
 

@@ -9,7 +9,7 @@ from sizediff.formats.link_maps.listing import BY_LINKER, FILL, MapListing
 from sizediff.loading.link_maps.fitting import WholeSection
 from sizediff.loading.link_maps.naming import name_inputs
 from sizediff.model.binary import Binary
-from sizediff.model.link_map import LINKER, PADDING, UNLISTED, Contribution, LinkInput, LinkMap
+from sizediff.model.link_map import LINKER, PADDING, UNLISTED, Contribution, LinkInput, LinkMap, Stretches
 
 # A linker script aligns within a section too, and the section's own alignment doesn't show that.
 _USUAL_ALIGNMENT = 64
@@ -20,6 +20,7 @@ def place(binary: Binary, listing: MapListing, extents: list[WholeSection]) -> L
     inputs = name_inputs(origins - {BY_LINKER, FILL})
     numbers = {UNLISTED: 0}
     sizes: Counter[tuple[int, int]] = Counter()
+    layout = {}
     symbol_inputs = np.zeros(len(binary.symbols), np.int32)
     for extent in extents:
         alignment = max(binary.sections[min(extent.starts)].alignment, _USUAL_ALIGNMENT)
@@ -27,13 +28,15 @@ def place(binary: Binary, listing: MapListing, extents: list[WholeSection]) -> L
         edges = np.array([*(start for start, _ in stretches), extent.size], np.int64)
         owners = np.array([numbers.setdefault(owner, len(numbers)) for _, owner in stretches], np.int32)
         for section, start in extent.starts.items():
-            lengths = np.diff(np.clip(edges, start, start + binary.sections[section].size))
+            within = np.clip(edges - start, 0, binary.sections[section].size)
+            lengths = np.diff(within)
+            layout[section] = Stretches(within[:-1][lengths > 0], owners[lengths > 0])
             for owner, length in zip(owners.tolist(), lengths.tolist(), strict=True):
                 sizes[owner, section] += length
         if extent.offsets is not None:
             symbol_inputs[extent.symbols] = owners[np.searchsorted(edges[:-1], extent.offsets, "right") - 1]
     contributions = [Contribution(*key, size) for key, size in sorted(sizes.items()) if size]
-    return LinkMap(list(numbers), contributions, symbol_inputs, listing.regions)
+    return LinkMap(list(numbers), contributions, symbol_inputs, listing.regions, layout=layout)
 
 
 def _stretches(

@@ -17,6 +17,7 @@ def encode_link_map(link_map: LinkMap) -> dict[str, Any]:
         "contributions": link_map.contributions,
         "symbol_inputs": link_map.symbol_inputs.tolist(),
         "regions": link_map.regions,
+        "pools_divided": link_map.pools_divided,
     }
 
 
@@ -32,7 +33,9 @@ def decode_link_map(stored: dict[str, Any], binary: Binary) -> LinkMap:
     highest = max([*symbol_inputs, *(each.input for each in contributions)], default=-1)
     if dict(sizes) != loaded or len(symbol_inputs) != len(binary.symbols) or highest >= len(inputs):
         raise ValueError("its linker map doesn't fit its sections")
-    return LinkMap(inputs, contributions, np.array(symbol_inputs, np.int32), regions)
+    return LinkMap(
+        inputs, contributions, np.array(symbol_inputs, np.int32), regions, typed(stored["pools_divided"], bool)
+    )
 
 
 def _numbers(stored: Any) -> list[int]:
