@@ -200,6 +200,12 @@ def test_a_function_from_several_files_is_drawn_where_it_changed():
     assert "Growth and shrinkage by source" in Page(html(*paths, "--by", "source")).text
 
 
+@pytest.mark.parametrize(("depth", "expected"), [(2, ["libnet.a", "tcp.o"]), (1, ["libnet.a"])])
+def test_the_treemap_nests_objects_in_their_libraries(depth, expected):
+    paths = (FIXTURES / "link_maps" / f"{side}.gnu.elf" for side in ("old", "new"))
+    assert list(tiles(*paths, "--by", "library", "--depth", depth).values()) == [expected, expected]
+
+
 def test_a_snapshot_is_said_to_have_no_instructions(tmp_path):
     assert run("snapshot", COMBINER / "old.elf", "-o", tmp_path / "old.sizediff").code == 0
     page = Page(html("check", tmp_path / "old.sizediff", COMBINER / "new.elf", "--max-growth", "1M"))
