@@ -39,6 +39,8 @@ class Code:
 
     def numbers(self, kind: str, at: Column) -> Column:
         """The little-endian numbers of a NumPy type at some offsets, aligned or not."""
+        if kind in ("i1", "u1"):
+            return self.data.view(kind).take(at).astype(np.int64)
         return np.ndarray(len(self.data) - 7, f"<{kind}", self.data, strides=(1,))[at].astype(np.int64)
 
     def units(self, width: int) -> Column:

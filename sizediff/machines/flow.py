@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.machines.code import Code
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, classes
 
 ALL_REGISTERS = 0xFFFFFFFF
 NO_REGISTER = 255
 _CELLS_A_ROUND = 1 << 15  # with few values left, each looks further ahead
 _LEAST_AHEAD, _MOST_AHEAD = 2, 256
+_LONGEST_LOOP = 32  # over few long rows, a loop is faster than NumPy's accumulate
 _MAX_ROUNDS = 400
 
 
@@ -55,11 +56,16 @@ class Flow:
 
     def follow(self, makers: Column, registers: Column) -> Uses:
         """Each instruction that uses what one of `makers` leaves in its register."""
-        goes_on = self.writes[makers] != ALL_REGISTERS
+        goes_on = self.writes.take(makers) != ALL_REGISTERS
         maker, register = makers[goes_on], registers[goes_on].astype(np.uint8)
         at = maker + 1
+        # Most are used up by the next instruction.
+        is_spent = (self.base.take(at) == register) & (self.writes.take(at) == np.uint32(1) << register)
+        is_spent &= self.copies.take(at) == NO_REGISTER
+        spent, left = np.flatnonzero(is_spent), np.flatnonzero(~is_spent)
+        found = [(maker.take(spent), at.take(spent))]
+        at, register, maker = at.take(left), register.take(left), maker.take(left)
         entered = np.zeros(len(self.at), np.uint32)  # a bit for each register that is followed from here already
-        found = [(maker[:0], maker[:0])]
         for _ in range(_MAX_ROUNDS):
             if not len(at):
                 break
@@ -88,7 +94,11 @@ class Flow:
         ends = self.writes.take(window)
         ends[:-1] |= entered.take(window[1:])
         held = np.ones((ahead + 1, len(at)), bool)
-        np.logical_and.accumulate(ends & bit == 0, out=held[1:])
+        if ahead > _LONGEST_LOOP:
+            np.logical_and.accumulate(ends & bit == 0, out=held[1:])
+        else:
+            for step, row in enumerate(ends & bit == 0):
+                np.logical_and(held[step], row, out=held[step + 1])
         cells = np.flatnonzero(held[:-1])
         return cells % len(at), window.ravel()[cells], held[-1], ahead
 
@@ -97,7 +107,7 @@ def _enter(entered: Column, at: Column, register: Column) -> Column:
     """Marks these places, and gives the indexes of those that were not marked yet, each once."""
     bit = np.uint32(1) << register
     fresh = np.flatnonzero(entered[at] & bit == 0)
-    fresh = fresh[np.unique(at[fresh] << 5 | register[fresh], return_index=True)[1]]
+    fresh = fresh[classes(at[fresh] << 5 | register[fresh])[0]]
     np.bitwise_or.at(entered, at[fresh], bit[fresh])
     return fresh
 

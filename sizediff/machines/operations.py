@@ -46,15 +46,17 @@ class Operations(NamedTuple):
 def hashed(at: Column, operation: Column, constant: Column, has_constant: Column) -> Operations:
     """Branches have bucket 0 to themselves."""
     negated = (operation == Operation.SUBTRACT.value) & has_constant
-    operation, constant = np.where(negated, Operation.ADD, operation), np.where(negated, -constant, constant)
+    operation, constant = operation.astype(np.uint8), constant.copy()
+    operation[negated], constant[negated] = Operation.ADD, -constant[negated]
     is_address = (
         ((operation == Operation.CONSTANT.value) | (operation == Operation.ADD.value)) & has_constant & (constant == 0)
     )
     kept = np.flatnonzero((operation != Operation.NONE.value) & ~is_address)
+    operation, constant = operation.take(kept), constant.take(kept)
     # A constant is the same whether it is extended to 64 bits or not.
-    key = (constant[kept] ^ constant[kept] >> 32 << 7 ^ constant[kept] >> 63 << 7) & 0xFFFFFFFF
-    bucket = 1 + (mix(key << 4 | operation[kept]) >> np.uint64(32)).astype(np.uint32) % (BUCKETS - 1)
-    return Operations(at[kept], np.where(operation[kept] == Operation.BRANCH.value, 0, bucket))
+    key = (constant ^ constant >> 32 << 7 ^ constant >> 63 << 7) & 0xFFFFFFFF
+    bucket = 1 + (mix(key << 4 | operation) >> np.uint64(32)).astype(np.uint32) % (BUCKETS - 1)
+    return Operations(at.take(kept), bucket * (operation != Operation.BRANCH.value))
 
 
 # An instruction's bits from the highest: 0, 1, `x` for any, and `i` or `s` for an unsigned or a signed constant's.

@@ -141,10 +141,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self.where)
 
-    def take(self, chosen: Column | slice) -> "Rows":
-        if isinstance(chosen, np.ndarray) and chosen.dtype == bool:
-            chosen = np.flatnonzero(chosen)
-        return Rows(*(column[chosen] for column in self._columns()))
+    def take(self, chosen: Column) -> "Rows":
+        indexes = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Rows(*(column.take(indexes) for column in self._columns()))
 
     def keep(self, chosen: Column) -> None:
         """As `take`, in place: each column is let go as soon as it is copied."""

@@ -12,13 +12,15 @@ _BYTES_A_SCAN = 1 << 20  # keeps the work in the processor's cache
 
 
 def order_of(values: Column) -> Column:
-    """A stable argsort of non-negative integers, several times faster than NumPy's, which is quick only on 16 bits."""
+    """A stable argsort of non-negative integers. NumPy sorts values far faster, so each gets its index as a tail."""
     if len(values) < _FEW_VALUES:
         return np.argsort(values, kind="stable")
-    dropped = max(int(values.max()).bit_length() - 32, 0)
-    leading = (values >> dropped).astype(np.uint32)
-    order = np.argsort(leading.astype(np.uint16), kind="stable")
-    order = order[np.argsort((leading >> 16).astype(np.uint16)[order], kind="stable")]
+    tail = len(values).bit_length()
+    dropped = max(int(values.max()).bit_length() + tail - 63, 0)
+    order: Column = (values >> dropped).astype(np.int64, copy=False) << tail
+    order |= np.arange(len(values))
+    order.sort()
+    order &= (1 << tail) - 1
     if dropped:  # nearly in order, which a merge sort finishes in one pass
         order = order[np.argsort(values[order], kind="stable")]
     return order

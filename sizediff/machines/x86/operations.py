@@ -54,35 +54,40 @@ def operations(code: Code) -> Operations:
     goes_on = (states[1:] > 0) & (states[1:] < machine.first_state(Role.MODRM))
     at = np.flatnonzero((states[:-1] < machine.first_state(Role.VEX)) & ~goes_on & code.is_kind(Kind.CODE, 1))
     maps = 256 * np.maximum(machine.roles.astype(np.int16) - Role.OPCODE, 0)
-    opcode = maps[states[at]] + code.data[at]
-    operation = _table()[8 * opcode + bits(code.data[at + 1], 3, 3)]
-    counted = np.flatnonzero(operation)
-    at, opcode, operation = at[counted], opcode[counted], operation[counted]
+    opcode, modrm = maps.take(states.take(at)) + code.data.take(at), code.data[1:].take(at)
+    operation = _table().take(8 * opcode + bits(modrm, 3, 3))
+    counted = np.flatnonzero(operation != Operation.NONE.value)
+    at, opcode, modrm, operation = (column.take(counted) for column in (at, opcode, modrm, operation))
 
-    modrm, has_modrm = code.data[at + 1], machine.roles[states[at + 1]] == Role.MODRM
+    has_modrm = machine.roles.take(states[1:].take(at)) == Role.MODRM.value
     mod, rm = modrm >> 6, modrm & 7
     has_sib = has_modrm & (rm == _SP) & (mod != 3)
-    base = np.where(has_sib, code.data[at + 2] & 7, rm)
-    displacement = np.where((mod == 0) & (base == _BP), 4, np.array([0, 1, 4, 0], np.uint8)[mod])
-    operands_end = at + 1 + has_modrm * (1 + has_sib + displacement)
-    constant, has_constant = _immediates(code, operands_end, machine.roles[states[np.minimum(operands_end, code.size)]])
-    by_one = np.isin(opcode, _BY_ONE, kind="table")
+    base = np.where(has_sib, code.data[2:].take(at) & 7, rm)
+    displacement = (mod == 1) + np.uint8(4) * ((mod == 2) | ((mod == 0) & (base == _BP)))
+    operands_end = at + (1 + has_modrm * (displacement + has_sib + 1))
+    constant, has_constant = _immediates(code, operands_end, machine.roles.take(states.take(operands_end, mode="clip")))
+    by_one = np.flatnonzero(_is_one_of(opcode, _BY_ONE))
     constant[by_one], has_constant[by_one] = 1, True
-    is_other = operation == Operation.OTHER.value
-    constant[is_other] = opcode[is_other]
+    others = np.flatnonzero(operation == Operation.OTHER.value)
+    constant[others] = opcode[others]
 
     lea = np.flatnonzero(opcode == _LEA)
     distance = operands_end[lea] - displacement[lea]
     added = np.where(displacement[lea] == 1, code.numbers("i1", distance), code.numbers("i4", distance))
     has_constant[lea] = ~has_sib[lea] | (code.data[at[lea] + 2] == _ON_STACK)
     constant[lea] = np.where(has_constant[lea] & (displacement[lea] > 0), added, 0)
-    extended = code.wide & (code.data[at - 1] & 0xF1 == 0x41)  # REX.B makes r12 and r13 of sp and bp
+    extended = code.wide & (code.data.take(at - 1) & 0xF1 == 0x41)  # REX.B makes r12 and r13 of sp and bp
     in_frame = ((base[lea] == _SP) | (base[lea] == _BP) & (constant[lea] < 0)) & ~extended[lea]
     operation[lea[in_frame]] = Operation.NONE
     changes_sp = has_modrm & (modrm & 0xC7 == _TO_SP) & ~extended & (opcode < _0F)
-    clears = np.isin(opcode, _OF_ITSELF, kind="table") & (mod == 3) & (rm == bits(modrm, 3, 3))
+    clears = _is_one_of(opcode, _OF_ITSELF) & (mod == 3) & (rm == bits(modrm, 3, 3))
     operation[changes_sp | clears] = Operation.NONE
     return hashed(at, operation, constant, has_constant)
+
+
+def _is_one_of(opcodes: Column, few: tuple[int, ...]) -> Column:
+    found: Column = np.logical_or.reduce([opcodes == each for each in few])
+    return found
 
 
 def _immediates(code: Code, at: Column, roles: Column) -> tuple[Column, Column]:

@@ -35,14 +35,14 @@ def references(code: Code) -> Iterator[Rows]:
         roles[np.repeat(code.kinds == Kind.DATA, np.diff(at.searchsorted(code.cuts)))] = Role.OTHER
 
     def places(*wanted: Role) -> Column:
-        return np.concatenate([at[np.flatnonzero(roles == role.value)] for role in wanted])
+        return np.concatenate([at.take(np.flatnonzero(roles == role.value)) for role in wanted])
 
     short, jumps, calls, plain = places(Role.REL8), places(Role.JUMP), places(Role.CALL), places(Role.RIP)
     yield code.relative_rows(short, short + 1 + code.numbers("i1", short), How.JUMP, Field.BYTE)
     yield code.relative_rows(jumps, jumps + 4 + code.numbers("i4", jumps), How.JUMP, Field.WORD)
     yield code.relative_rows(calls, calls + 4 + code.numbers("i4", calls), How.CALL, Field.WORD)
     if code.wide:
-        ends = plain + 4 + machine.immediates.take(states[roles == Role.RIP.value])
+        ends = plain + 4 + machine.immediates.take(states.take(np.flatnonzero(roles == Role.RIP.value)))
         yield code.rows(plain, ends + code.address + code.numbers("i4", plain), _how(code, plain), Field.WORD)
     elif code.absolute:
         yield code.rows(plain, code.numbers("i4", plain), _how(code, plain), Field.WORD, Doubt.NUMBER)

@@ -24,6 +24,7 @@ class _Pairwise(NamedTuple):
 
     steps: Column  # indexed by 65,536 times a state plus two bytes as a little-endian number
     unmarked: Column  # by state
+    both: Column  # by 256 times a state plus a byte: the unmarked state and the next, side by side
 
 
 @cache
@@ -33,13 +34,15 @@ def _pairwise(wide: bool) -> _Pairwise:
     unmarked = np.append(np.arange(count, dtype=np.uint8), machine.steps[first:, 0])
     second = machine.steps.copy()
     second[first:] = np.arange(count, len(unmarked))[:, None]
-    return _Pairwise(second[machine.steps[unmarked]].transpose(0, 2, 1).ravel(), unmarked)
+    middle = machine.steps[unmarked]
+    both = (unmarked[:, None] | middle.astype(np.uint16) << 8).astype("<u2")
+    return _Pairwise(second[middle].transpose(0, 2, 1).ravel(), unmarked, both.ravel())
 
 
 class Scan:
     def __init__(self, code: Code) -> None:
         self.code, self.machine = code, automaton(code.wide)
-        steps, self._unmarked = _pairwise(code.wide)
+        steps, self._unmarked, _ = _pairwise(code.wide)
         self._even = _even_states(code, steps)
         # A marked state at a cut still tells of the byte before.
         cuts = code.cuts[code.cuts & 1 == 0] >> 1
@@ -61,9 +64,8 @@ class Scan:
 
     def states(self) -> Column:
         """The state before each byte."""
-        states = np.empty(2 * len(self._even), np.uint8)
-        states[::2] = even = self._unmarked.take(self._even)
-        states[1::2] = self.machine.steps.take(even.astype(np.uint16) << 8 | self.code.data[: len(states) : 2])
+        first_bytes = self.code.data[: 2 * len(self._even)].view("<u2") & 0xFF
+        states = _pairwise(self.code.wide).both.take(self._even.astype(np.uint16) << 8 | first_bytes).view(np.uint8)
         states[self.code.cuts] = 0
         return states[: self.code.size]
 

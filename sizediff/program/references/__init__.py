@@ -53,5 +53,5 @@ def find_references(image: Image, function_bounds: Column | None = None) -> Refe
         rows, parts, indirections = linked_references(layout)
         return References(layout, rows, parts, image.fixups.names, indirections)
     rows, names = listed_references(layout) if image.conventions.numbered_targets else object_references(layout)
-    is_part, none = rows.how == PART, Indirections.of(rows.where[:0], 0, rows.take(slice(0)), is_code=False)
+    is_part, none = rows.how == PART, Indirections.of(rows.where[:0], 0, Rows.join(()), is_code=False)
     return References(layout, rows.take(~is_part), Parts(rows.where[is_part], rows.field[is_part]), names, none)

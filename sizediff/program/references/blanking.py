@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sizediff.machines.rows import FIELD_BYTES, Field, Parts
+from sizediff.machines.rows import FIELD_BYTES, Parts
 from sizediff.model.columns import Column
 from sizediff.program.references.layout import Layout
 
@@ -20,8 +20,10 @@ class Blanker:
         data = self.layout.read(start - _LONGEST_FIELD, size + 3 * _LONGEST_FIELD)
         for where, field in self._places:
             chosen = slice(*where.searchsorted((start - _LONGEST_FIELD, start + size)))
-            at, masks = where[chosen] - start + _LONGEST_FIELD, FIELD_BYTES[field[chosen]]
-            for byte in np.flatnonzero(FIELD_BYTES[np.bincount(field[chosen], minlength=len(Field)) > 0].any(axis=0)):
-                holds = np.flatnonzero(masks[:, byte])
-                data[at[holds] + byte] &= ~masks[holds, byte]
+            at, fields = where[chosen] - (start - _LONGEST_FIELD), field[chosen]
+            for kind in np.flatnonzero(np.bincount(fields)).tolist():
+                places = at.take(np.flatnonzero(fields == kind))
+                for byte, mask in enumerate(FIELD_BYTES[kind].tolist()):
+                    if mask:
+                        data[byte:][places] = 0 if mask == 0xFF else data[byte:].take(places) & (mask ^ 0xFF)
         return data[_LONGEST_FIELD : _LONGEST_FIELD + size]

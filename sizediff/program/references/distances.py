@@ -43,7 +43,7 @@ class _Tables:
         )
         self.user = np.concatenate((code.where[chosen[0]], pointers.where[chosen[1]]))
         self.used = np.concatenate((code.to[chosen[0]], pointers.to[chosen[1]]))
-        taken = distinct(np.sort(self.used))
+        taken = distinct(self.used)
         limits = distinct(taken, layout.symbols.start, layout.symbol_ends, layout.stored_end, layout.sections.end)
         section = layout.sections.at(taken)
         possible = (section != NOWHERE) & ~layout.writable[section] & (layout.kind_at(taken) == Kind.DATA)

@@ -9,7 +9,7 @@ from sizediff.machines.rows import Rows
 from sizediff.model.columns import Column
 from sizediff.model.facts import How
 from sizediff.model.symbols import UNNAMED
-from sizediff.program.references.layout import NOWHERE, Layout, Ranges, among, last_before
+from sizediff.program.references.layout import NOWHERE, Layout, Ranges, among, distinct, last_before
 
 _THUNK = re.compile(r"__(?!Z)\w*?(?:Thunk|_thunk)_.|__.+_(?:veneer|from_thumb|from_arm)$")
 _ISLAND = re.compile(r"\.(?:island\d*|thunk\.\d+)$")
@@ -73,19 +73,21 @@ def find_indirections(layout: Layout, code: Rows, pointers: Rows) -> Indirection
 def _stubs(layout: Layout, code: Rows, slots: Column) -> Indirections:
     """A stub starts where it is called, which may be some way before it names its slot, and ends at the next."""
     holds_stubs = layout.linking & layout.executable
-    is_in_stub = layout.in_sections(holds_stubs, code.where)
-    in_stubs = code.take(is_in_stub)
+    in_stub = layout.select(holds_stubs, code.where)
+    in_stubs = code.take(in_stub)
     uses = in_stubs.take(among(in_stubs.to, slots))
     uses = uses.take(np.append(uses.to[1:] != uses.to[:-1], True)[: len(uses)])
     section = layout.sections.at(uses.where)
-    entries = np.unique(code.to[layout.in_sections(holds_stubs, code.to) & ~is_in_stub]) & ~1
+    enters = layout.in_sections(holds_stubs, code.to)
+    enters[in_stub] = False
+    entries = distinct(code.to[enters]) & ~1
     following = uses.where.searchsorted(entries)
     entries, following = entries[following < len(uses)], following[following < len(uses)]
     lead = uses.where[following] - entries
     near = (lead < _MOST_STUB_BYTES) & (layout.sections.at(entries) == section[following])
     leads = np.full(len(uses), -1)
     np.maximum.at(leads, following[near], lead[near])
-    for each in np.unique(section[leads < 0]).tolist():  # those that nothing calls are like their neighbours
+    for each in distinct(section[leads < 0]).tolist():  # those that nothing calls are like their neighbours
         known = leads[(section == each) & (leads >= 0)]
         leads[(section == each) & (leads < 0)] = np.bincount(known, minlength=1).argmax()
     start = np.maximum(
@@ -102,7 +104,7 @@ def _import_thunks(layout: Layout, code: Rows, slots: Column) -> Indirections:
     jumps = code.take((code.how == How.JUMP.value) & among(code.to, slots))
     names = layout.image.symbols.names.take(layout.symbol_indexes)
     named = np.append(~names.equal_to(UNNAMED), False)[layout.symbols.at(jumps.where)]
-    jumps = jumps.take(among(jumps.where - lead, np.unique(code.to)) & ~named)
+    jumps = jumps.take(among(jumps.where - lead, distinct(code.to)) & ~named)
     return Indirections.of(jumps.where - lead, size, jumps, is_code=True)
 
 

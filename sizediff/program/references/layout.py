@@ -17,7 +17,7 @@ NOWHERE = -1
 RUN_BYTES = 2 << 20  # worked on at a time
 _MAX_GAP = 4096  # between sections that are scanned together
 _LIMIT = (1 << 63) - (1 << 32)  # leaves room for a distance to be added
-_FEW_RANGES = 8
+_FEW_RANGES = _FEW_RUNS = 8
 _SAMPLE = 1 << 16
 _MARKS = {protocol.ARM: Kind.CODE, protocol.CODE: Kind.CODE, protocol.THUMB: Kind.THUMB, protocol.DATA: Kind.DATA}
 
@@ -49,7 +49,7 @@ def last_before(ordered: Column, values: Column) -> Column:
     if min(len(ordered), len(values)) < 1 << 14 or np.count_nonzero(values[1:] < values[:-1]) * 8 <= len(values):
         return ordered.searchsorted(values, "right") - 1
     # A search in order is several times faster than one at random.
-    order = order_of(np.clip(values, ordered[0], ordered[-1]) - ordered[0] >> 8)
+    order = order_of(np.clip(values, ordered[0], ordered[-1]) - ordered[0])
     found = np.empty(len(values), np.int64)
     found[order] = ordered.searchsorted(values[order], "right") - 1
     return found
@@ -62,8 +62,9 @@ def among(values: Column, ordered: Column) -> Column:
 
 def distinct(*parts: Column) -> Column:
     """Ascending. It is quickest if each part is."""
-    values = np.sort(np.concatenate(parts), kind="stable")
-    found: Column = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+    values = np.concatenate(parts)
+    values.sort(kind="stable" if np.count_nonzero(values[1:] < values[:-1]) <= _FEW_RUNS else None)
+    found: Column = values.take(np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)]))
     return found
 
 
@@ -113,6 +114,10 @@ class Layout:
         # After a symbol within another, the outer one goes on.
         self.symbols = Ranges(start, np.maximum.accumulate(self.symbol_ends))
         self.is_function = np.append(symbols.flags[self.symbol_indexes] & FUNCTION != 0, False)
+
+    def select(self, chosen: Column, ordered: Column) -> Column:
+        """The indexes of those of some ascending addresses that lie in the sections of a mask."""
+        return Ranges(self.sections.start[chosen[:-1]], self.sections.end[chosen[:-1]]).select(ordered)
 
     def in_sections(self, chosen: Column, addresses: Column) -> Column:
         """Whether each address lies in one of the sections of a mask, or in the padding between two of them."""

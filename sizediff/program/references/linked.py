@@ -24,7 +24,8 @@ def linked_references(layout: Layout) -> tuple[Rows, Parts, Indirections]:
     if layout.anchor and layout.image.pointer_size == 4:
         rows.keep(~_is_field_offset(layout, rows))
     for each in (rows, pointers):
-        is_own = plausible(layout, each, indirections.start) & ~layout.in_sections(layout.linking, each.where)
+        is_own = plausible(layout, each, indirections.start)
+        is_own[layout.select(layout.linking, each.where)] = False
         is_own[Ranges(indirections.start, indirections.start + indirections.size).select(each.where)] = False
         each.keep(is_own)
     pointers.extend(table_entries(layout, rows, pointers, indirections))
@@ -33,16 +34,15 @@ def linked_references(layout: Layout) -> tuple[Rows, Parts, Indirections]:
         rows.to = np.where(rows.name, rows.to, addresses)
     indirections.see_through(rows.to, rows.name)
     # A call through a variable only reads that variable.
-    rows.how[(rows.how <= How.JUMP.value) & (rows.name == 0) & ~layout.in_sections(layout.executable, rows.to)] = (
-        How.ADDRESS
-    )
+    into_data = np.flatnonzero((rows.how <= How.JUMP.value) & ~layout.in_sections(layout.executable, rows.to))
+    rows.how[into_data[rows.name[into_data] == 0]] = How.ADDRESS
     return rows, parts, indirections
 
 
 def _is_field_offset(layout: Layout, rows: Rows) -> Column:
     """The slots after the GOT's base are for stubs alone, at the distances that the fields of a structure have."""
-    for_stubs = distinct(rows.to[layout.in_sections(layout.linking, rows.where) & (rows.to > layout.anchor)])
-    found: Column = (rows.doubt != Doubt.NONE.value) & among(rows.to, for_stubs)
+    for_stubs = distinct(rows.to[layout.select(layout.linking, rows.where)])
+    found: Column = (rows.doubt != Doubt.NONE.value) & among(rows.to, for_stubs[for_stubs > layout.anchor])
     return found
 
 
@@ -71,7 +71,7 @@ def _pointer_rows(layout: Layout, code: Rows) -> Rows:
     if not fixups.complete:
         parts += [rows.take(~among(rows.where, fixups.address)) for rows in guessed_pointers(layout)]
     rows = Rows.join(parts).ordered()
-    if not layout.in_sections(layout.executable, rows.where).any():
+    if not len(layout.select(layout.executable, rows.where)):
         return rows
     rows.keep(~among(rows.where, code.where[code.doubt != Doubt.OFFSET.value]))
     in_function = layout.is_function[layout.symbols.at(rows.where)] | (layout.kind_at(rows.where) != Kind.DATA)
