@@ -31,6 +31,7 @@ class Scope:
     all_ignored: bool = False
     unplaced_growth: int = 0  # of rows that lie in no folder, package or library, and so may be its own
     unplaced_size: int = 0  # of all that a linker map gives to no library, as after LTO
+    symbols: Masks | None = None  # those that it counts, if it goes by symbols
 
     @property
     def found(self) -> bool:
@@ -93,7 +94,7 @@ class Scopes:
         return self._of_masks(budget, self._named.symbols(budget), lambda row: row in rows())
 
     def _of_masks(self, budget: Budget, named: Masks, covers_row: Callable[[Change], bool]) -> Scope:
-        sums, found, judged = [0, 0], [False, False], False
+        sums, found, judged, symbols = [0, 0], [False, False], False, {}
         for number, binary in enumerate((self._diff.old, self._diff.new)):
             for part in binary.parts:
                 chosen = named[part] & ~self._named.ignored[part]
@@ -102,10 +103,11 @@ class Scopes:
                 if budget.total:
                     counted = np.array([section.counts_in(budget.total) for section in part.sections], bool)
                     chosen &= counted[part.symbols.section]
+                symbols[part] = chosen
                 # A symbol whose bytes all count under others inside it is still linked in.
                 sums[number] += part.symbols.bytes_of(chosen) or int(part.symbols.extent[chosen].max(initial=0))
         figures = [Sizes(budget.subject, *sums)]
-        return Scope(figures, found[0], found[1], covers_row, all_ignored=any(found) and not judged)
+        return Scope(figures, found[0], found[1], covers_row, all_ignored=any(found) and not judged, symbols=symbols)
 
     def _of_each_function(self, budget: Budget) -> Scope:
         diff, named = self._diff, self._named

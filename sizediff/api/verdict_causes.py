@@ -23,16 +23,38 @@ MOST_BINARIES = 5  # of a folder; each is read again, and stays in memory for th
 
 
 def add_causes(verdict: Verdict, config: Config, progress: Progress = no_progress) -> None:
-    comparison = verdict.comparison
-    if not verdict.has_baseline:
-        return
+    if verdict.has_baseline:
+        with as_warning(verdict):
+            _add_ledgers(verdict, config, progress)
     with as_warning(verdict):
-        if isinstance(comparison, Suite):
-            _explain_suite(verdict, comparison, config, progress)
-        else:
-            _explain(verdict, comparison, None, config, progress)
-        verdict.links = source_links([cause for ledger in verdict.ledgers.values() for cause in ledger.causes])
+        _add_chains(verdict, config)
     verdict.warnings = list(dict.fromkeys(verdict.warnings))
+
+
+def _add_ledgers(verdict: Verdict, config: Config, progress: Progress) -> None:
+    if isinstance(verdict.comparison, Suite):
+        _explain_suite(verdict, verdict.comparison, config, progress)
+    else:
+        _explain(verdict, verdict.comparison, None, config, progress)
+    verdict.links = source_links([cause for ledger in verdict.ledgers.values() for cause in ledger.causes])
+
+
+def _add_chains(verdict: Verdict, config: Config) -> None:
+    comparison, results = verdict.comparison, [each for each in verdict.budgets if each.found_forbidden]
+    if not results:
+        return
+    from sizediff.api.verdict_chains import add_chains
+
+    if not isinstance(comparison, Suite):
+        add_chains(results, comparison, config)
+        return
+    request = replace(comparison.request, contents=False)
+    pairs = {name_of(pair): pair for pair in select(None, comparison.new.path, request)[1]}
+    broken = {each.binary for each in results}
+    for name in [name for name in pairs if name in broken][:MOST_BINARIES]:
+        with as_warning(verdict):
+            own = [each for each in results if each.binary == name]
+            add_chains(own, compare_pair(request, pairs[name]), config)
 
 
 @contextmanager

@@ -24,6 +24,8 @@ def judge(
     gate = options.gate(shared)
     if not span and len(files) == 1:
         verdict = _check(None, files[0], request, gate)
+        if causes and any(result.found_forbidden for result in verdict.budgets):
+            return verdict, _with_causes(verdict, gate.config, lambda: compose(verdict))
         return verdict, compose(verdict)
     with sides.opened(files, span, request, needs_bytes=shared["identical"]) as pair:
         verdict = _check(pair.old, pair.new, request, gate)
@@ -61,5 +63,5 @@ def _with_causes(verdict: Verdict, config: Config, compose: Callable[[], Report]
         return run_apart(explained)
     verdict.ledgers.clear()
     for result in verdict.budgets:
-        result.causes.clear()
+        result.causes, result.kept_by = [], None
     return compose()

@@ -11,6 +11,7 @@ from sizediff.model.suite import Suite
 
 if TYPE_CHECKING:  # a plain diff reads this file, for the config
     from sizediff.model.causes import Cause, Causes
+    from sizediff.model.reasons import Chain
 
 
 class Limit(NamedTuple):
@@ -89,7 +90,18 @@ class BudgetResult(Measured):
     percent: float | None = None  # where the limit was given as one
     per_function: bool = False
     causes: list[Blame] = field(default_factory=list, repr=False)  # of a broken limit, largest first
+    kept_by: "Chain | None" = field(default=None, repr=False)  # to the nearest of what it forbids
     budget: Budget = field(kw_only=True, repr=False)
+
+    @property
+    def chain(self) -> list[str]:
+        return self.kept_by.names if self.kept_by else []
+
+    @property
+    def found_forbidden(self) -> bool:
+        """Whether something in particular is there that must not be."""
+        is_particular = self.budget.target not in ("total", "each-function")
+        return is_particular and self.budget.forbids and self.measure == "size" and self.excess > 0
 
 
 @dataclass(eq=False, repr=False)

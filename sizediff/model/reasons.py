@@ -33,6 +33,18 @@ class Step(NamedTuple):
     how: How | None  # the way from the step before
 
 
+class Chain(NamedTuple):
+    """The shortest way to a symbol: from a root of this kind or, for None, from something unreferenced."""
+
+    root: str | None
+    steps: list[Step]
+
+    @property
+    def names(self) -> list[str]:
+        """As the JSON report has them."""
+        return [step.thing.name for step in self.steps] if self.root else []
+
+
 class Referrer(NamedTuple):
     thing: Thing
     how: How | None  # None is through nameless data
@@ -50,8 +62,7 @@ class Reason:
     weight: Weight = field(repr=False)
     file: str | None = None
     member: str | None = None
-    root: str | None = None  # the kind that its chain starts from; None if no root reaches it
-    steps: list[Step] = field(default_factory=list, repr=False)  # without a root, from something unreferenced
+    kept_by: Chain | None = field(default=None, repr=False)  # None for part of a table
     uses: list[Referrer] = field(default_factory=list, repr=False)
     kept: list[tuple[Thing, Weight]] = field(default_factory=list, repr=False)  # the outermost, largest first
 
@@ -68,8 +79,12 @@ class Reason:
         return self.weight.ram
 
     @property
+    def root(self) -> str | None:
+        return self.kept_by.root if self.kept_by else None
+
+    @property
     def chain(self) -> list[str]:
-        return [step.thing.name for step in self.steps] if self.root else []
+        return self.kept_by.names if self.kept_by else []
 
     @property
     def referrers(self) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from sizediff.analysis.retention.liveness import Liveness
 from sizediff.model.diff import Change
 from sizediff.model.facts import NOBODY, Facts, How, NodeKind
-from sizediff.model.reasons import Reason, Referrer, Step, Thing, Weight
+from sizediff.model.reasons import Chain, Reason, Referrer, Step, Thing, Weight
 from sizediff.model.symbols import NO_FILE
 from sizediff.names.demangle import spell
 from sizediff.names.patterns import Pattern
@@ -61,13 +61,13 @@ class Reasoner:
 
     def _go_into(self, reason: Reason, nodes: Collection[int]) -> None:
         if nodes:
-            reason.root, reason.steps = self.chain(nodes)
-            last, how = reason.steps[-1]
-            reason.steps[-1] = Step(last._replace(name=reason.name), how)  # it may have been asked for by an alias
+            reason.kept_by = chain = self.chain(nodes)
+            last, how = chain.steps[-1]
+            chain.steps[-1] = Step(last._replace(name=reason.name), how)  # it may have been asked for by an alias
             reason.uses, reason.kept = self._referrers(nodes), self._kept(nodes)
 
-    def chain(self, nodes: Collection[int]) -> tuple[str | None, list[Step]]:
-        """The kind of root, and the steps from it. A function's pieces are one step, as is a run of nameless data."""
+    def chain(self, nodes: Collection[int]) -> Chain:
+        """To the nearest of them. A function's pieces are one step, as is a run of nameless data."""
         chain, edges = self.liveness.chain(nodes), self._facts.edges
         steps = [Step(self._thing(chain[0]), None)]
         for source, target in pairwise(chain):
@@ -75,7 +75,7 @@ class Reasoner:
                 own = slice(*edges.source.searchsorted(np.array((source, source + 1), edges.source.dtype)))
                 steps.append(Step(self._thing(target), How(edges.how[own][edges.target[own] == target].min())))
         kind = self.liveness.root_kinds.get(chain[0])
-        return None if kind is None else kind.name.lower(), steps
+        return Chain(None if kind is None else kind.name.lower(), steps)
 
     def _referrers(self, nodes: Collection[int]) -> list[Referrer]:
         """Whoever uses a nameless table stands for it, since only they can be found in the source."""

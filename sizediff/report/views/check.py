@@ -154,6 +154,7 @@ def _budget_json(result: BudgetResult, top: int) -> Json:
         **figures(result),
         "binary": binary,
         "offenders": offenders,
+        "chain": result.chain,
         "causes": [
             {"kind": cause.kind, "name": cause.name, "bytes": added} for cause, added in result.causes[: top or None]
         ],

@@ -6,12 +6,14 @@ from pathlib import PureWindowsPath
 
 from sizediff.model.budgets import Blame, BudgetResult, Verdict
 from sizediff.model.causes import Cause, Causes
+from sizediff.model.reasons import Chain
 from sizediff.model.suite import Suite
 from sizediff.report.document import Line, Link, Name, joined, plural, signed
-from sizediff.report.spoken import brief
+from sizediff.report.spoken import brief, told_apart
 from sizediff.report.views import causes as causes_view
 
 _MOST_FOR_A_LIMIT, _MOST_FOR_A_BINARY, _MOST_IN_A_SUITE = 3, 5, 2
+_STEPS_AT_AN_END = 6  # of a long chain
 _LEAST_OF_LARGEST = 0.05
 # A cause's bytes within a budget are stated when they differ from its own by more than this share.
 _NEARLY_ALL = 0.1
@@ -31,6 +33,8 @@ class CauseLines:
         self._stated: set[Cause] = set()
 
     def of_limit(self, result: BudgetResult) -> Iterator[Line]:
+        if result.kept_by:
+            yield _chain_line(result.kept_by)
         largest = result.causes[: min(self._top, _MOST_FOR_A_LIMIT)]
         shown = [each for each in largest if each.bytes >= _LEAST_OF_LARGEST * largest[0].bytes]
         repeated = [each for each in shown if each.cause in self._stated]
@@ -76,6 +80,22 @@ class CauseLines:
         source = source_span(cause, self._verdict.links)
         spans = [f"{cause.kind}: ", *causes_view.sentence_spans(cause), remark]
         return Line([*spans, " (", source, ")"] if source else spans, indent=indent)
+
+
+def _chain_line(chain: Chain) -> Line:
+    names = [step.thing.name for step in chain.steps]
+    if not chain.root:
+        advice = "; have the linker drop such things, as with `--gc-sections`."
+        return Line([Name(brief(names[-1])), " is unreferenced, as far as sizediff can see", advice], indent=2)
+    if len(names) == 1:
+        return Line([Name(brief(names[0])), f" is a root ({chain.root}), so it needs no reference."], indent=2)
+    hidden = len(names) - 2 * _STEPS_AT_AN_END
+    shown = [*names[:_STEPS_AT_AN_END], *names[-_STEPS_AT_AN_END:]] if hidden > 1 else names
+    spoken = told_apart(shown)
+    links: list[str] = [Name(spoken[name]) for name in shown]
+    if hidden > 1:
+        links.insert(_STEPS_AT_AN_END, f"({hidden:,} more)")
+    return Line(["kept by: ", *joined(([link] for link in links), " → ")], indent=2)
 
 
 def _within(blame: Blame) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sizediff.model.facts import How
-from sizediff.model.reasons import Reason, Reasons, Referrer, Thing, Weight
+from sizediff.model.reasons import Reason, Reasons, Referrer, Step, Thing, Weight
 from sizediff.report.data import Json, binary_json
 from sizediff.report.document import Block, Document, Heading, Line, Name, Paragraph, Row, Table, joined, plural
 from sizediff.report.views.diff import describe
@@ -45,7 +45,7 @@ def document(reasons: Reasons, top: int) -> Document:
         if len(symbols) > 1:
             report.add(Paragraph([_sizes_line(reason)]))
         report.add(*_details(reason, top))
-    if any(reason.steps and not reason.root for reason in symbols[: top or None]):
+    if any(reason.kept_by and not reason.root for reason in symbols[: top or None]):
         report.say(
             f"{_COLLECTING.get(reasons.binary.format, _COLLECTING_ELF)} to drop what is unreferenced. What stays even "
             "then is marked to be kept, or is reached through an address that is computed at run time.",
@@ -82,7 +82,7 @@ def _matches_table(symbols: Sequence[Reason], top: int) -> Table:
         words: list[str] = [Name(place)] if (place := reason.member or reason.file) else []
         if reason.kind == "import":
             words.append("imported")
-        if reason.steps and not reason.root:
+        if reason.kept_by and not reason.root:
             words.append("unreferenced")
         return joined([word] for word in words)
 
@@ -94,17 +94,16 @@ def _matches_table(symbols: Sequence[Reason], top: int) -> Table:
 
 
 def _details(reason: Reason, top: int) -> Iterator[Block]:
-    if not reason.steps:
+    if not reason.kept_by:
         yield Paragraph([Line(["It is part of an unwind or linking table, whose entries go with what they describe."])])
         return
-    yield Paragraph(list(_chain_lines(reason, top)))
+    yield Paragraph(list(_chain_lines(reason, reason.kept_by.steps, top)))
     yield _referrers_table(reason.uses, top)
     if reason.kept:
         yield _keeps_table(reason, top)
 
 
-def _chain_lines(reason: Reason, top: int) -> Iterator[Line]:
-    steps = reason.steps
+def _chain_lines(reason: Reason, steps: Sequence[Step], top: int) -> Iterator[Line]:
     if not reason.root:
         what = "No root reaches what refers to it" if reason.uses else "Nothing refers to it"
         yield Line([f"It is unreferenced, as far as sizediff can see. {what}{':' if steps[1:] else '.'}"])
