@@ -21,9 +21,14 @@ from sizediff.program.facts import open_facts
 def reasoning(part: Binary, demangler: str) -> Iterator[Reasoner]:
     if part.coverage == "none":
         raise InputError(part.path, "is stripped, so nothing in it has a name; pass its debug file")
+    code = [section for section in part.sections if section.executable and section.size]
+    if code and not any(section.file_size for section in code):
+        raise InputError(part.path, "is a debug file, which has no code; pass the program, and this as --debug")
     with open_facts(part) as facts:
         if not facts.follows_code:
-            cause = f"is for {part.arch}, whose linked code sizediff can't follow, so it can't say what keeps a symbol"
+            cause = (
+                f"is for {part.arch}, whose linked code sizediff can't follow; ask it about an archive of the objects"
+            )
             raise InputError(part.path, cause)
         yield Reasoner(facts, demangler)
 

@@ -7,7 +7,7 @@ import pytest
 
 import sizediff
 from tests.assemble import elf
-from tests.support import FIXTURES, by_name, refused, report, run
+from tests.support import FIXTURES, ROOT, by_name, refused, report, run
 
 COLLECTED, WHOLE = FIXTURES / "why" / "collected.elf", FIXTURES / "why" / "whole.elf"
 
@@ -50,6 +50,19 @@ def test_an_unreferenced_symbol_gets_the_hint():
     assert "unreferenced, as far as sizediff can see" in text
     assert "--gc-sections" in text
     assert "--gc-sections" not in run("why", WHOLE, "grow").out
+    assert "-dead_strip" in run("why", FIXTURES / "dwarf" / "mapped.macho", "discarded").out
+
+
+def test_a_segment_and_its_parts_count_once():
+    document = report("why", FIXTURES / "dwarf" / "module.wasm", "*")
+    assert document["together"]["image"] <= sizediff.load(FIXTURES / "dwarf" / "module.wasm").totals["image"]
+    assert by_name(document["symbols"])["other"]["chain"] == ["entry", "other"]
+
+
+def test_each_slice_of_a_universal_file_is_asked():
+    path = FIXTURES / "sizing" / "new.universal"
+    assert sorted(each["member"] for each in report("why", path, "table")["symbols"]) == ["arm64", "x86_64"]
+    assert len(report("why", path, "table", "--arch", "arm64")["symbols"]) == 1
 
 
 def test_show_ranks_by_retained_size():
@@ -75,8 +88,18 @@ def test_what_cannot_be_answered_is_refused(tmp_path):
     assert "may have been inlined" in refused("why", COLLECTED, "spare")
     assert "not a folder" in refused("why", COLLECTED.parent, "grow")
     assert "is stripped" in refused("why", elf(tmp_path / "stripped", {"f": 4}, stripped=True), "f")
+    for name in ("new.debug", "new.x86_64.dwarf"):
+        assert "is a debug file" in refused("why", FIXTURES / "stripped" / name, "hidden")
     assert "can't follow" in refused("why", elf(tmp_path / "sparc", {"f": 4}, machine=43), "f")
     assert "leave out --by" in refused("show", COLLECTED, "--retained", "--by", "file")
     assert "no 'html' format" in refused("show", COLLECTED, "--retained", "--format", "html")
     sizediff.snapshot(COLLECTED, tmp_path / "sizes", sizes_only=True)
     assert "--sizes-only" in refused("why", tmp_path / "sizes", "grow")
+
+
+def test_the_manual_shows_real_output(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    command, _, rest = (
+        (ROOT / "docs" / "why.md").read_text(encoding="utf-8").partition("$ sizediff ")[2].partition("\n")
+    )
+    assert run(*command.split()).out == rest.partition("```")[0]

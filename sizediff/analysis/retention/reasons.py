@@ -34,7 +34,7 @@ class Reasoner:
     def weigh(self, row: Change) -> Weight:
         if nodes := self.nodes_of(row.new_indexes):
             return self.liveness.retained(self.liveness.heads(nodes))
-        # It names part of a table that is divided among others, as an exception table is.
+        # Its bytes are divided among others, as those of an exception table or a WebAssembly segment are.
         section = self._facts.binary.section_of(row.new_indexes[0])
         return Weight(row.new, row.new * section.counts_in("image"), row.new * section.counts_in("ram"))
 
@@ -47,10 +47,10 @@ class Reasoner:
         reasons = sorted(found, key=lambda each: (-each.retained, each.name))
         for reason in reasons[: top or None]:
             self._go_into(reason, found[reason])
-        if len(reasons) < 2:
-            return reasons, Weight.total(each.weight for each in reasons)
-        shared = self.liveness.retained_together(set().union(*found.values()))
-        return reasons, Weight.total([shared, *(each.weight for each in reasons if not found[each])])
+        nodes = set[int]().union(*found.values())
+        if len(reasons) > 1 and nodes:
+            return reasons, self.liveness.retained_together(nodes)
+        return reasons, Weight.total(each.weight for each in reasons)
 
     def _imports(self, pattern: Pattern) -> Iterator[tuple[Reason, set[int]]]:
         nodes, prefix = self._facts.nodes, self._facts.binary.name_prefix

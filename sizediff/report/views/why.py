@@ -26,10 +26,11 @@ _WAYS = {
     How.UNWIND: ("unwinds with", "unwinds with it"),
     How.ONWARD: ("probably keeps", "probably keeps it"),
 }
+_FOR_WINDOWS = "Compile with `/Gy /Gw` and link with `/OPT:REF`, or for MinGW with `--gc-sections`,"
 _COLLECTING = {
-    "macho": "Link with `-dead_strip`",
-    "pe": "Link with `/OPT:REF` after compiling with `/Gy /Gw`, or with `--gc-sections`,",
-    "wasm": "Link without `--no-gc-sections`",
+    "mach-o": "Link with `-dead_strip`, which is Apple's `--gc-sections`,",
+    "pe": _FOR_WINDOWS,
+    "coff": _FOR_WINDOWS,
 }
 _COLLECTING_ELF = "Compile with `-ffunction-sections -fdata-sections` and link with `-Wl,--gc-sections`"
 
@@ -48,7 +49,7 @@ def document(reasons: Reasons, top: int) -> Document:
     if any(reason.kept_by and not reason.root for reason in symbols[: top or None]):
         report.say(
             f"{_COLLECTING.get(reasons.binary.format, _COLLECTING_ELF)} to drop what is unreferenced. What stays even "
-            "then is marked to be kept, or is reached through an address that is computed at run time.",
+            "then is marked to be kept, shares a section with something in use, or has its address computed.",
             tone="quiet",
         )
     if len(detailed) < len(symbols):
@@ -95,7 +96,7 @@ def _matches_table(symbols: Sequence[Reason], top: int) -> Table:
 
 def _details(reason: Reason, top: int) -> Iterator[Block]:
     if not reason.kept_by:
-        yield Paragraph([Line(["It is part of an unwind or linking table, whose entries go with what they describe."])])
+        yield Paragraph([Line(["It is a table or a segment, whose parts count with whatever needs each."])])
         return
     yield Paragraph(list(_chain_lines(reason, reason.kept_by.steps, top)))
     yield _referrers_table(reason.uses, top)
