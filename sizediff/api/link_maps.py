@@ -1,13 +1,16 @@
 """When a linker map is read, and when its regions count."""
 
 import contextlib
+from typing import TYPE_CHECKING
 
 from sizediff.analysis.regions import regions_in_map
 from sizediff.errors import InputError
 from sizediff.loading.link_maps import attach_if_found, require_map
 from sizediff.model.binary import Binary, Notice
-from sizediff.model.budgets import Config
 from sizediff.model.diff import Diff, Region
+
+if TYPE_CHECKING:  # a plain diff reads this file
+    from sizediff.model.budgets import Config
 
 
 def read_for_report(old: Binary, new: Binary, by: str | None, has_regions: bool) -> list[Notice]:
@@ -27,13 +30,13 @@ def read_for_snapshot(binary: Binary) -> list[Notice]:
     return warnings
 
 
-def require_maps_of_libraries(diff: Diff, config: Config) -> None:
+def require_maps_of_libraries(diff: Diff, config: "Config") -> None:
     for budget in config.budgets:
         for binary in _builds(diff.old, diff.new) if budget.target == "library" else ():
             _read_libraries(binary, f"the budget {budget.name!r}")
 
 
-def regions_to_judge(diff: Diff, config: Config) -> tuple[Region, ...]:
+def regions_to_judge(diff: Diff, config: "Config") -> tuple[Region, ...]:
     """Those of the config. If it declares none and a budget names one, those of the map."""
     budgets = [budget for budget in config.budgets if budget.target == "region"]
     if config.regions or not budgets or diff.new.relocatable or not _builds(diff.new):

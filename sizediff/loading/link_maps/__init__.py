@@ -8,6 +8,7 @@ from sizediff.formats.source import open_source
 from sizediff.model.binary import Binary, Notice
 
 MAX_BYTES = 1 << 30
+MAX_REGIONS = 1000
 # No microcontroller's image is larger, and a larger program's map takes long to read.
 _MAX_FIRMWARE_BYTES = 32 << 20
 
@@ -53,6 +54,8 @@ def attach_contents(binary: Binary, path: str, data: bytes) -> None:
         raise _NoMapError(path, "is no map from GNU ld, gold, lld, ld64 or MSVC's link; pass what the linker wrote")
     if listing.is_cut_short:
         raise InputError(path, "ends before the list of sections does; link or copy it again")
+    if len(listing.regions) > MAX_REGIONS:
+        raise InputError(path, f"lists over {MAX_REGIONS:,} memory regions; check that it is the right file")
     binary.link_map = place(binary, listing, pair_sections(binary, listing, path))
 
 
