@@ -16,7 +16,7 @@ from sizediff.names.sieve import Sieve
 from sizediff.names.signature import ABI_TAG, split
 from sizediff.names.skeletons import skeletons
 from sizediff.names.stems import find_stems
-from sizediff.names.unstable import stem_rule, strip_suffixes
+from sizediff.names.unstable import strip_suffixes
 
 # One that needs no splitting: a return type, then Rust's `<T as Trait>` or a scope, more names, and parameters.
 _PLAIN_SKELETON = re.compile(
@@ -103,15 +103,15 @@ class _Census:
     def _read_stems(self, binary: Binary) -> Column:
         """Returns the hashes of those that may be instances."""
         names = binary.symbols.names
-        stems = find_stems(names.take(self._sieve.passes(names)), stem_rule(names))
-        stems = stems.take(stems.pool < 0)
-        hashes = stems.hashes()
+        stems = find_stems(names)
+        chosen = self._sieve.passes(names) & (stems.pool < 0)
+        parts, hashes = stems.parts.take(chosen), stems.hashes()[chosen]
         examples, _ = classes(np.concatenate((self._read, hashes)))
         fresh = np.sort(examples[examples >= len(self._read)]) - len(self._read)
         self._read = np.concatenate((self._read, hashes[fresh]))
         for first in range(0, len(fresh), _CHUNK):
             chunk = fresh[first : first + _CHUNK]
-            self._note(hashes[chunk].tolist(), list(stems.parts.take(chunk)), binary.name_prefix)
+            self._note(hashes[chunk].tolist(), list(parts.take(chunk)), binary.name_prefix)
         return hashes
 
     def _note(self, hashes: list[int], stems: list[str], prefix: str) -> None:

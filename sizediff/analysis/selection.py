@@ -14,31 +14,35 @@ from sizediff.model.names import Names
 from sizediff.model.symbols import Column
 from sizediff.names.catalogue import Catalogue
 from sizediff.names.patterns import Pattern
+from sizediff.names.stems import find_stems
 from sizediff.names.unstable import stem_rule
 
-# A catalogue, and the place in it of each name that it was made from.
-_Entries = tuple[Catalogue, Column]
+# Catalogues, and the place among all their names of each name that they were made from.
+_Entries = tuple[list[Catalogue], Column]
+
+
+def _catalogue(binary: Binary, names: Names) -> Catalogue:
+    rule = None if names is binary.symbols.names else stem_rule(binary.symbols.names)
+    return Catalogue(names, binary.name_prefix, find_stems(names, rule))
 
 
 def _catalogued(lists: Sequence[tuple[Binary, Names]]) -> list[_Entries]:
-    """Two builds have most of their names in common, so they share a catalogue."""
+    """Two builds have most of their names in common, so the new one's catalogue holds only the others."""
     if len(lists) == 2 and lists[0][0].name_prefix == lists[1][0].name_prefix and all(names for _, names in lists):
-        (binary, olds), (_, news) = lists
+        (old, olds), (new, news) = lists
         examples, numbers = classes(np.concatenate((olds.hashes(), news.hashes())))
         places = examples[numbers[len(olds) :]]
         fresh = np.flatnonzero(places >= len(olds))
         places[fresh] = len(olds) + np.arange(len(fresh))
-        catalogue = Catalogue(olds + news.take(fresh).packed(), binary.name_prefix, stem_rule(binary.symbols.names))
-        return [(catalogue, np.arange(len(olds))), (catalogue, places)]
-    return [
-        (Catalogue(names, binary.name_prefix, stem_rule(binary.symbols.names)), np.arange(len(names)))
-        for binary, names in lists
-    ]
+        before, added = _catalogue(old, olds), _catalogue(new, news.take(fresh).packed())
+        return [([before], np.arange(len(olds))), ([before, added], places)]
+    return [([_catalogue(binary, names)], np.arange(len(names))) for binary, names in lists]
 
 
 def _matching(entries: _Entries, patterns: Sequence[Pattern]) -> Column:
-    catalogue, places = entries
-    mask: Column = np.logical_or.reduce([catalogue.matching(pattern) for pattern in patterns])[places]
+    catalogues, places = entries
+    masks = [np.concatenate([each.matching(pattern) for each in catalogues]) for pattern in patterns]
+    mask: Column = np.logical_or.reduce(masks)[places]
     return mask
 
 

@@ -1,7 +1,6 @@
 """Matches patterns against many names at once. Only names that could match are demangled, each of them once."""
 
 import re
-from collections.abc import Callable
 from functools import cache, cached_property
 
 import numpy as np
@@ -11,18 +10,18 @@ from sizediff.model.names import Names
 from sizediff.names.demangle import demangle_all
 from sizediff.names.patterns import Pattern
 from sizediff.names.search import Search, words_of
-from sizediff.names.stems import find_stems
+from sizediff.names.stems import Stems
 
 # The outermost scope of an Itanium name: `std`, or an identifier after its length.
 _OUTERMOST = re.compile(r"_?_Z(?:N[rVKRO]{0,4}|L)?(?:S[tabsiod]|(\d+))")
+_BEFORE_RUST_TYPE = re.compile(r"(?:[<&]|\*const |\*?mut |dyn )*")
 
 
 class Catalogue:
     """A piece matches whatever its function does, and a numbered name whatever its pool does."""
 
-    def __init__(self, names: Names, prefix: str, stem_rule: Callable[[str], str]) -> None:
-        self._names, self._prefix = names, prefix
-        self._stems = find_stems(names, stem_rule)
+    def __init__(self, names: Names, prefix: str, stems: Stems) -> None:
+        self._names, self._prefix, self._stems = names, prefix, stems
         self._search = Search(names)
         # Filled in as patterns ask for them.
         self._is_read = np.zeros(len(names), bool)
@@ -49,15 +48,17 @@ class Catalogue:
             mask[chosen[pattern.matching_raw(column[chosen].tolist())]] = True
         chosen = chosen[~mask[chosen]]
         if pattern.scopes:
-            chosen = chosen[[_may_lie_in(stem, pattern.scopes[0]) for stem in self._stem[chosen].tolist()]]
+            names = zip(self._stem[chosen].tolist(), self._text[chosen].tolist(), strict=True)
+            chosen = chosen[[_may_lie_in(stem, text, pattern.scopes[0]) for stem, text in names]]
         mask[chosen[pattern.matching_demangled(self._text[chosen].tolist())]] = True
         return mask
 
     def _within(self, scopes: list[str]) -> Column:
         """A mask of the Itanium names that start with these scopes and an identifier. They need no demangling."""
         path = "".join(f"{len(scope)}{scope}" for scope in scopes)
+        path = "St" + path[4:] if scopes[0] == "std" else path
         names, mask = self._names, np.zeros(len(self._names), bool)
-        for start in (f"{self._prefix}_ZN{path}", f"{self._prefix}_ZNK{path}"):
+        for start in (f"{self._prefix}_Z{each}{path}" for each in ("N", "NK", *([""] if path == "St" else []))):
             chosen = np.flatnonzero(names.starting_with(start))
             chosen = chosen[names.starts[chosen] + len(start) < names.ends[chosen]]
             mask[chosen[names.content[names.starts[chosen] + len(start)] - np.uint8(ord("0")) < 10]] = True
@@ -80,8 +81,13 @@ class Catalogue:
         self._text[indexes] = list(map(texts.__getitem__, stems))
 
 
-def _may_lie_in(stem: str, scope: str) -> bool:
+def _may_lie_in(stem: str, text: str, scope: str) -> bool:
     """It spares splitting the many names that have the scope only in their arguments."""
+    if stem.startswith(("_R", "__R")):
+        # A method lies where its type does, or else where its trait does.
+        by_trait = text.startswith("<") and (f" as {scope}" in text or scope == "slice")
+        before = _BEFORE_RUST_TYPE.match(text)
+        return by_trait or text.startswith(scope, before.end() if before else 0)
     found = _OUTERMOST.match(stem)
     if not found or stem.startswith("_$", found.end()):  # the second is Rust's `<T as Trait>`
         return True

@@ -54,7 +54,7 @@ class Pattern:
         self.takes_whole_scope = leading is not None and text[leading.end() :] == "*"
 
     def matches_raw(self, name: str) -> bool:
-        return any(glob.matches(name) for glob in self._globs)
+        return self._globs[0].matches(name) or (len(self._globs) > 1 and self._globs[1].matches(name))
 
     def matches_demangled(self, name: str) -> bool:
         for word in self._words:
@@ -76,17 +76,17 @@ class Pattern:
 def _spellings(name: str) -> Iterable[str]:
     """The other ways to write it."""
     signature = split(name)
-    path, bare_path = signature.path, signature.bare_path
-    for qualified in {
-        signature.qualified,
-        signature.template,
-        "::".join(bare_path),
-        "::".join((*bare_path[:-1], path[-1])),
-    }:
-        yield qualified
-        yield qualified + signature.tail
-        yield qualified + signature.tail[: signature.tail.rfind(")") + 1]
-    yield signature.separator.join((*path[:-1], bare_path[-1]))
+    path = signature.path
     if path[0].startswith("<"):
-        yield "::".join((*signature.scopes, bare_path[-1]))
+        yield "::".join((*signature.scopes, signature.unqualified))
+    yield from _with_tails(signature.qualified, signature.tail)
+    bare_path = signature.bare_path
+    others = {signature.separator.join(bare_path), "::".join(bare_path), "::".join((*bare_path[:-1], path[-1]))}
+    for qualified in others - {signature.qualified}:
+        yield from _with_tails(qualified, signature.tail)
+    yield signature.separator.join((*path[:-1], bare_path[-1]))
     yield printable(name)
+
+
+def _with_tails(qualified: str, tail: str) -> Iterable[str]:
+    return (qualified, qualified + tail, qualified + tail[: tail.rfind(")") + 1]) if tail else (qualified,)

@@ -1,8 +1,10 @@
 """Applies the rules of `unstable` to a whole column of names, asking them once for each shape of name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -36,16 +38,20 @@ class Stems:
             texts[at] = self.pool_names[self.pool[at]]
         return texts
 
-    def put_in_pool(self, chosen: Column, name: str) -> None:
-        self.pool[chosen] = len(self.pool_names)
-        self.is_rust[chosen] = False
-        self.pool_names.append(name)
+    def with_pool(self, chosen: Column, name: str) -> "Stems":
+        """A copy in which those of a mask are in another pool."""
+        pool = np.where(chosen, np.int32(len(self.pool_names)), self.pool)
+        return replace(self, pool=pool, pool_names=[*self.pool_names, name], is_rust=self.is_rust & ~chosen)
 
     def take(self, indexes: Column) -> "Stems":
         return Stems(self.parts.take(indexes), self.pool[indexes], self.pool_names, self.is_rust[indexes])
 
     def hashes(self) -> Column:
         """They are blind to the crates' hashes in Rust's v0 names, which spares demangling most of those."""
+        return self._hashes
+
+    @cached_property
+    def _hashes(self) -> Column:
         pooled = self.pool >= 0
         exact = ~pooled & ~self.is_rust
         hashes = np.empty(len(self), np.uint64)
@@ -74,9 +80,19 @@ def _is_digit(characters: Column) -> Column:
     return digits
 
 
+_FOUND: WeakKeyDictionary[Names, Stems] = WeakKeyDictionary()
+
+
 def find_stems(names: Names, rule: Callable[[str], str] | None = None) -> Stems:
-    """For only some of a binary's names, pass the `stem_rule` of them all."""
-    stem_of = rule or stem_rule(names)
+    """For only some of a binary's names, pass the `stem_rule` of them all. Those of a whole binary are found once."""
+    if rule:
+        return _find_stems(names, rule)
+    if names not in _FOUND:
+        _FOUND[names] = _find_stems(names, stem_rule(names))
+    return _FOUND[names]
+
+
+def _find_stems(names: Names, stem_of: Callable[[str], str]) -> Stems:
     mangled = np.zeros(len(names), bool)
     for prefix in MANGLED_PREFIXES:
         mangled |= names.starting_with(prefix)

@@ -12,6 +12,7 @@ from sizediff.names.catalogue import Catalogue
 from sizediff.names.demangle import demangle, demangle_all, is_legacy_rust
 from sizediff.names.patterns import Pattern
 from sizediff.names.signature import last_component, split, unqualified
+from sizediff.names.stems import find_stems
 from sizediff.names.unstable import lambda_keys, stem_rule, without_lambda_numbers
 from tests.names.test_signature import GO, ITANIUM, MSVC, RUST, SWIFT_AND_OBJECTIVE_C
 
@@ -74,9 +75,9 @@ def test_patterns():
     words = sorted({word for text in TEXTS for word in re.findall(r"\w+", text)})
     texts = [form.format(word) for word in words for form in ("{}", "{}::*", "*::{}", "*{}*")]
     texts += [f"*{word[1:-1]}*" for word in words] + [split(text).template for text in TEXTS] + TEXTS + NAMES
-    texts += ["lib::A::*", "lib::B::*", ".str.*", "_ZN3lib*"]
+    texts += ["lib::A::*", "std::vector::*", "lib::B::*", ".str.*", "_ZN3lib*"]
     stem_of = stem_rule(NAMES)
-    catalogue = Catalogue(Names.of(NAMES), "", stem_of)
+    catalogue = Catalogue(Names.of(NAMES), "", find_stems(Names.of(NAMES)))
     spellings = [(name, stem_of(name), demangle(stem_of(name))) for name in NAMES]
     for pattern in map(Pattern, set(texts)):
         expected = [

@@ -38,13 +38,13 @@ class Packages:
 
 def _crate(name: str) -> str | None:
     text = demangle(name)
-    path = split(text).path
+    path = split(text).path if "<impl " in text else ()
     if impl := next((each for each in path if each.startswith("<impl ")), None):
         implementor = impl.removeprefix("<impl ").rpartition(" for ")[2]
         found = _IMPLEMENTOR.match(implementor) or _CRATE.match(text)
     else:
         # A primitive, a tuple or a type parameter is in no crate, so its methods go under the trait's.
-        found = _IMPLEMENTOR.match(text) or _CRATE.match(path[0].rpartition(" as ")[2])
+        found = _IMPLEMENTOR.match(text) or _CRATE.match(split(text).path[0].rpartition(" as ")[2])
     if found:
         return found[1]
     root = _FIRST_CRATE_OF_V0.search(name) if name.startswith("_R") else None  # where `<str>::len` is defined

@@ -73,9 +73,9 @@ def _visible_stems(binary: Binary, other: Binary) -> Stems:
         hidden = ~np.isin(names.hashes(), other.symbols.names.hashes())
         if other.coverage == "full":
             hidden &= binary.symbols.flags & FUNCTION == 0
-        stems.put_in_pool(hidden, UNSEEN)
+        stems = stems.with_pool(hidden, UNSEEN)
         if UNNAMED in other.symbols.names:
-            stems.put_in_pool(hidden & (binary.symbols.flags & FUNCTION != 0), UNNAMED)
+            stems = stems.with_pool(hidden & (binary.symbols.flags & FUNCTION != 0), UNNAMED)
     return stems
 
 
