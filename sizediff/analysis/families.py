@@ -11,18 +11,12 @@ def find_families(rows: Iterable[Change]) -> list[Family]:
     members = defaultdict(list)
     for row in rows:
         if row.kind == "function" and row.status != "unchanged" and not row.pooled:
-            members[family_name(row.plain_name)].append(row)
-    families = [
-        Family(
-            f"*::{name}",
-            sum([row.old for row in family]),
-            sum([row.new for row in family]),
-            len(family),
-            max([abs(row.new - row.old) for row in family]),
-        )
-        for name, family in members.items()
-        if len(family) > 1
-    ]
+            members[family_name(row.plain_name)].append((row.old, row.new, abs(row.new - row.old)))
+    families = []
+    for name, family in members.items():
+        if len(family) > 1:
+            olds, news, changes = zip(*family, strict=True)
+            families.append(Family(f"*::{name}", sum(olds), sum(news), len(family), max(changes)))
     return sorted(families, key=lambda family: (family.old - family.new, family.name))
 
 

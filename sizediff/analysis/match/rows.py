@@ -52,8 +52,10 @@ def build_rows(sides: Sides, row_keys: list[str], first_id: int) -> list[Change]
     row_count = len(row_keys)
     old, new = (_Tally(side, row_count) for side in sides)
     pooled = np.fromiter(map(POOL_NAMES.__contains__, row_keys), bool, row_count)
-    kept, is_function, renamed = np.zeros((3, row_count), bool)
+    kept, is_function, renamed, loose = np.zeros((4, row_count), bool)
+    loosened = np.fromiter(sides[0].full_names, np.uint64)
     for side in sides:
+        loose[side.row[np.isin(side.stem_hash[side.active], loosened)]] = True
         kept[side.owner[side.kept[side.active]]] = True
         is_function[side.row] = side.binary.symbols.flags[side.active] & FUNCTION != 0
         renamed[side.row[side.renamed[side.active]]] = True
@@ -74,11 +76,13 @@ def build_rows(sides: Sides, row_keys: list[str], first_id: int) -> list[Change]
 
     pair = sides[0].binary, sides[1].binary
     changes = []
-    figures = (column[rows].tolist() for column in (old.size, new.size, status, is_function, pooled))
-    for row, old_size, new_size, code, function, is_pool, olds, news in zip(
+    figures = (column[rows].tolist() for column in (old.size, new.size, status, is_function, pooled, loose))
+    for row, old_size, new_size, code, function, is_pool, is_loose, olds, news in zip(
         rows.tolist(), *figures, old.symbols_of(rows, pooled), new.symbols_of(rows, pooled), strict=True
     ):
-        name = row_keys[row] if is_pool else _name(sides, olds, news, row_keys[row])
+        name = row_keys[row]
+        if not is_pool and (is_loose or name.endswith("\0")):
+            name = _name(sides, olds, news, name)
         kind = "function" if function else "data"
         change = Change(name, old_size, new_size, kind, _STATUSES[code], name, pair, olds, news, pooled=is_pool)
         change.id = first_id + row
@@ -104,7 +108,7 @@ def _name(sides: Sides, olds: list[int], news: list[int], key: str) -> str:
     if key.endswith("\0"):
         return demangle(key[:-1], side.binary.name_prefix)
     # A lambda keeps its number if the row holds no other.
-    name = side.full_names.get(side.stem_hash.item(lead), key) if "*" in key else key
+    name = side.full_names.get(side.stem_hash.item(lead), key)
     if name is not key and len(olds) + len(news) > 1:
         for each, indexes in zip(sides, (olds, news), strict=True):
             for index in indexes:
