@@ -41,12 +41,13 @@ class Catalogue:
             mask |= self._within(pattern.scopes)
         chosen = self._search.may_hold(words_of(pattern.literal_text))
         chosen = chosen[~mask[chosen]]
+        if not len(chosen):
+            return mask
         self._read(chosen[~self._is_read[chosen]])
-        mask[chosen[pattern.matching_raw(self._raw[chosen].tolist())]] = True
-        chosen = chosen[pool[chosen] < 0]
-        for column in (self._stem, self._text):
+        for column in (self._text, self._raw, self._stem):
             mask[chosen[pattern.matching_raw(column[chosen].tolist())]] = True
-        chosen = chosen[~mask[chosen]]
+            chosen = chosen[~mask[chosen]]
+        chosen = chosen[pool[chosen] < 0]
         if pattern.scopes:
             names = zip(self._stem[chosen].tolist(), self._text[chosen].tolist(), strict=True)
             chosen = chosen[[_may_lie_in(stem, text, pattern.scopes[0]) for stem, text in names]]
@@ -70,7 +71,7 @@ class Catalogue:
 
     def _read(self, indexes: Column) -> None:
         self._is_read[indexes] = True
-        self._raw[indexes] = self._stem[indexes] = list(self._names.take(indexes))
+        self._raw[indexes] = self._stem[indexes] = self._text[indexes] = list(self._names.take(indexes))
         indexes = indexes[self._stems.pool[indexes] < 0]
         parts = self._stems.parts
         pieces = indexes[parts.ends[indexes] != self._names.ends[indexes]]

@@ -29,8 +29,8 @@ _UNSPELLED = _TYPE_WORDS | frozenset(_OTHERS.split())
 _OPAQUE_PREFIXES = (*SWIFT_PREFIXES, "?")
 _WORD = re.compile(r"\w+")
 
-_FEW_NAMES = 1500  # past this, one search of their whole table is quicker than a look at each
-_SAMPLES, _SAMPLE_BYTES = 32, 2048
+_BYTES_A_LOOK = 400  # that a search of the whole table covers in the time of a look at one name
+_SAMPLES, _SAMPLE_BYTES = 32, 512
 
 
 class Word(NamedTuple):
@@ -67,10 +67,14 @@ class Search:
     def may_hold(self, words: Iterable[Word]) -> Column:
         """The indexes of the names that may have all the words, as they are or once demangled."""
         spelled = {word.text for word in words if word.is_spelled}
-        chosen = np.arange(len(self._names))
-        for word in sorted(spelled, key=lambda word: (self._sample.count(word.encode()), -len(word), word)):
-            chosen = chosen[containing(self._names.take(chosen), word)]
+        chosen, names = np.arange(len(self._names)), self._names
+        for word in sorted(spelled, key=self._commonness) if len(spelled) > 1 else spelled:
+            mask = containing(names, word)
+            chosen, names = chosen[mask], names.take(mask)
         return np.union1d(chosen, self._opaque) if len(self._opaque) else chosen
+
+    def _commonness(self, word: str) -> tuple[int, int, str]:
+        return self._sample.count(word.encode()), -len(word), word
 
     @cached_property
     def _opaque(self) -> Column:
@@ -87,7 +91,7 @@ class Search:
 def containing(names: Names, word: str) -> Column:
     """A mask of the names that have `word` in them."""
     wanted, table = word.encode(), names.table
-    if len(names) <= _FEW_NAMES:
+    if len(names) * _BYTES_A_LOOK <= len(table):
         bounds = zip(names.starts.tolist(), names.ends.tolist(), strict=True)
         return np.array([table.find(wanted, start, end) >= 0 for start, end in bounds], bool)
     found = []
