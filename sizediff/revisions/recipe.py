@@ -25,7 +25,9 @@ _IMPLICIT_VARIABLES = [
     "GOARCH",
 ]
 _NAMED_VARIABLE = re.compile(r"(?:\$\{?|%)([A-Za-z_]\w*)")
-_END_OF_PATH = r"""\s"':;,&|)"""
+_HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?=/)")
+_BEFORE_PATH = r"""(?:^|[\s=:;,(])["']?(?:-\w["']?)?"""  # such as `-I`; but /app is no mention in build/app
+_IN_PATH = r"""[^\s"':;,&|)]"""
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,16 @@ class PlacedRecipe:
         self.folder = os.path.relpath(os.path.realpath(os.curdir), repository.top)
         self.output = _inside(repository, recipe.output)
         self.shown_output = Path(os.path.relpath(self.output, self.folder)).as_posix()
-        tops = {repository.top, Path(repository.top).as_posix(), _top_as_typed(repository)}
+        tops = "|".join(map(re.escape, {repository.top, Path(repository.top).as_posix(), _top_as_typed(repository)}))
         self._mention = re.compile(
-            rf"(?:{'|'.join(map(re.escape, tops))})([/\\][^{_END_OF_PATH}]*)?(?![^{_END_OF_PATH}])"
+            rf"(?P<before>{_BEFORE_PATH})(?P<path>(?:{tops})(?P<inner>[/\\]{_IN_PATH}*)?)(?!{_IN_PATH})"
         )
-        if found := next((each for each in self._mention.finditer(self.command) if self._is_copied(each)), None):
-            raise SizediffError(
-                f"the build command names {found[0]}, so every commit would use your checkout; "
-                "write that path from the current folder"
-            )
+        for mention in self._mention.finditer(_HOME.sub(lambda _: os.path.expanduser("~"), self.command)):
+            if self._is_copied(mention):
+                raise SizediffError(
+                    f"the build command names {mention['path']}, so every commit would use your checkout; "
+                    "write that path from the current folder"
+                )
 
     @cached_property
     def build_folder(self) -> str | None:
@@ -64,7 +67,7 @@ class PlacedRecipe:
         """Variables such as GITHUB_WORKSPACE lead to the copy. Those for a compiler or a cache in the checkout stay."""
 
         def moved(mention: re.Match[str]) -> str:
-            return tree + (mention[1] or "") if self._is_copied(mention) else mention[0]
+            return mention["before"] + tree + (mention["inner"] or "") if self._is_copied(mention) else mention[0]
 
         variables = {name: self._mention.sub(moved, value) for name, value in neutral_environment().items()}
         return variables | {"PWD": os.path.normpath(os.path.join(tree, self.folder))}
@@ -79,7 +82,7 @@ class PlacedRecipe:
         return is_within(*(os.path.join(self._repository.top, each) for each in (self.folder, path)))
 
     def _is_copied(self, mention: re.Match[str]) -> bool:
-        path = os.path.normpath((mention[1] or "").lstrip("/\\"))
+        path = os.path.normpath((mention["inner"] or "").lstrip("/\\"))
         return self._is_tracked(path) or overlap(path, self.build_folder or self.output)
 
     def _is_tracked(self, path: str) -> bool:

@@ -2,8 +2,11 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from tests.assemble import elf
 
@@ -81,6 +84,8 @@ def built():
 
 
 def isolate(monkeypatch, folder):
+    if not shutil.which("git"):  # .ci/run installs it
+        pytest.skip("needs git")
     places = {"BUILDS": folder / "builds", "XDG_CACHE_HOME": folder / "cache", "GIT_CEILING_DIRECTORIES": folder.parent}
     for name, value in (ENVIRONMENT | places).items():
         monkeypatch.setenv(name, str(value))

@@ -119,6 +119,30 @@ def test_a_submodule_that_was_never_cloned_is_fetched_elsewhere(repository, libr
     assert os.listdir("lib") == []
 
 
+def test_a_linked_worktree_and_a_partial_clone_work(repository, tmp_path, monkeypatch):
+    repository.commit("Grow", {"main": 100, "parse": 210})
+    repository.git("config", "uploadpack.allowFilter", "true")
+    repository.git("clone", "-q", "--filter=blob:none", repository.folder.as_uri(), tmp_path / "partial")
+    repository.git("worktree", "add", "-q", "--detach", tmp_path / "linked")
+    for folder, base in (("linked", "main"), ("partial", "origin/main")):
+        monkeypatch.chdir(tmp_path / folder)
+        assert sizes(report("--base", base, *BUILD)) == {"parse": (200, 210)}
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ('build = "make"', "start the table with [build]"),
+        ('[[build]]\ncommand = "make"', "start the table with [build]"),
+        ('[build]\ncomand = "make"', "did you mean 'command'"),
+        ('[build]\ncommand = ["make"]', "write it in quotes"),
+    ],
+)
+def test_a_wrong_build_table_is_named(repository, config, message):
+    repository.write({"sizediff.toml": config})
+    assert message in refused("--base", "main", "build/app")
+
+
 def test_a_failed_build_gives_its_commit_and_the_end_of_its_log(repository):
     head = repository.commit("Break \x1b[31mit", files={"broken": ""})
     code, out, err = run(*BASE)

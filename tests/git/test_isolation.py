@@ -105,6 +105,21 @@ def test_a_build_that_leads_back_to_the_checkout_is_refused(repository, tmp_path
     assert "leads back into" in refused("--base", "main", "--build", f"sh '{tmp_path}/link.sh'", "build/app")
 
 
+@posix
+def test_only_the_checkouts_sources_and_build_folder_are_moved_in_variables(repository, tmp_path, monkeypatch):
+    top = str(repository.folder)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert "would use your checkout" in refused("--base", "main", "--build", 'cd "$HOME/my project" && make', "app")
+    moved = {"FLAGS": "-I{0} -T'{0}/program'", "OUT": "{0}/build/objects"}
+    kept = {"TOOLS": "{0}/toolchain/bin", "SIBLING": "{0}-tools", "LONGER": "/mnt{0}"}
+    for name, value in (moved | kept).items():
+        monkeypatch.setenv(name, value.format(top))
+    log = run("--base", "main", "--build", f"printenv PWD {' '.join(moved | kept)}; false", "build/app").err
+    tree, *values = (line.strip() for line in log.splitlines()[1:])
+    assert tree == "."
+    assert values == ["-I. -T'program'", "build/objects", *(value.format(top) for value in kept.values())]
+
+
 def test_a_snapshot_is_reused_only_for_the_same_recipe(repository, monkeypatch):
     base, head = repository.git("rev-parse", "HEAD"), repository.commit("Grow", {"main": 100, "parse": 210})
     for arguments, expected in (

@@ -37,7 +37,13 @@ def summary(bisection: Bisection) -> Iterator[Line]:
         own, whole = bisection.part
         holds = "This commit holds" if bisection.commit else "They hold"
         figures = f"{holds} only {own:,} of the range's {whole:,} bytes, so the growth crept in with others. "
-        yield Line([figures, Message(f"sizediff history --base {base.short} --head {head.short}"), " shows them."])
+        yield Line(
+            [
+                figures,
+                Message(f"sizediff history --base {base.short} --head {head.short}"),
+                " shows them, given the same build.",
+            ]
+        )
     if (commit := bisection.commit) and commit.is_merge:
         inside = f"sizediff bisect --base {commit.short}~1 --head {commit.short}^2"
         yield Line(["It is a merge. ", Message(inside), " searches its branch."])

@@ -47,7 +47,7 @@ def noun(history: History) -> str:
 
 def headline(history: History) -> Line:
     sentence = opening_sentence(history.totals, of_folders=history.new.format == "folder")
-    return Line([f"{sentence.removesuffix('.')} over {plural(len(history.steps), noun(history))}."], "strong")
+    return Line([f"{sentence.removesuffix('.')}, over {plural(len(history.steps), noun(history))}."], "strong")
 
 
 def creep_lines(history: History) -> list[Line]:
