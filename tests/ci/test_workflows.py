@@ -1,123 +1,205 @@
-"""Runs the action's shell steps and the documented workflows' steps the way their runners would."""
+"""Runs the action and the documented set-ups the way their runners would."""
 
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
+from sizediff.cli.action.base import choose_base
+from sizediff.cli.action.comment import Comments, GitHubError
+from tests.ci.runner import STEPS, Api, run_action, shell
+from tests.git.repository import Repository, built, isolate
 from tests.support import FIXTURES, ROOT
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs bash")
 
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
 GITHUB, GITLAB = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "ci.md").read_text(encoding="utf-8"), re.DOTALL)
 OLD, NEW = (str(FIXTURES / "combiner" / f"{side}.elf") for side in ("old", "new"))
 
 
-def shell(script, folder, **environment):
-    """The exit status, and what the script added to GITHUB_OUTPUT."""
-    files = {name: folder.parent / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
-    for path in files.values():
-        path.write_text("")
-    runner = {"RUNNER_TEMP": folder.parent, "GITHUB_ACTION_PATH": ROOT, **files}
-    runner["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script]
-    code = subprocess.run(command, cwd=folder, env=os.environ | runner | environment).returncode
-    return code, dict(line.split("=", 1) for line in files["GITHUB_OUTPUT"].read_text().splitlines())
+@pytest.fixture
+def workspace(tmp_path):
+    (tmp_path / "job" / "work space").mkdir(parents=True)
+    return tmp_path / "job" / "work space"
 
 
 @pytest.fixture
-def workspace(tmp_path):
-    (tmp_path / "work space").mkdir()
-    return tmp_path / "work space"
-
-
-def check(workspace, python=sys.executable, **inputs):
-    values = {f"inputs.{name}": spec.get("default", "") for name, spec in ACTION["inputs"].items()}
-    values |= {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
-    values["steps.install.outputs.python"] = python
-    environment = {name: values[expression.strip("${} ")] for name, expression in STEPS["check"]["env"].items()}
-    return shell(STEPS["check"]["run"], workspace, **environment)
+def api(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Api() as server:
+        yield server
+        server.shutdown()
 
 
 @pytest.mark.parametrize(
     ("inputs", "code", "verdict", "changed", "headline"),
     [
-        ({"max_growth": "1 MiB"}, 0, "passed", "true", "PASSED"),
-        ({"max_growth": "0", "new": OLD}, 0, "passed", "false", "PASSED"),
-        ({"max_function_growth": "1"}, 1, "failed", "true", "FAILED"),
+        ({"max-growth": "1 MiB"}, 0, "passed", "true", "PASSED"),
+        ({"max-growth": "0", "new": OLD}, 0, "passed", "false", "PASSED"),
+        ({"max-function-growth": "1"}, 1, "failed", "true", "FAILED"),
         ({"identical": "True"}, 1, "failed", "true", "FAILED"),
-        ({"max_growth": "0", "waive": "$(touch ran) `touch ran`\n\"'"}, 0, "waived", "true", "WAIVED"),
-        ({"max_growth": "0", "old": "--help"}, 2, "error", "true", "NO VERDICT"),
+        ({"max-growth": "0", "waive": "$(touch ran) `touch ran`\n\"'"}, 0, "waived", "true", "WAIVED"),
+        ({"max-growth": "0", "old": "--help"}, 2, "error", "true", "NO VERDICT"),
+        ({"max-growth": "0", "new": ""}, 2, "error", "true", "NO VERDICT"),
         ({}, 2, "error", "true", "NO VERDICT"),
     ],
 )
-def test_the_action(workspace, inputs, code, verdict, changed, headline):
-    status, outputs = check(workspace, **{"old": OLD, "new": NEW} | inputs)
-    assert (status, outputs["verdict"], outputs["changed"]) == (code, verdict, changed)
-    summary = (workspace.parent / "GITHUB_STEP_SUMMARY").read_text()
-    assert summary.startswith(f"**{headline}")
-    assert summary == Path(outputs["report"]).read_text()
-    assert os.listdir(workspace) == []
+def test_the_action_on_builds_that_exist(workspace, api, inputs, code, verdict, changed, headline):
+    job = run_action(workspace, {"old": OLD, "new": NEW} | inputs, {"pull_request": {"number": 7}}, api)
+    assert (job.status, job.verdict, job.changed) == (code, verdict, changed)
+    assert job.summary.startswith(f"**{headline}")
+    assert job.summary == Path(job.report).read_text()
+    assert (os.listdir(workspace), api.comments) == ([], [])
 
 
-def test_no_input_is_pasted_into_a_script():
+def test_no_input_is_pasted_into_a_script_and_only_the_comment_has_the_token():
     assert not [name for name, step in STEPS.items() if "${{" in step.get("run", "")]
+    assert [name for name, step in STEPS.items() if "inputs.token" in str(step)] == ["comment"]
 
 
 @pytest.mark.toolchain
-def test_the_action_installs_itself(workspace):
-    code, outputs = shell(STEPS["install"]["run"], workspace, PYTHON=sys.executable)
-    assert code == 0
-    assert check(workspace, outputs["python"], old=OLD, new=NEW, max_growth="0")[1]["verdict"] == "failed"
+def test_the_action_installs_itself_with_a_python_that_needs_its_library_path(workspace, tmp_path):
+    python = tmp_path / "tools" / "bin" / "python"
+    python.parent.mkdir(parents=True)
+    python.write_text(
+        f'#!/bin/sh\ncase ":$LD_LIBRARY_PATH:" in *:{tmp_path}/tools/lib:*) exec {sys.executable} "$@"; esac; exit 127'
+    )
+    python.chmod(0o755)
+    code, outputs, log = shell(STEPS["install"]["run"], workspace, PYTHON=python)
+    assert code == 0, log
+    assert outputs["libraries"].endswith(f"{tmp_path}/tools/lib")
+    assert all("outputs.libraries" in str(step) for step in STEPS.values() if "install.outputs.python" in str(step))
+    job = run_action(workspace, {"old": OLD, "new": NEW, "max-growth": "0"}, python=outputs["python"])
+    assert job.verdict == "failed"
 
 
 @pytest.mark.toolchain
-def test_actionlint_accepts_the_workflow_and_its_use_of_the_action(workspace):
+def test_actionlint_accepts_the_workflows_and_their_use_of_the_action(workspace):
     shutil.copy(ROOT / "action.yml", workspace)
-    (workspace / ".github" / "workflows").mkdir(parents=True)
+    shutil.copytree(ROOT / ".github", workspace / ".github")
     for name, text in (("remote", GITHUB), ("local", GITHUB.replace("OWNER/sizediff@main", "./"))):
         (workspace / ".github" / "workflows" / f"{name}.yml").write_text(text)
-    assert shell("git init -q && actionlint", workspace)[0] == 0
+    code, _, log = shell("git init -q && actionlint", workspace)
+    assert code == 0, log
 
 
 @pytest.fixture
-def merged(workspace):
-    """A merge commit whose branch changed nothing in the program, while main grew it."""
-    (workspace / "Makefile").write_text("all:\n\tmkdir -p build && cp program build/app\n")
-    script = """
-        git init -qb main && git remote add origin .
-        git config user.name test && git config user.email test@example.com
-        cp "$OLD" program && git add . && git commit -qm start && git branch topic
-        cp "$NEW" program && git commit -qam grow
-        git checkout -q topic && touch notes && git add . && git commit -qm notes
-        git checkout -q --detach main && git merge -q --no-ff --no-edit topic
-        printf '%s\\n' merge=$(git rev-parse HEAD) main=$(git rev-parse main) >> "$GITHUB_OUTPUT"
-        echo fork=$(git rev-parse main^) >> "$GITHUB_OUTPUT"
-    """
-    return shell(script, workspace, OLD=OLD, NEW=NEW)[1]
+def request_to_merge(tmp_path, workspace, monkeypatch):
+    """It only moves a submodule, which adds 300 bytes. Since it began, main has added 4,000."""
+    isolate(monkeypatch, tmp_path)
+    library, origin = Repository(tmp_path / "library", {"inflate": 500}), Repository(tmp_path / "origin", {"main": 100})
+    origin.write({"Makefile": "all:\n\tsh build.sh\n", ".gitignore": "/build/\n"})
+    origin.git("submodule", "-q", "add", library.folder.as_uri(), "lib")
+    fork = origin.commit("Use the library", files={"source": "lib/program"})
+    origin.git("switch", "-qc", "topic")
+    library.commit("Grow", {"inflate": 800})
+    origin.update_submodule()
+    head = origin.commit("Write a note", files={"notes": ""})
+    origin.git("switch", "-q", "--recurse-submodules", "main")
+    main = origin.commit("Somebody else's", {"main": 4100})
+    origin.git("switch", "-qc", "merge")
+    origin.git("merge", "-q", "--no-ff", "-m", "Merge <b>\n\n::error::", "topic")
+    merge = origin.git("rev-parse", "HEAD")
+
+    def check_out(branch, *options):
+        shutil.rmtree(workspace)
+        origin.git("clone", "-q", "--recurse-submodules", "-b", branch, *options, origin.folder.as_uri(), workspace)
+
+    # The event's base lags behind the one that was merged.
+    event = {"pull_request": {"number": 7, "base": {"sha": fork}, "head": {"sha": head}}}
+    return SimpleNamespace(fork=fork, head=head, main=main, merge=merge, check_out=check_out, event=event)
 
 
 @pytest.mark.toolchain
-def test_the_github_workflow_charges_only_the_pull_request(workspace, merged):
-    steps = {step.get("id"): step for step in yaml.safe_load(GITHUB)["jobs"]["size"]["steps"]}
-    base = shell(steps["base"]["run"], workspace, GITHUB_EVENT_NAME="pull_request")[1]["sha"]
-    assert shell(steps["baseline"]["run"] + "make", workspace, BASE=base, GITHUB_SHA=merged["merge"])[0] == 0
-    _, outputs = check(workspace, old=str(workspace.parent / "base.sizediff"), new="build/app", max_growth="0")
-    assert (base, outputs["verdict"], outputs["changed"]) == (merged["main"], "passed", "false")
+def test_the_github_set_up_sees_a_submodule_grow(workspace, request_to_merge, api, tmp_path):
+    checkout, size = yaml.safe_load(GITHUB)["jobs"]["size"]["steps"]
+    assert checkout["with"] == {"submodules": "recursive"}
+    cache = tmp_path / "github"
+    inputs = size["with"] | {"waive": ""}
+    for waiver, builds, status in (("", [request_to_merge.merge, request_to_merge.main], 1), ("labelled", [], 0)):
+        request_to_merge.check_out("merge", "--depth=1", "--shallow-submodules")
+        job = run_action(workspace, inputs | {"waive": waiver}, request_to_merge.event, api, cache)
+        assert (job.status, built()) == (status, builds), job.log
+        assert "The image grew by 300 bytes" in job.summary
+        assert "`inflate`" in job.summary
+        assert request_to_merge.main[:10] in job.summary
+        assert str(tmp_path) not in job.summary + job.log
+        assert [comment["body"].partition("\n")[2] for comment in api.comments] == [job.summary]
+    assert api.writes == ["POST", "PATCH"]
+
+
+def test_a_fork_gets_its_verdict_and_a_failed_build_its_log(workspace, request_to_merge, api, tmp_path):
+    request_to_merge.check_out("topic")
+    (workspace / "sizediff.toml").write_text('[build]\ncommand = "sh build.sh"\nbinary = "build/app"')
+    job = run_action(workspace, {"max-growth": "299", "token": "fork"}, request_to_merge.event, api, tmp_path)
+    assert (job.status, job.verdict, api.comments) == (1, "failed", [])
+    assert "::notice title=sizediff::No comment" in job.log
+    inputs = {"max-growth": "0", "build": "echo '::error::</pre>' \"[$ARCH$TOKEN]\"; false", "arch": "arm64"}
+    job = run_action(workspace, inputs, request_to_merge.event, api, tmp_path)
+    assert (job.status, job.verdict) == (2, "error")
+    assert "\n      ::error::</pre> []\n" in api.comments[0]["body"]
+    assert re.fullmatch(r"::stop-commands::(\S+)\n.*::error::.*\n::\1::\n", job.log, re.DOTALL)
+
+
+def test_the_base_of_each_event_is_found_in_a_shallow_clone(workspace, request_to_merge, monkeypatch):
+    commits, project = request_to_merge, {"repository": {"default_branch": "main"}}
+    for branch, given, event, base in (
+        ("merge", "", commits.event, commits.main),
+        ("topic", "", {"pull_request": {"base": {"sha": commits.main}, "head": {"sha": commits.head}}}, commits.fork),
+        ("merge", "", {"merge_group": {"base_sha": commits.main}}, commits.main),
+        ("topic", "", {"before": commits.fork}, commits.fork),
+        ("topic", "", {"before": "0" * 40, "created": True, "ref": "refs/heads/topic", **project}, commits.fork),
+        ("topic", "main", {}, commits.fork),
+        ("main", "", {}, commits.fork),
+    ):
+        monkeypatch.chdir(workspace.parent)
+        commits.check_out(branch, "--depth=1", "--no-recurse-submodules")
+        monkeypatch.chdir(workspace)
+        assert choose_base(given, event)[0] == base, (branch, event)
+        assert Repository(workspace).git("merge-base", base, "HEAD") == base
+
+
+@pytest.mark.parametrize("token", ["workflow", "maintainer"])
+def test_one_comment_is_kept_among_many_pages(api, token):
+    comments = Comments(api.address, "us/app", token)
+    comments.keep(7, "app", "no change", may_add=False)
+    assert api.comments == []
+    comments.keep(7, "app", "first", may_add=True)
+    pasted = api.comments.pop()["body"]
+    for number in range(230):
+        api.add("reviewer", pasted if number == 3 else "Looks good")
+    for key, report, may_add in (
+        ("app", "é" * 32_500, True),
+        ("boot", "other", True),
+        ("app", "last", False),
+        ("app", "last", True),
+    ):
+        comments.keep(7, key, report, may_add)
+    assert [each["body"].partition("\n")[2] for each in api.comments[230:]] == ["last", "other"]
+    assert (api.comments[3]["body"], api.writes) == (pasted, ["POST", "POST", "POST", "PATCH"])
+    api.is_down = True
+    with pytest.raises(GitHubError, match="503"):
+        comments.keep(7, "app", "later", may_add=True)
 
 
 @pytest.mark.toolchain
-@pytest.mark.parametrize(("target", "labels", "code"), [("main", "", 0), (None, "bug", 1), (None, "bug,size-ok", 0)])
-def test_the_gitlab_job(workspace, merged, target, labels, code):
-    variables = {"TARGET_BRANCH_SHA": merged.get(target, ""), "DIFF_BASE_SHA": merged["fork"], "LABELS": labels}
+@pytest.mark.parametrize(
+    ("branch", "labels", "code"), [("merge", "", 1), ("topic", "bug", 1), ("topic", "bug,size-ok", 0)]
+)
+def test_the_gitlab_job_sees_a_submodule_grow(workspace, request_to_merge, branch, labels, code):
+    job = yaml.safe_load(GITLAB)["size"]
+    assert job["variables"] == {"GIT_DEPTH": 0, "GIT_SUBMODULE_STRATEGY": "recursive"}
+    request_to_merge.check_out(branch)
+    target = request_to_merge.main if branch == "merge" else ""
+    variables = {"TARGET_BRANCH_SHA": target, "DIFF_BASE_SHA": request_to_merge.fork, "LABELS": labels}
     variables = {f"CI_MERGE_REQUEST_{name}": value for name, value in variables.items()}
-    script = "\n".join(yaml.safe_load(GITLAB)["size"]["script"])
-    assert shell(script, workspace, CI_COMMIT_SHA=merged["merge"], **variables)[0] == code
+    status, _, log = shell("\n".join(job["script"]), workspace, **variables)
+    assert (status, len(built())) == (code, 2)
+    assert "The image grew by 300 bytes" in log
     assert "<testcase" in (workspace / "sizediff.xml").read_text()
+    assert list((workspace / job["cache"]["paths"][0]).glob("*.sizediff"))

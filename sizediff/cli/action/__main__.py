@@ -1,0 +1,88 @@
+"""Inputs come as options and variables, and outputs go to the runner's file."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sizediff.cli import check, main, options
+from sizediff.cli.files import write_file, write_stdout
+from sizediff.cli.output import Report, compose, warn
+
+if TYPE_CHECKING:
+    from sizediff.model.budgets import Verdict
+
+_ROWS = 20
+
+
+@click.group()
+def steps() -> None:
+    pass
+
+
+@steps.command()
+def plan() -> None:
+    """Chooses the base, and where the cache keeps its snapshot."""
+    from sizediff.cli.action.base import choose_base
+    from sizediff.revisions.store import digest
+
+    base, head = choose_base(os.environ["BASE"].strip(), _event())
+    recipe = digest([os.environ.get(name) for name in ("RUNNER_OS", "RUNNER_ARCH", "BUILD", "BINARY", "CONFIG", "KEY")])
+    store = os.path.join(os.environ["RUNNER_TEMP"], f"sizediff-{recipe}")
+    _set_outputs(base=base, head=head, store=store, prefix=f"sizediff-{recipe}-")
+
+
+@steps.command("check", params=list(check.command.params))
+def check_once(files: tuple[str, ...], output: str, **shared: Any) -> int:
+    """One verdict, as Markdown in a file and as text in the log."""
+    from sizediff.api.reports import make_report
+    from sizediff.cli.verdict import exit_status, judge
+    from sizediff.report.text import Terminal
+
+    def both(verdict: "Verdict") -> tuple[str, Report]:
+        return make_report(verdict, "markdown", _ROWS, Terminal()), compose(verdict, "text", None, _ROWS)
+
+    verdict, (markdown, log) = judge(files, shared, options.request(shared, top=_ROWS), True, both)
+    write_file(output, markdown.encode())
+    warn(log.warnings, log.errors)
+    write_stdout(log.text.encode())
+    status, statuses = exit_status(verdict), {result.status for result in verdict.budgets}
+    moved = any(total.delta for name, total in verdict.totals.items() if name != "file")
+    _set_outputs(
+        verdict=("waived" if "waived" in statuses else "passed", "failed", "error")[status],
+        changed="true" if status or moved or verdict.symbols or statuses != {"passed"} else "false",
+    )
+    return status
+
+
+@steps.command()
+def comment() -> None:
+    """Nothing that goes wrong here bears on the verdict."""
+    from sizediff.cli.action.comment import Comments, GitHubError
+
+    if not (pull_request := _event().get("pull_request")):
+        return
+    comments = Comments(os.environ["GITHUB_API_URL"], os.environ["GITHUB_REPOSITORY"], os.environ["TOKEN"])
+    report = Path(os.environ["REPORT"]).read_text(encoding="utf-8", errors="replace")
+    try:
+        comments.keep(pull_request["number"], os.environ["KEY"], report, may_add=os.environ["CHANGED"] != "false")
+    except GitHubError as error:
+        level = "notice" if error.is_refusal else "warning"
+        advice = " A fork's token cannot write, and others need `pull-requests: write`." if error.is_refusal else ""
+        click.echo(f"::{level} title=sizediff::No comment: {error}.{advice} The job's summary has the report.")
+
+
+def _event() -> dict[str, Any]:
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    return dict(json.loads(Path(path).read_bytes())) if path else {}
+
+
+def _set_outputs(**outputs: str) -> None:
+    with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{name}={' '.join(value.splitlines())}\n" for name, value in outputs.items())
+
+
+if __name__ == "__main__":
+    main(steps)
