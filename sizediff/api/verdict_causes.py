@@ -1,15 +1,14 @@
 """Adds the causes to a verdict. Nothing here may change it, so any trouble becomes a warning."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from sizediff.analysis.bearing import blame
 from sizediff.analysis.scopes import Scopes
 from sizediff.api.causes import find_causes
-from sizediff.api.entries import name_of, select
-from sizediff.api.folders import compare_pair
 from sizediff.api.links import source_links
 from sizediff.errors import SizediffError
 from sizediff.model.binary import Notice
@@ -48,13 +47,12 @@ def _add_chains(verdict: Verdict, config: Config) -> None:
     if not isinstance(comparison, Suite):
         add_chains(results, comparison, config)
         return
-    request = replace(comparison.request, contents=False)
-    pairs = {name_of(pair): pair for pair in select(None, comparison.new.path, request)[1]}
+    pairs = _comparers(comparison, None)
     broken = {each.binary for each in results}
     for name in [name for name in pairs if name in broken][:MOST_BINARIES]:
         with as_warning(verdict):
             own = [each for each in results if each.binary == name]
-            add_chains(own, compare_pair(request, pairs[name]), config)
+            add_chains(own, pairs[name](), config)
 
 
 @contextmanager
@@ -94,11 +92,19 @@ def _explain_suite(verdict: Verdict, suite: Suite, config: Config, progress: Pro
     names = _most_telling(verdict, suite)
     if not names:
         return
-    request = replace(suite.request, contents=False)
-    pairs = {name_of(pair): pair for pair in select(suite.old.path, suite.new.path, request)[1]}
+    pairs = _comparers(suite, suite.old.path)
     for name in names:
         with as_warning(verdict):
-            _explain(verdict, compare_pair(request, pairs[name]), name, config, progress)
+            _explain(verdict, pairs[name](), name, config, progress)
+
+
+def _comparers(suite: Suite, old: str | None) -> dict[str, Callable[[], Diff]]:
+    """For each binary, what reads and compares it again: a suite keeps only figures."""
+    from sizediff.api.entries import name_of, select
+    from sizediff.api.folders import compare_pair
+
+    request = replace(suite.request, contents=False)
+    return {name_of(pair): partial(compare_pair, request, pair) for pair in select(old, suite.new.path, request)[1]}
 
 
 def _most_telling(verdict: Verdict, suite: Suite) -> list[str]:
