@@ -148,6 +148,8 @@ def nothing_like(binary: Binary) -> Binary:
         warnings=[],
         toolchain=[],
         has_bytes=False,
+        link_map=None,
+        without_go_names=None,
         slices=[nothing_like(part) for part in binary.slices],
     )
 
@@ -178,8 +180,8 @@ def _sections(old: Binary, new: Binary) -> list[Sizes]:
 
 
 def mismatches(old: Binary, new: Binary) -> list[Notice]:
-    if "archive" in (old.format, new.format):
-        return []  # it has no members, so it is of every kind
+    if old.is_of_any_kind or new.is_of_any_kind:
+        return []
     return [
         Notice(code, f"the {what} differ: {old.path} is {before} and {new.path} is {after}")
         for code, what, before, after in (

@@ -153,14 +153,13 @@ class Scopes:
         glob = Glob(budget.subject)
         is_named = cache(lambda source: libraries.is_named_by(glob, source))
         sums, found, anyones = [0, 0], [False, False], [0, 0]
-        for side, binary in enumerate((self._diff.old, self._diff.new)):
-            for source, section, size in libraries.contributions(binary):
-                counted = size if not budget.total or section.counts_in(budget.total) else 0
-                if is_named(source):
-                    sums[side] += counted
-                    found[side] = True
-                elif source in (LTO, TEMPORARY):
-                    anyones[side] += counted
+        for side, source, section, size in libraries.compared(self._diff):
+            counted = size if not budget.total or section.counts_in(budget.total) else 0
+            if is_named(source):
+                sums[side] += counted
+                found[side] = True
+            elif source.library in (LTO.library, TEMPORARY.library):
+                anyones[side] += counted
 
         def covers_row(row: Change) -> bool:
             return is_named(libraries.input_of_row(row))

@@ -46,6 +46,16 @@ def test_a_library_that_cannot_be_judged(config, tmp_path):
         assert "no linker map" in refused("check", tmp_path / "fw", NEW, *config(f'library = "libui.a"\n{limit}'))
 
 
+def test_merged_strings_count_unless_one_side_cannot_tell(config, tmp_path):
+    new = MAPS / "new.lld.elf"
+    strings, bare = config('library = "libui.a([literals])"\nmax-size = 25'), tmp_path / "fw.sizediff"
+    assert report("check", new, *strings, code=1)["budgets"][0]["actual"] == len("a string without a symbol\0")
+    shutil.copy(new, tmp_path / "fw")
+    run("snapshot", tmp_path / "fw", "-o", bare)
+    unchanged = config('library = "libui.a"\nmax-growth = 0')
+    assert run("check", bare, new, "--old-map", new.with_suffix(".map"), *unchanged).code == 0
+
+
 def test_what_lto_hides_is_said(config, tmp_path):
     shutil.copy(NEW, tmp_path / "fw")
     (tmp_path / "fw.map").write_text(NEW.with_suffix(".map").read_text().replace("libui.a(menu.o)", "fw.lto.o"))

@@ -24,21 +24,21 @@ def compared(diff: Diff) -> Iterator[tuple[int, LinkInput, Section, int]]:
     """The contributions of each side. Merged literals stay the linker's unless both sides can tell whose they are."""
     undivided = any(map(_has_undivided_pools, (*diff.old.parts, *diff.new.parts)))
     for side, binary in ((OLD, diff.old), (NEW, diff.new)):
-        for source, section, size in contributions(binary):
+        for source, section, size in _contributions(binary):
             is_pooled = undivided and source.member == LITERALS
             yield side, LinkInput(LINKER, section.name) if is_pooled else source, section, size
 
 
-def contributions(binary: Binary) -> Iterator[tuple[LinkInput, Section, int]]:
+def _contributions(binary: Binary) -> Iterator[tuple[LinkInput, Section, int]]:
     for part in binary.parts:
-        if part.link_map and part.sections:
+        if part.link_map:
             for number, section, size in part.link_map.contributions:
                 yield part.link_map.inputs[number], part.sections[section], size
 
 
 def _has_undivided_pools(part: Binary) -> bool:
     link_map = part.link_map
-    return bool(link_map and part.sections and not link_map.pools_divided and link_map.pools(part.sections))
+    return bool(link_map and not link_map.pools_divided and link_map.pools(part.sections))
 
 
 def input_of_row(row: Change) -> LinkInput:
