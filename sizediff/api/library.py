@@ -32,9 +32,7 @@ Path = str | os.PathLike[str]
 
 def load(path: Path, *, arch: str | None = None, debug: Path | None = None, map: Path | None = None) -> Binary:
     """Reads a binary or a snapshot. `arch` picks a universal file's slice; `debug` and `map` name other files."""
-    return open_binary(
-        path, arch, None if debug is None else os.fspath(debug), link_map=None if map is None else os.fspath(map)
-    )
+    return open_binary(path, arch, _text_of(debug), link_map=_text_of(map))
 
 
 def compare(
@@ -79,7 +77,7 @@ def why(path: Input, pattern: str, *, arch: str | None = None, debug: Path | Non
     """What keeps the symbols that a pattern matches in a binary or a snapshot, and what would go with them."""
     from sizediff.api.retention import find_reasons
 
-    return find_reasons(path, pattern, Request(arch=arch, new_debug=None if debug is None else os.fspath(debug)))
+    return find_reasons(path, pattern, Request(arch=arch, new_debug=_text_of(debug)))
 
 
 def history(paths: Iterable[Path], *, arch: str | None = None, top: int | None = None) -> "History":
@@ -104,7 +102,7 @@ def check(
     from sizediff.api.gate import make_gate
     from sizediff.api.verdict_causes import add_causes
 
-    gate = make_gate(None if config is None else os.fspath(config), max_growth, max_function_growth, identical, waive)
+    gate = make_gate(_text_of(config), max_growth, max_function_growth, identical, waive)
     verdict = _judge(subject, gate)
     if causes:
         add_causes(verdict, gate.config)
@@ -134,6 +132,7 @@ def snapshot(
     sizes_only: bool = False,
     arch: str | None = None,
     debug: Path | None = None,
+    map: Path | None = None,
 ) -> Snapshot:
     """Stores a binary or a folder in `output`, which then stands in for it. The keywords are the command's options."""
     from sizediff.api.snapshots import make_snapshot
@@ -143,7 +142,7 @@ def snapshot(
         kind = kind_of_file(output) if os.path.isfile(output) else "folder or a device, and no plain file"
         if kind not in (None, "snapshot"):
             raise SizediffError(f"{output}: is a {kind}; give the snapshot another name")
-    request = Request(arch=arch, new_debug=None if debug is None else os.fspath(debug))
+    request = Request(arch=arch, new_debug=_text_of(debug), new_map=_text_of(map))
     data, warnings = make_snapshot(os.fspath(path), label, request, no_progress, sizes_only)
     try:
         replace_file(output, data)
@@ -155,3 +154,7 @@ def snapshot(
 def render(result: Any, format: str = "text", *, top: int | None = None) -> str:
     """The report of what `compare` or `check` returned. `top` is the rows per list, and 0 is all."""
     return make_report(result, format, top, Terminal())
+
+
+def _text_of(path: Path | None) -> str | None:
+    return None if path is None else os.fspath(path)

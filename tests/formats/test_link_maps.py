@@ -149,6 +149,8 @@ def test_a_snapshot_without_one_takes_one(tmp_path):
 def test_in_python(tmp_path):
     shutil.copy(OLD, tmp_path / "fw")
     diff = sizediff.compare(sizediff.load(tmp_path / "fw", map=OLD.with_suffix(".map")), NEW, by="library", depth=1)
+    sizediff.snapshot(tmp_path / "fw", tmp_path / "fw.sizediff", map=OLD.with_suffix(".map"))
+    assert sizediff.compare(tmp_path / "fw.sizediff", NEW, by="library", depth=1).groups == diff.groups
     assert (diff.groups[0].name, diff.groups[0].delta) == ("libnet.a", 128)
 
 
