@@ -1,11 +1,14 @@
 """Addresses that lie outside what they belong to, and so fall into whatever happens to be there."""
 
+import numpy as np
+
 from sizediff.equivalence.uses import Use
 from sizediff.model.binary import Section
-from sizediff.model.facts import NOBODY
+from sizediff.model.facts import NOBODY, NodeKind
 
 # How far outside an array a compiler is taken to put the address that it indexes from, as for `table[c - 'a']`.
 _FARTHEST_BASE = 4096
+_MOST_PADDING = 32
 
 
 def belong_to_one_thing(old: Use, new: Use) -> bool:
@@ -13,19 +16,29 @@ def belong_to_one_thing(old: Use, new: Use) -> bool:
 
 
 def _end_one_array(old: Use, new: Use) -> bool:
-    """Code that uses an array's end uses its start too."""
-    arrays = []
-    for use in (old, new):
-        side, end = use.side, use.target.address
-        array = side.node_at(end - 1)
-        if array in (NOBODY, use.node) or not use.has_neighbour_to(int(side.start[array]), end):
-            return False
-        arrays.append((side.subject[array], side.size[array]))
-    if arrays[0] != arrays[1]:
+    was, now = (use.side.node_at(use.target.address - 1) for use in (old, new))
+    if was in (NOBODY, old.node) or now in (NOBODY, new.node) or old.side.subject[was] != new.side.subject[now]:
         return False
-    if old.place.stems or new.place.stems or NOBODY in (old.node, new.node):
+    if old.place.stems or new.place.stems:  # which is likelier meant, unless the array is used too
+        sides = ((old, int(old.side.start[was])), (new, int(new.side.start[now])))
+        if not all(use.has_neighbour_to(start, use.target.address) for use, start in sides):
+            return False
+    elif not _are_strangers(old, new):
+        return False
+    sizes = old.side.size[[was]], new.side.size[[now]]
+    if old.side.subject[was] != NOBODY:
+        return bool(sizes[0] == sizes[1])
+    size = np.minimum(*sizes)
+    return bool(old.side.digests(old.target.address - size, size) == new.side.digests(new.target.address - size, size))
+
+
+def _are_strangers(old: Use, new: Use) -> bool:
+    """Whether the nameless things that they lead to are unrelated, as opposed to one thing that was edited."""
+    kinds = {int(use.side.kind[use.node]) for use in (old, new)}
+    if kinds == {NodeKind.STRING}:
+        return False
+    if len(kinds) > 1 or abs(old.side.size[old.node] - new.side.size[new.node]) >= _MOST_PADDING:
         return True
-    # What follows is nameless, and may be the very thing that is meant, edited. Not so if it serves others in each.
     before, after = _other_users(old), _other_users(new)
     return bool(before or after) and before.isdisjoint(after)
 

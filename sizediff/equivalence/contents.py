@@ -6,7 +6,7 @@ import numpy as np
 
 from sizediff.analysis.compare import View, match_pairs
 from sizediff.analysis.match.ids import symbol_ids
-from sizediff.equivalence.copies import find_renamed, swapped_namesakes
+from sizediff.equivalence.copies import changed_pairs, find_renamed
 from sizediff.equivalence.differences import list_differences
 from sizediff.equivalence.judge import Judge
 from sizediff.equivalence.links import open_links
@@ -16,6 +16,7 @@ from sizediff.model.binary import Binary, Notice
 from sizediff.model.columns import Column
 from sizediff.model.contents import Contents, Difference
 from sizediff.model.diff import Matching
+from sizediff.model.facts import How
 from sizediff.model.progress import Progress, no_progress
 from sizediff.program.disassembly import SUPPORTED, can_decode
 from sizediff.program.image import open_images, require_bytes
@@ -67,10 +68,9 @@ def _renamed(judge: Judge, pieces: Sequence[Pieces], matching: Matching) -> list
 
 def _changed_functions(judge: Judge, pieces: Sequence[Pieces], subjects: Column) -> tuple[Column, list[Notice]]:
     paired = pair_pieces(pieces, subjects, subjects)
-    differs = paired.unlike | paired.whose(judge.differing(paired.pairs))
+    differs = paired.unlike | paired.whose(changed_pairs(judge, paired.pairs))
     doubtful = _may_only_have_moved(judge, paired) & differs
     changed = subjects[differs & ~doubtful]
-    changed = np.setdiff1d(changed, swapped_namesakes(judge, pieces, changed))
     if not doubtful.any():
         return changed, []
     new = judge.sides[1]
@@ -83,18 +83,21 @@ def _changed_functions(judge: Judge, pieces: Sequence[Pieces], subjects: Column)
 
 
 def _may_only_have_moved(judge: Judge, paired: Paired) -> Column:
-    """A mask of the functions whose bytes differ, if the table lacks references that may be why."""
+    """A mask of the functions. Where instructions aren't decoded, only a call that goes elsewhere is sure."""
     old, new = (side.image for side in judge.sides)
     has_relocations = old.binary.relocatable and new.binary.relocatable
     if has_relocations or (can_decode(old.binary) and can_decode(new.binary)) or judge.unmoved:
         return np.zeros(len(paired.unlike), bool)
-    return paired.whose(judge.differing_bytes(paired.pairs, open_links(judge.sides, paired.pairs)))
+    links = open_links(judge.sides, paired.pairs)
+    links = links.take(~links.is_lone & ~judge.differing_bytes(paired.pairs, links)[links.pair])
+    is_sure = np.zeros(len(paired.owner), bool)
+    calls = links.take(judge.sides[0].table.how[links.old] == How.CALL.value)
+    is_sure[[link.pair for link in judge.suspects(calls)]] = True
+    return ~paired.whose(is_sure)
 
 
 def _changed_variables(judge: Judge, pieces: Sequence[Pieces], subjects: Column) -> dict[int, Sequence[Difference]]:
     pairs, owner, _ = pair_pieces(pieces, subjects, subjects)
-    differing = np.flatnonzero(judge.differing(pairs))
-    swapped = swapped_namesakes(judge, pieces, np.unique(subjects[owner[differing]]))
-    differing = differing[~np.isin(subjects[owner[differing]], swapped)]
+    differing = np.flatnonzero(changed_pairs(judge, pairs))
     symbols, listed = _symbols(pieces[1], subjects[owner[differing]]), list_differences(judge, pairs.take(differing))
     return dict(zip(symbols[::-1], listed[::-1], strict=True))

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from sizediff.equivalence.judge import Judge
-from sizediff.equivalence.links import named_targets
+from sizediff.equivalence.links import Pairs, named_targets
 from sizediff.equivalence.pieces import Pieces, pair_pieces
 from sizediff.model.columns import Column, mix
 from sizediff.model.facts import NOBODY
@@ -41,21 +41,24 @@ def find_renamed(judge: Judge, pieces: Sequence[Pieces], lone: Sequence[Column])
         pairs = confirmed
 
 
-def swapped_namesakes(judge: Judge, pieces: Sequence[Pieces], changed: Column) -> Column:
-    """Of some subjects that seem changed, those that only traded places with another of their name and size."""
-    keys = []
-    for each in pieces:
-        symbols, chosen = each.side.image.symbols, each.side.symbol[each.first(changed)]
-        names = [each.side.targets.key(each.side.image.stem(name)) for name in symbols.names.take(chosen)]
-        files = [symbols.files[file] if file >= 0 else None for file in symbols.file[chosen].tolist()]
-        keys.append(list(zip(names, files, each.sizes(changed).tolist(), strict=True)))
-    pairs = _rivals((changed, changed), keys)
-    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-    partners: dict[int, int] = {}
-    for was, now in pairs[_are_same(judge, pieces, pairs)].tolist():
-        if now not in partners and was not in partners.values():
-            partners[now] = was
-    return np.array(list(partners), np.int64)
+def changed_pairs(judge: Judge, pairs: Pairs) -> Column:
+    """A mask of those that differ, and did not merely trade places with another of their name and size."""
+    differs = judge.differing(pairs)
+    chosen, keys = np.flatnonzero(differs), []
+    for side, start in zip(judge.sides, pairs[:2], strict=True):
+        symbols, own = side.image.symbols, side.symbol[side.nodes_at(start[chosen])]
+        names = [side.targets.key(side.image.stem(name)) for name in symbols.names.take(own)]
+        files = [symbols.files[file] if file >= 0 else None for file in symbols.file[own].tolist()]
+        keys.append(list(zip(names, files, pairs.size[chosen].tolist(), strict=True)))
+    rivals = _rivals((chosen, chosen), keys)
+    was, now = rivals[rivals[:, 0] != rivals[:, 1]].T
+    same = ~judge.differing(Pairs(pairs.old[was], pairs.new[now], pairs.size[now]))
+    taken = set()
+    for old, new in zip(was[same].tolist(), now[same].tolist(), strict=True):
+        if differs[new] and old not in taken:
+            differs[new] = False
+            taken.add(old)
+    return differs
 
 
 def _are_same(judge: Judge, pieces: Sequence[Pieces], pairs: Column) -> Column:
@@ -65,7 +68,7 @@ def _are_same(judge: Judge, pieces: Sequence[Pieces], pairs: Column) -> Column:
 
 
 def _rivals(subjects: Sequence[Column], keys: Sequence[Sequence[Hashable]]) -> Column:
-    """A row for each old and new subject that have one key."""
+    """A row for each old and new number that have one key."""
     groups: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for at in (0, 1):
         for subject, key in zip(subjects[at].tolist(), keys[at], strict=True):

@@ -5,7 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from sizediff.equivalence.judge import Judge
-from sizediff.equivalence.links import NO_ROW, Link, Pair, Pairs, open_links
+from sizediff.equivalence.links import NO_ROW, Link, Links, Pair, Pairs, open_links
+from sizediff.equivalence.numbers import Candidates
 from sizediff.equivalence.side import Side
 from sizediff.machines.rows import FIELD_BYTES
 from sizediff.model.columns import Column
@@ -18,7 +19,7 @@ _MAX_RUN = 8  # bytes shown of one difference
 def list_differences(judge: Judge, pairs: Pairs) -> list[list[Difference]]:
     """The first few of each pair."""
     links = open_links(judge.sides, pairs)
-    differs, lone = judge.differing_bytes(pairs, links), links.take(links.is_lone)
+    candidates = Candidates(judge.sides, pairs)
     changes: defaultdict[int, dict[int, Link]] = defaultdict(dict)
     for link in judge.suspects(links):
         if len(changes[link.pair]) < MAX_DIFFERENCES and judge.doubts.is_change(pairs.at(link.pair), link):
@@ -26,14 +27,24 @@ def list_differences(judge: Judge, pairs: Pairs) -> list[list[Difference]]:
     found = []
     for index in range(len(pairs.size)):
         pair = pairs.at(index)
-        offsets = judge.changed_bytes(pair, lone.of(index)) if differs[index] else pairs.size[:0]
+        offsets = np.flatnonzero(judge.changed_bits(candidates, index, links.of(index)))
         listed = []
-        for link in changes[index].values():
+        for link in (changes[index] | _to_or_from_null(judge, pair, links.of(index), offsets)).values():
             width = max(map(_width, judge.sides, link[2:]))
             offsets = offsets[(offsets < link.offset) | (offsets >= link.offset + width)]
             old, new = (_words(judge.sides[at], pair[at] + link.offset, link[2 + at], width) for at in (0, 1))
             listed.append(Difference(link.offset, old, new))
         found.append(sorted([*listed, *_runs(judge, pair, offsets)])[:MAX_DIFFERENCES])
+    return found
+
+
+def _to_or_from_null(judge: Judge, pair: Pair, links: Links, offsets: Column) -> dict[int, Link]:
+    """Where pointers are guessed, such a change is found by its bytes, but is better told by its target."""
+    found = {}
+    for link in links.take(links.is_lone & np.isin(links.offset // 4, offsets // 4)).each():
+        at = 0 if link.old == NO_ROW else 1
+        if not judge.sides[at].table.layout.read(pair[at] + link.offset, judge.sides[at].image.pointer_size).any():
+            found[link.offset] = link
     return found
 
 

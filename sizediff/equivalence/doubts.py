@@ -13,6 +13,8 @@ from sizediff.machines.rows import Field
 from sizediff.model.facts import NOBODY, How, NodeKind
 from sizediff.program.disassembly import Disassembler, can_decode
 
+_ROUND = 0x1000
+
 
 class Doubts:
     def __init__(self, old: Side, new: Side) -> None:
@@ -29,7 +31,7 @@ class Doubts:
         return not self._excused[rows]
 
     def _excuse(self, old: Use, new: Use) -> bool:
-        if _written_alike(old, new) and (self._is_misread(old) or self._is_misread(new)):
+        if _written_alike(old, new) and (_is_constant(old, new) or self._is_misread(old) or self._is_misread(new)):
             return True
         if old.target.name or new.target.name or old.how <= How.JUMP:
             return False
@@ -99,6 +101,19 @@ def _written_alike(old: Use, new: Use) -> bool:
 
 def _leads_inside(use: Use) -> bool:
     return use.node != NOBODY and use.target.address != use.side.start[use.node]
+
+
+def _is_constant(old: Use, new: Use) -> bool:
+    """For a guess that kept its value: whether things merely moved past where it would lead."""
+    if not old.target.guessed or old.target.name or new.target.name:
+        return False
+    if old.side.kind[old.node] != new.side.kind[new.node]:
+        return True
+    # Code may now use a new variable that took the old one's address. In data, or for a round number, hardly.
+    is_distance = old.target.address != new.target.address or not old.side.image.has_absolute_code
+    is_unlikely = old.how == How.POINTER or old.target.address % _ROUND == 0 or is_distance
+    subject = old.side.subject[old.node]
+    return is_unlikely and subject != NOBODY and subject in new.side.subject
 
 
 def _is_number(guess: Use) -> bool:

@@ -12,9 +12,11 @@ import numpy as np
 
 from sizediff.equivalence.doubts import Doubts
 from sizediff.equivalence.links import Link, Links, Pair, Pairs, open_links
-from sizediff.equivalence.numbers import differing_offsets, may_hold_unlisted, readings
+from sizediff.equivalence.numbers import Candidates, bits_of, differing_bits, words_over
 from sizediff.equivalence.side import Side
-from sizediff.model.columns import Column, classes, mix
+from sizediff.equivalence.thread_locals import MovedThreadLocals
+from sizediff.machines.rows import Field
+from sizediff.model.columns import Column, classes, mix, spread
 from sizediff.model.facts import NOBODY
 from sizediff.program.targets import Place
 
@@ -25,6 +27,9 @@ _MAX_DEPTH = 6
 class Judge:
     def __init__(self, old: Side, new: Side) -> None:
         self.sides, self.doubts = (old, new), Doubts(old, new)
+        self._thread_locals = MovedThreadLocals(self.sides)
+        machine = old.table.layout.machine
+        self._relaxations = machine.relaxations if machine else None
 
     @cached_property
     def unmoved(self) -> bool:
@@ -44,36 +49,58 @@ class Judge:
         return differs
 
     def differing_bytes(self, pairs: Pairs, links: Links, depth: int = 0) -> Column:
+        """A mask over the pairs."""
         old, new = self.sides
         differs: Column = old.digests(pairs.old, pairs.size) != new.digests(pairs.new, pairs.size)
-        lone = links.take(links.is_lone)
-        is_doubtful = differs & may_hold_unlisted(old, pairs.old)
-        is_doubtful[lone.pair] = True
-        for index in np.flatnonzero(is_doubtful).tolist():
-            differs[index] = len(self.changed_bytes(pairs.at(index), lone.of(index), depth)) > 0
+        has_lone = np.isin(np.arange(len(differs)), links.pair[links.is_lone])
+        chosen = np.flatnonzero(differs | has_lone)
+        candidates = Candidates(self.sides, pairs.take(chosen))
+        varies = self._thread_locals.exist or self._relaxations is not None  # with where things lie, beyond references
+        is_doubtful = candidates.exist | has_lone[chosen] | (candidates.is_code & varies)
+        for at in np.flatnonzero(is_doubtful).tolist():
+            differs[chosen[at]] = self.changed_bits(candidates, at, links.of(chosen[at]), depth).any()
         return differs
 
-    def changed_bytes(self, pair: Pair, lone: Links, depth: int = 0) -> Column:
-        """Their offsets. `lone` are the references that only one side has."""
-        offsets = differing_offsets(self.sides, pair, lone)
-        for start, width, was, now in readings(self.sides, pair, offsets, lone):
-            names = np.zeros(len(start), np.int32)
-            moved = start[~self._lead_elsewhere((was, now), (names, names), depth)]
-            offsets = np.setdiff1d(offsets, moved[:, None] + np.arange(width))
-        return offsets
+    def changed_bits(self, candidates: Candidates, index: int, links: Links, depth: int = 0) -> Column:
+        """For each byte of one pair, given its links."""
+        pair = candidates.pairs.at(index)
+        bits = differing_bits(self.sides, pair, links.take(links.is_lone))
+        if candidates.is_code[index] and self._thread_locals.exist:
+            words = self._thread_locals.among(pair, words_over(np.flatnonzero(bits)))
+            bits &= ~bits_of(words, np.full(len(words), Field.WORD), len(bits))
+        if candidates.is_code[index] and self._relaxations and bits.any():
+            bits[self._relaxed(pair, depth)] = 0
+        if candidates.exist[index] and bits.any():
+            old, new = candidates.readings(index, bits)
+            moved = old.take(~self._lead_elsewhere((old.to, new.to), (old.name, new.name), depth))
+            bits &= ~bits_of(moved.where, moved.field, len(bits))
+        return bits
+
+    def _relaxed(self, pair: Pair, depth: int) -> Column:
+        """The offsets of the bytes that make one address in two ways."""
+        assert self._relaxations
+        old, new = (side.table for side in self.sides)
+        at, size = self._relaxations(old.layout.read(pair.old, pair.size), new.layout.read(pair.new, pair.size))
+        was, now = old.where.searchsorted(pair.old + at), new.where.searchsorted(pair.new + at)
+        held = was < old.where.searchsorted(pair.old + at + size)
+        held &= now < new.where.searchsorted(pair.new + at + size)
+        at, was, now = at[held], was[held], now[held]
+        at = at[~self._lead_elsewhere((old.to[was], new.to[now]), (old.name[was], new.name[now]), depth)]
+        return spread(at, np.full(len(at), size))
 
     def suspects(self, links: Links, depth: int = 0) -> Iterator[Link]:
         """Those that seem to lead elsewhere now."""
         old, new = (side.table for side in self.sides)
         is_suspect = links.is_lone
         _, _, was, now = links.take(~is_suspect)
-        is_suspect[~is_suspect] = self._lead_elsewhere(
-            (old.to[was], new.to[now]), (old.name[was], new.name[now]), depth
-        )
+        to, name = (old.to[was], new.to[now]), (old.name[was], new.name[now])
+        is_suspect[~is_suspect] = self._lead_elsewhere(to, name, depth)
         return links.take(is_suspect).each()
 
     def _lead_elsewhere(self, to: tuple[Column, Column], name: tuple[Column, Column], depth: int) -> Column:
         """For targets as the table has them. Each distinct pair is judged once."""
+        if not len(to[0]):
+            return np.zeros(0, bool)
         examples, example_of = classes(mix(mix(mix(mix(to[0]) ^ mix(name[0] + 1)) + mix(to[1])) ^ mix(name[1] + 1)))
         to, name = (to[0][examples], to[1][examples]), (name[0][examples], name[1][examples])
         nodes = [np.where(name[at] == 0, side.nodes_at(to[at]), NOBODY) for at, side in enumerate(self.sides)]
@@ -101,7 +128,9 @@ class Judge:
         if not len(was) or depth >= _MAX_DEPTH:
             return np.zeros(len(was), bool)
         old, new = self.sides
-        strings = np.minimum(old.string_sizes(was), new.string_sizes(now))
+        # A string that only one side has been seen to be still ends where that one does.
+        lengths = old.string_sizes(was), new.string_sizes(now)
+        strings = np.where(np.minimum(*lengths) > 0, np.minimum(*lengths), np.maximum(*lengths))
         size = np.where(strings > 0, strings, np.minimum(old.rooms(was), new.rooms(now)))
         size = np.minimum(size, np.maximum(old.stored(was), new.stored(now)))
         tags = np.minimum(old.tags(was), new.tags(now))

@@ -1,111 +1,154 @@
 """A second look at differing bytes, which may be references that the table lacks in one build or in both.
 
-Alone, a small number or an entry of a short table is too little to go by. That it leads to the same thing in two
-builds, by different values, is enough.
+Alone, a small number or an entry of a short table is too little to go by, and the table leaves it out. That it leads
+to the same thing in two builds, by different values, is enough.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from sizediff.equivalence.links import NO_ROW, Links, Pair
+from sizediff.equivalence.links import NO_ROW, Links, Pair, Pairs
 from sizediff.equivalence.side import Side
-from sizediff.machines.rows import FIELD_BYTES, Field
+from sizediff.machines.rows import FIELD_BYTES, FIELD_OF_WIDTH, PART, Doubt, Field, Rows
 from sizediff.model.columns import Column
-from sizediff.model.facts import NOBODY, NodeKind
+from sizediff.model.facts import NOBODY, How, NodeKind
+from sizediff.program.owners.line import nearby
 from sizediff.program.references.guesses import without_thumb_bit
+from sizediff.program.references.layout import among
 
+_LONGEST_FIELD = FIELD_BYTES.shape[1]
 _DISTANCE = 4  # bytes
 _FAR = 1 << 16  # a smaller number leads from a table to the constants around it, whatever it means
 
-
-class Reading(NamedTuple):
-    """Words that would lead to something in both builds, if they were references."""
-
-    offset: Column
-    width: int
-    old: Column
-    new: Column
+Readings = tuple[Rows, Rows]  # the same places in two builds, by their offsets, taken for references
 
 
-def differing_offsets(sides: Sequence[Side], pair: Pair, lone: Links) -> Column:
-    """Of the bytes that differ outside the references that both sides have."""
+def differing_bits(sides: Sequence[Side], pair: Pair, lone: Links) -> Column:
+    """For each byte, those that differ outside the references that both sides have."""
     old, new = (side.table for side in sides)
-    raw = old.layout.read(pair.old, pair.size) ^ new.layout.read(pair.new, pair.size)
-    counts = np.pad(old.blanked(pair.old, pair.size) ^ new.blanked(pair.new, pair.size), (0, FIELD_BYTES.shape[1]))
-    for byte, masks in enumerate(FIELD_BYTES[_fields(sides, lone)].T):
-        counts[lone.offset + byte] |= masks
-    return np.flatnonzero(raw & counts[: pair.size])
-
-
-def _fields(sides: Sequence[Side], lone: Links) -> Column:
     fields, is_old = np.zeros(len(lone.pair), np.uint8), lone.old != NO_ROW
-    fields[is_old] = sides[0].table.rows.field[lone.old[is_old]]
-    fields[~is_old] = sides[1].table.rows.field[lone.new[~is_old]]
-    return fields
+    fields[is_old], fields[~is_old] = old.rows.field[lone.old[is_old]], new.rows.field[lone.new[~is_old]]
+    counted = old.blanked(pair.old, pair.size) ^ new.blanked(pair.new, pair.size)
+    counted |= bits_of(lone.offset, fields, pair.size)
+    bits: Column = (old.layout.read(pair.old, pair.size) ^ new.layout.read(pair.new, pair.size)) & counted
+    return bits
 
 
-def may_hold_unlisted(side: Side, addresses: Column) -> Column:
-    """Whether each range may hold references that the table lacks."""
-    if _lacks_pointers(side):
-        return np.ones(len(addresses), bool)
-    return _may_hold_distances(side, addresses)
+def bits_of(offsets: Column, fields: Column, size: int) -> Column:
+    """For each of `size` bytes, its bits that are in some fields."""
+    bits = np.zeros(size + _LONGEST_FIELD, np.uint8)
+    np.bitwise_or.at(bits, offsets[:, None] + np.arange(_LONGEST_FIELD), FIELD_BYTES[fields])
+    return bits[:size]
 
 
-def _lacks_pointers(side: Side) -> bool:
-    return side.image.has_addresses and not side.image.fixups.complete
+def words_over(offsets: Column) -> Column:
+    """Where unaligned words may start that hold some differing bytes. The lowest byte of one may be the same."""
+    return np.union1d(offsets, offsets[offsets > 0] - 1)
 
 
-def _may_hold_distances(side: Side, addresses: Column) -> Column:
-    layout, kind = side.table.layout, side.kind[side.nodes_at(addresses)]
-    is_constant = (
-        np.isin(kind, (NodeKind.VARIABLE, NodeKind.CONSTANT)) & ~layout.writable[layout.sections.at(addresses)]
-    )
-    found: Column = is_constant & side.image.has_addresses
+class Candidates:
+    """What may be a reference in some pairs of ranges whose bytes differ."""
+
+    def __init__(self, sides: Sequence[Side], pairs: Pairs) -> None:
+        self.sides, old = sides, sides[0]
+        node, layout = old.nodes_at(pairs.old), old.table.layout
+        is_linked = all(side.image.has_addresses for side in sides)
+        self._lacks_pointers = is_linked and not old.image.fixups.complete
+        is_data = np.isin(old.kind[node], (NodeKind.VARIABLE, NodeKind.CONSTANT))
+        self._may_hold_distances = is_data & ~layout.writable[layout.sections.at(pairs.old)] & is_linked
+        self.is_code = old.is_code[node] & is_linked
+        self._may_use_anchor = self.is_code & (layout.anchor != 0)
+        code = pairs.take(self.is_code)
+        self.pairs, self._scans = pairs, [_scan(side, code[at], code.size) for at, side in enumerate(sides)]
+        self.exist: Column = self._may_hold_distances | self._may_use_anchor | self._lacks_pointers  # for each pair
+        for side, scan, start in zip(sides, self._scans, pairs[:2], strict=True):
+            unlisted = scan.where[~among(scan.where, side.table.where)]
+            self.exist |= unlisted.searchsorted(start) < unlisted.searchsorted(start + pairs.size)
+
+    def readings(self, index: int, bits: Column) -> Readings:
+        """Those of one pair that hold differing bits, and would lead to something in both builds."""
+        pair, offsets = self.pairs.at(index), np.flatnonzero(bits)
+        found = [self._in_code(pair, offsets)]
+        if self._lacks_pointers:
+            found.append(self._as_addresses(pair, offsets))
+        if self._may_hold_distances[index]:
+            found += self._as_distances(pair, offsets)
+        if self._may_use_anchor[index]:
+            found.append(self._from_anchor(pair, words_over(offsets)))
+        old, new = map(Rows.join, zip(*found, strict=True))
+        if not len(old):
+            return old, new
+        for side, rows in zip(self.sides, (old, new), strict=True):
+            side.table.indirections.see_through(rows.to, rows.name)
+            rows.to = np.where(rows.name, rows.to, without_thumb_bit(side.table.layout, rows.to))
+        keep = _leads_somewhere(self.sides[0], pair.old, old) & _leads_somewhere(self.sides[1], pair.new, new)
+        keep |= _lead_outside(self.sides, old.to, new.to)
+        return old.take(keep), new.take(keep)
+
+    def _in_code(self, pair: Pair, offsets: Column) -> Readings:
+        old, new = (
+            scan.take(np.arange(*scan.where.searchsorted((start, start + pair.size))))
+            for scan, start in zip(self._scans, pair[:2], strict=True)
+        )
+        at, was, now = np.intersect1d(old.where - pair.old, new.where - pair.new, return_indices=True)
+        keep = (old.field[was] == new.field[now]) & (offsets.searchsorted(at) < offsets.searchsorted(at + _DISTANCE))
+        return _rows(at[keep], old.field[was[keep]], old.to[was[keep]], new.to[now[keep]])
+
+    def _as_addresses(self, pair: Pair, offsets: Column) -> Readings:
+        width = self.sides[0].image.pointer_size
+        at = np.unique(offsets - (pair.old + offsets) % width)
+        return _rows(at[at >= 0], FIELD_OF_WIDTH[width], *self._numbers(pair, at[at >= 0], f"u{width}"))
+
+    def _as_distances(self, pair: Pair, offsets: Column) -> list[Readings]:
+        """They count from their table, from themselves, or from the anchor."""
+        at = np.unique(offsets - offsets % _DISTANCE)
+        old, new = self._numbers(pair, at, f"i{_DISTANCE}")
+        found = [_rows(at, Field.WORD, pair.old + step + old, pair.new + step + new) for step in (0, at)]
+        return [*found, self._from_anchor(pair, at)] if self.sides[0].table.layout.anchor else found
+
+    def _from_anchor(self, pair: Pair, at: Column) -> Readings:
+        was, now = (side.table.layout.anchor for side in self.sides)
+        old, new = self._numbers(pair, at, f"i{_DISTANCE}")
+        return _rows(at, Field.WORD, was + old, now + new)
+
+    def _numbers(self, pair: Pair, offsets: Column, kind: str) -> tuple[Column, Column]:
+        old, new = (side.table.layout for side in self.sides)
+        return old.numbers_at(pair.old + offsets, kind), new.numbers_at(pair.new + offsets, kind)
+
+
+def _rows(offsets: Column, field: Column | int, old: Column, new: Column) -> Readings:
+    return Rows.of(offsets, old, How.ADDRESS, field), Rows.of(offsets, new, How.ADDRESS, field)
+
+
+def _scan(side: Side, start: Column, size: Column) -> Rows:
+    """What the table was chosen from, in some functions and those between them."""
+    layout, order, parts = side.table.layout, np.argsort(start), list[Rows]()
+    for batch in nearby(start[order]):
+        low, high = int(start[order[batch.start]]), int((start + size)[order[batch]].max())
+        if layout.machine and layout.in_sections(layout.executable, np.array([low, high - 1])).all():
+            parts += layout.machine.references(layout.code(low, high))
+    rows = Rows.join(parts)
+    return rows.take((rows.how != PART) | (rows.doubt != Doubt.NONE.value)).ordered()
+
+
+def _leads_somewhere(side: Side, origin: int, rows: Rows) -> Column:
+    """To something that has a name, or else contents to be known by."""
+    node = side.nodes_at(rows.to)
+    is_start = (side.start[node] == rows.to) | (side.kind[node] == NodeKind.STRING)
+    is_known = (is_start | (np.abs(rows.to - origin) >= _FAR)) & (side.stored(rows.to) > 0)
+    found: Column = (rows.name != 0) | (side.subject[node] != NOBODY) | ((node != NOBODY) & is_known)
     return found
 
 
-def readings(sides: Sequence[Side], pair: Pair, offsets: Column, lone: Links) -> Iterator[Reading]:
-    """Of the words that hold some offsets."""
-    found = _as_addresses(sides, pair, offsets, lone) if _lacks_pointers(sides[0]) else []
-    if _may_hold_distances(sides[0], np.array([pair.old]))[0]:
-        found += _as_distances(sides, pair, offsets)
-    for offset, width, old, new in found:
-        old, new = (without_thumb_bit(side.table.layout, to) for side, to in zip(sides, (old, new), strict=True))
-        keep = _leads_somewhere(sides[0], pair.old, old) & _leads_somewhere(sides[1], pair.new, new)
-        if keep.any():
-            yield Reading(offset[keep], width, old[keep], new[keep])
-
-
-def _as_addresses(sides: Sequence[Side], pair: Pair, offsets: Column, lone: Links) -> list[Reading]:
-    width = sides[0].image.pointer_size
-    aligned = np.unique(offsets - (pair.old + offsets) % width)
-    return [
-        Reading(at, size, *_numbers(sides, pair, at, f"u{size}"))
-        for at, size in ((aligned[aligned >= 0], width), (lone.offset[_fields(sides, lone) == Field.WORD], 4))
-    ]
-
-
-def _as_distances(sides: Sequence[Side], pair: Pair, offsets: Column) -> list[Reading]:
-    """They count from their table, from themselves, or from the anchor."""
-    at = np.unique(offsets - offsets % _DISTANCE)
-    old, new = _numbers(sides, pair, at, f"i{_DISTANCE}")
-    origins = [(pair.old, pair.new), (pair.old + at, pair.new + at)]
-    if sides[0].image.anchor:
-        origins.append((sides[0].table.layout.anchor, sides[1].table.layout.anchor))
-    return [Reading(at, _DISTANCE, was + old, now + new) for was, now in origins]
-
-
-def _numbers(sides: Sequence[Side], pair: Pair, offsets: Column, kind: str) -> tuple[Column, Column]:
-    old, new = (side.table.layout for side in sides)
-    return old.numbers_at(pair.old + offsets, kind), new.numbers_at(pair.new + offsets, kind)
-
-
-def _leads_somewhere(side: Side, origin: int, addresses: Column) -> Column:
-    """To something that has a name, or else contents to be known by."""
-    node = side.nodes_at(addresses)
-    is_start = (side.start[node] == addresses) | (side.kind[node] == NodeKind.STRING)
-    is_known = (is_start | (np.abs(addresses - origin) >= _FAR)) & (side.stored(addresses) > 0)
-    found: Column = (node != NOBODY) & ((side.subject[node] != NOBODY) | is_known)
+def _lead_outside(sides: Sequence[Side], old: Column, new: Column) -> Column:
+    """To what nothing owns: the unwind tables, a section's bounds, or one address, as an absent function has."""
+    unwinds, starts, ends, is_unowned = np.ones((4, len(old)), bool)
+    for side, to in zip(sides, (old, new), strict=True):
+        layout = side.table.layout
+        unwinds &= layout.unwind[layout.sections.at(to)]
+        starts &= among(to, layout.sections.start)
+        ends &= among(to, layout.sections.end)
+        is_unowned &= side.nodes_at(to) == NOBODY
+    found: Column = is_unowned & (unwinds | starts | ends | (old == new))
     return found

@@ -22,16 +22,12 @@ class Paired(NamedTuple):
 
 
 class Pieces:
-    """One build's nodes by subject, as they are numbered when it is made. Those of one are in an order that stays."""
+    """One build's nodes by subject, as they are numbered when it is made. Those of one are ordered by size."""
 
     def __init__(self, side: Side) -> None:
         self.side = side
         nodes = np.flatnonzero(side.is_compared)
-        subject, digest = side.subject[nodes], np.zeros(len(nodes), np.int64)
-        several = np.bincount(subject)[subject] > 1
-        digest[several] = side.digests(side.start[nodes[several]], side.size[nodes[several]])
-        # Bytes that are equal but for their references stay in the order of their addresses.
-        self.nodes = nodes[np.lexsort((digest, side.extent[nodes], subject))]
+        self.nodes = nodes[np.lexsort((side.extent[nodes], side.subject[nodes]))]
         self._subjects = side.subject[self.nodes]
 
     def counts(self, subjects: Column) -> Column:

@@ -29,6 +29,7 @@ class Side:
         self.start = np.append(owned.line.addresses_of(owned.start), 0)
         self.size = np.append(owned.end - owned.start, 0).astype(np.int64)
         self.kind, self.symbol = np.append(owned.kind, NodeKind.IMPORT), np.append(owned.symbol, NOBODY)
+        self.section = np.append(nodes.section[:count], NOBODY)
         self.is_code = np.isin(self.kind, (NodeKind.FUNCTION, NodeKind.CODE))
         self.extent = np.append(image.symbols.extent, 0)[self.symbol]  # as its symbol has it
         self.subject = np.append(ids, NOBODY)[self.symbol]  # NOBODY for what has no name that stays
@@ -37,8 +38,7 @@ class Side:
         self._text_size = np.append((nodes.text.ends - nodes.text.starts)[:count], 0)
 
         def in_section(ending: str) -> Column:
-            chosen = np.array([each.name.endswith(ending) for each in image.sections], bool)
-            return np.append(chosen[nodes.section[:count]], False)
+            return np.isin(self.section, [at for at, each in enumerate(image.sections) if each.name.endswith(ending)])
 
         has_address = ~in_section(".tbss")  # which shares its addresses with what follows it
         # A linker makes thunks, and fills in the descriptors of Mach-O's thread-local variables.

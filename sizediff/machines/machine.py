@@ -17,6 +17,8 @@ class Machine:
     references: Callable[[Code], Iterator[Rows]]
     operations: Callable[[Code], Operations]
     decoder: Decoder | None = None  # of single functions, to print them
+    # Where two builds of a function make one address in two ways, as a linker chose, and in how many bytes.
+    relaxations: Callable[[Column, Column], tuple[Column, int]] | None = None
     guess_kind: Callable[[Column], Kind] | None = None  # with two instruction sets: which one some bytes are in
     has_gp: bool = False  # whether its anchor is the global pointer
     has_thunks: bool = False  # whether linkers bridge distances that its calls can't reach

@@ -3,6 +3,7 @@
 from sizediff.machines.aarch64.decoder import AArch64Decoder
 from sizediff.machines.aarch64.operations import operations
 from sizediff.machines.aarch64.references import instruction_starts, references
+from sizediff.machines.aarch64.relaxation import relaxations
 from sizediff.machines.machine import Machine
 
 AARCH64 = Machine(
@@ -11,6 +12,7 @@ AARCH64 = Machine(
     references=references,
     operations=operations,
     decoder=AArch64Decoder(),
+    relaxations=relaxations,
     has_thunks=True,
     import_thunk=(4, 12),
 )

@@ -11,6 +11,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from sizediff.machines.code import Kind
 from sizediff.model.columns import Column
 from sizediff.model.facts import How, NodeKind
 from sizediff.model.symbols import INFERRED
@@ -18,15 +19,31 @@ from sizediff.program.owners.line import Line
 from sizediff.program.owners.named import Blocks
 from sizediff.program.owners.ranges import Cover
 from sizediff.program.owners.uses import Uses
-from sizediff.program.references.layout import among, distinct, last_before
+from sizediff.program.references.layout import Layout, among, distinct, last_before
 
 _VTABLES = ("_ZTV", "_ZTC", "__ZTV", "__ZTC")
 _TYPE_INFO = ("_ZTI", "_ZTS", "__ZTI", "__ZTS")
 _WINDOW, _LANES = 64, 8
 _CHANGE = 0.6  # in the share of bytes that are text, or of one lane's that are zero
 _MAX_PLACES_TRIED = 16
+_FINAL_NOP = 2  # bytes, with which an assembler rounds off a section of Thumb code
 _LARGEST_CLASS = 1 << 24
 _PRINTABLE = bytes(range(ord(" "), ord("~") + 1))
+
+
+def trim_functions(line: Line, layout: Layout, blocks: Blocks, uses: Uses, used: Column) -> bool:
+    """As `trim_variables`. Firmware's constants follow its last function, which is often `_fini`, and has no size."""
+    inferred = (line.image.symbols.flags[blocks.symbol] & INFERRED != 0) & (blocks.kind == NodeKind.FUNCTION)
+    last = line.addresses_of(blocks.end[inferred] - 1)
+    inferred[inferred] = (layout.kind_at(last) == Kind.DATA) | (layout.kind_at(last - _FINAL_NOP) == Kind.DATA)
+    if not inferred.any():
+        return False
+    chosen = np.flatnonzero(np.append(inferred, False)[used])
+    block, where, to = used[chosen], uses.where[chosen], uses.to[chosen]
+    is_stranger = (to > blocks.start[block]) & ((where < blocks.start[block]) | (where >= blocks.end[block]))
+    is_stranger &= layout.kind_at(line.addresses_of(to)) == Kind.DATA
+    np.minimum.at(blocks.end, block[is_stranger], to[is_stranger])
+    return bool(is_stranger.any())
 
 
 def trim_variables(line: Line, blocks: Blocks, named: Cover, uses: Uses, used: Column, entries: Column) -> bool:

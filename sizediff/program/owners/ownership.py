@@ -22,7 +22,7 @@ from sizediff.program.owners.entries import (
 from sizediff.program.owners.line import Line
 from sizediff.program.owners.named import TABLE_CATEGORIES, Blocks, find_blocks
 from sizediff.program.owners.nameless import PADDING, Pieces, cut_nameless
-from sizediff.program.owners.overreach import trim_variables
+from sizediff.program.owners.overreach import trim_functions, trim_variables
 from sizediff.program.owners.ranges import Cover, chunks, flatten, gaps, merged, pick, sum_by
 from sizediff.program.owners.strings import has_counted_strings, read_texts, text_ends
 from sizediff.program.owners.uses import Uses, place_references
@@ -78,7 +78,8 @@ class Ownership:
         """Which block owns each position, and the blocks that each use is from and leads to."""
         named, uses = flatten(blocks.start, blocks.end), self.uses
         used = named.owners(uses.to)
-        if trim_variables(self.line, blocks, named, uses, used, entries):
+        has_constants = trim_functions(self.line, self.table.layout, blocks, uses, used)
+        if trim_variables(self.line, blocks, named, uses, used, entries) or has_constants:
             named = flatten(blocks.start, blocks.end)
             beyond = np.flatnonzero(uses.to >= blocks.end[used])
             used[beyond] = named.owners(uses.to[beyond])

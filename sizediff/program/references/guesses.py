@@ -5,6 +5,7 @@ import numpy as np
 from sizediff.machines.code import Kind
 from sizediff.machines.rows import Doubt, Rows
 from sizediff.model.columns import Column
+from sizediff.model.symbols import INFERRED
 from sizediff.program.references.layout import NOWHERE, Layout, among, last_before
 
 # Smaller numbers are taken for addresses only where a symbol or a string starts, and the smallest never.
@@ -23,6 +24,9 @@ def plausible(layout: Layout, rows: Rows, indirect: Column) -> Column:
 def _judge(layout: Layout, rows: Rows, indirect: Column) -> Column:
     to = without_thumb_bit(layout, rows.to)
     section, symbol, kind = layout.sections.at(to, with_end=True), layout.symbols.at(to), layout.kind_at(to)
+    # A function whose size is inferred takes in the constants that follow it.
+    is_inferred = np.append(layout.image.symbols.flags[layout.symbol_indexes] & INFERRED != 0, False)
+    symbol[(layout.is_function & is_inferred)[symbol] & (kind == Kind.DATA)] = NOWHERE
     is_code = (kind != Kind.DATA) | layout.is_function[symbol]
     right_mode = (kind == Kind.THUMB) == (to != rows.to)
     exact = (among(to, layout.symbols.start) & right_mode) | among(to, indirect)

@@ -1,0 +1,22 @@
+"""A linker shortens `adrp` and `add` to an `adr` and a `nop` whenever their target comes within reach."""
+
+import numpy as np
+
+from sizediff.model.columns import Column
+
+_NOP, _REGISTER = 0xD503201F, 31
+_ADR, _ADRP, _ADR_MASK = 0x10000000, 0x90000000, 0x9F000000
+_ADD, _ADD_MASK = 0x91000000, 0xFFC00000
+
+
+def relaxations(old: Column, new: Column) -> tuple[Column, int]:
+    """Where one of two functions of one size has the long form and the other the short, and the bytes of each."""
+    before, after = (data[: len(data) // 4 * 4].view("<u4").astype(np.int64) for data in (old, new))
+    found = np.zeros(max(len(before) - 1, 0), bool)
+    for long, short in ((before, after), (after, before)):
+        register = long[:-1] & _REGISTER
+        is_long = (long[:-1] & _ADR_MASK == _ADRP) & (long[1:] & _ADD_MASK == _ADD)
+        is_long &= (long[1:] & _REGISTER == register) & (long[1:] >> 5 & _REGISTER == register)
+        for adr, nop in ((short[1:], short[:-1]), (short[:-1], short[1:])):  # lld's order, and Apple's
+            found |= is_long & (nop == _NOP) & (adr & (_ADR_MASK | _REGISTER) == _ADR | register)
+    return 4 * np.flatnonzero(found), 8
