@@ -35,12 +35,22 @@ def test_the_example_configs_are_valid(page):
     assert parse_config(page, text).budgets
 
 
-def test_the_readme_shows_real_output(monkeypatch):
+@pytest.mark.parametrize("page", ["README.md", "explain.md"])
+def test_sessions_show_real_output(monkeypatch, page):
     monkeypatch.chdir(FIXTURES / "combiner")
-    for session in blocks("README.md", "console")[0].split("$ sizediff ")[1:]:
+    sessions = "".join(blocks(page, "console")).split("$ sizediff ")[1:]
+    assert sessions
+    for session in sessions:
         command, *lines = session.splitlines()
         out = run(*command.split()).out
         assert [line for line in lines if line != "..." and line.partition("(…)")[0] not in out] == []
+
+
+def test_the_readme_shows_a_real_comment(monkeypatch):
+    monkeypatch.chdir(FIXTURES / "combiner")
+    quoted = re.findall(r"^> (.*)", PAGES["README.md"].read_text(encoding="utf-8"), re.MULTILINE)
+    comment = run("check", "old.elf", "new.elf", "--max-growth", "1K", "--format", "markdown").out
+    assert quoted == comment.splitlines()[:3]
 
 
 @pytest.mark.parametrize("page", PAGES)
