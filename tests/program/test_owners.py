@@ -255,3 +255,8 @@ def test_a_plain_diff_does_not_call_nameless_growth_the_variables_own(target, tm
 def test_alignment_after_a_variable_of_inferred_size_is_not_its_growth():
     causes = report("explain", HERE / "old.aligned.macho", HERE / "new.aligned.macho")["causes"]
     assert {each["name"]: each["image"] for each in causes if each["kind"] == "own-data"} == {"grows": 33}
+
+
+def test_an_array_that_is_used_from_its_second_element_does_not_end_there():
+    facts = owners("biased.macho")
+    assert (facts.size("classes"), facts.users("classes"), facts.constants("complain")) == (41, {"classify"}, [64])

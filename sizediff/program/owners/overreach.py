@@ -26,6 +26,7 @@ _TYPE_INFO = ("_ZTI", "_ZTS", "__ZTI", "__ZTS")
 _WINDOW, _LANES = 64, 8
 _CHANGE = 0.6  # in the share of bytes that are text, or of one lane's that are zero
 _MAX_PLACES_TRIED = 16
+_LARGEST_BIAS = 8
 _FINAL_NOP = 2  # bytes, with which an assembler rounds off a section of Thumb code
 _LARGEST_CLASS = 1 << 24
 _PRINTABLE = bytes(range(ord(" "), ord("~") + 1))
@@ -64,7 +65,7 @@ def trim_variables(line: Line, blocks: Blocks, named: Cover, uses: Uses, used: C
     constant = np.array([not each.writable or each.name.endswith(",__const") for each in sections], bool)
     inferred &= constant[symbols.section[blocks.symbol]]
     chosen = np.flatnonzero(np.append(inferred, False)[used])
-    chosen = chosen[(uses.how[chosen] == How.ADDRESS) & (uses.to[chosen] < blocks.end[used[chosen]])]
+    chosen = chosen[uses.to[chosen] < blocks.end[used[chosen]]]
     for block, group in groupby(_strangers(line, blocks, named, uses.only(chosen), used[chosen]), itemgetter(0)):
         start, end = int(blocks.start[block]), int(blocks.end[block])
         places = [place for _, place in islice(group, _MAX_PLACES_TRIED)]
@@ -79,11 +80,16 @@ def trim_variables(line: Line, blocks: Blocks, named: Cover, uses: Uses, used: C
 
 
 def _strangers(line: Line, blocks: Blocks, named: Cover, uses: Uses, block: Column) -> list[tuple[int, int]]:
-    """In order, the places inside their blocks that these uses lead to, but none from a user of the block's start."""
+    """In order, the places inside their blocks that code refers to, but none from a user of the block's start."""
     names = line.image.symbols.names.take(blocks.symbol)
     is_vtable = np.logical_or.reduce([names.starting_with(prefix) for prefix in _VTABLES])
     # A vtable is used at its first function, which follows an offset and a pointer to its type.
     used_at = blocks.start + np.where(is_vtable, 2 * line.image.pointer_size, 0)
+    # An array may be used only from an element near its start, as `_ctype_ + 1` is.
+    first_use = blocks.end.copy()
+    np.minimum.at(first_use, block, uses.to)
+    used_at = np.maximum(used_at, np.where(first_use - blocks.start <= _LARGEST_BIAS, first_use, 0))
+    uses, block = uses.only(uses.how == How.ADDRESS), block[uses.how == How.ADDRESS]
     is_inner = uses.to > used_at[block]
     pair = block.astype(np.int64) * (len(blocks.start) + 1) + named.owners(uses.where) + 1
     users = distinct(pair[~is_inner & np.isin(block, block[is_inner], kind="table")])
