@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -73,7 +74,8 @@ def _add_facts(binary: Binary, progress: Progress) -> list[Notice]:
 
 def _facts_of(binary: Binary, progress: Progress) -> dict[str, Stream]:
     from sizediff.loading.snapshot.facts import encode_facts
-    from sizediff.program.facts import open_facts
+    from sizediff.program.facts import open_debug_info, open_facts
 
     with open_facts(binary) as facts:
-        return encode_facts(facts, progress)
+        open_debug = partial(open_debug_info, binary) if binary.has_bytes else lambda: nullcontext(facts.debug)
+        return encode_facts(facts, open_debug, progress)

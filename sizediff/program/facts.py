@@ -41,6 +41,14 @@ def open_facts(binary: Binary) -> Iterator[Facts]:
         raise InputError(binary.path, _WHY_NO_FACTS[binary.lacks_facts])
 
 
+@contextmanager
+def open_debug_info(binary: Binary) -> Iterator[DebugInfo]:
+    from sizediff.program.debug_info import DwarfDebugInfo
+
+    with ExitStack() as stack:
+        yield DwarfDebugInfo(binary, stack)
+
+
 class _Found(NamedTuple):
     """What is kept, of the several times as much that finding it takes."""
 
@@ -97,9 +105,7 @@ class FileFacts:
 
     @cached_property
     def debug(self) -> DebugInfo:
-        from sizediff.program.debug_info import DwarfDebugInfo
-
-        return DwarfDebugInfo(self.binary, self._stack)
+        return self._stack.enter_context(open_debug_info(self.binary))
 
     @property
     def follows_code(self) -> bool:

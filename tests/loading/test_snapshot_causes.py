@@ -51,6 +51,35 @@ def test_inlining_is_found_from_the_stored_debug_info(tmp_path):
     assert first["source"]["line"]
 
 
+def test_debug_info_is_the_same_however_many_readers_share_the_work(tmp_path, monkeypatch):
+    expected = snapshot(NEW, tmp_path / "one").read_bytes()
+    monkeypatch.setattr("sizediff.loading.snapshot.debug._SYMBOLS_A_READER", 7)
+    assert len(sizediff.load(NEW).symbols) > 7
+    assert snapshot(NEW, tmp_path / "many").read_bytes() == expected
+
+
+def test_no_snapshot_holds_the_path_of_its_binary(tmp_path, monkeypatch):
+    warned = [path for path in binary_fixtures() if sizediff.load(path).warnings]
+    assert warned
+    for path in warned:
+        monkeypatch.chdir(path.parent)
+        far, near = snapshot(path, tmp_path / "far"), snapshot(path.name, tmp_path / "near")
+        assert far.read_bytes() == near.read_bytes(), path
+
+
+def test_a_folders_snapshot_gives_check_its_causes(tmp_path):
+    for side, binary in (("old", OLD), ("new", NEW)):
+        (tmp_path / side).mkdir()
+        shutil.copy(binary, tmp_path / side / "app")
+    stored = snapshot(tmp_path / "old", tmp_path / "base")
+    expected, found = (
+        report("check", old, tmp_path / "new", "--max-function-growth", "0", code=1)["causes"]
+        for old in (tmp_path / "old", stored)
+    )
+    assert found == expected
+    assert found[0]["kind"] == "inlined"
+
+
 def test_a_snapshot_of_a_snapshot_is_the_same(tmp_path):
     first = snapshot(OLD, tmp_path / "first", "--label", "v1")
     assert snapshot(first, tmp_path / "second").read_bytes() == first.read_bytes()

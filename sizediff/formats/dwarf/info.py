@@ -54,7 +54,6 @@ class Dwarf:
         self.functions = remembered(self._read_functions)
         self.inlined_in = remembered(self._read_inlined)
         self.tree = remembered(self._read_tree)
-        self._next_id = 0
         self.code = self._read_code()
 
     def _read_code(self) -> RangeMap:
@@ -146,9 +145,9 @@ class Dwarf:
     def _read_tree(self, unit: Unit, offset: int) -> InlineTree:
         entry = unit.entry(offset)
         own = ranges(entry, self.discarded) + (self._contested_ranges(entry) if self._contested else [])
-        tree = inline_tree(entry, own, self.outlines(unit).around(offset), self.definitions, self._next_id)
-        self._next_id += len(tree.calls)
-        return tree
+        # Each reader must give a function's pieces the same ids. Split units share offsets, so the address counts too.
+        first_id = hash((unit.offset, offset, *own[:1])) % (1 << 39)
+        return inline_tree(entry, own, self.outlines(unit).around(offset), self.definitions, first_id)
 
     def has_bare_names(self, unit: Unit) -> bool:
         """Whether it was compiled with line tables only, which leaves out scopes and linkage names."""

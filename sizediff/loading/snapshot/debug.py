@@ -1,7 +1,9 @@
 """What a binary's debug info says of each symbol, as a snapshot stores it."""
 
+import gc
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -19,17 +21,19 @@ from sizediff.loading.snapshot.streams import (
     typed,
 )
 from sizediff.model.binary import Binary
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, classes, spread
 from sizediff.model.facts import NOBODY, DebugInfo, Frame, Site
 from sizediff.model.progress import Progress
 from sizediff.model.symbols import FUNCTION
 
 Key = TypeVar("Key")
+DebugOpener = Callable[[], AbstractContextManager[DebugInfo]]
 
 _OF_SYMBOLS = ("frames", "unit", "source", "nearby")
 _OF_FRAMES = ("frame_id", "frame_parent", "frame_callee", "frame_size", "frame_call", "frame_source")
 _LARGEST_LINE = (1 << 63) - 1
 _SYMBOLS_A_STEP = 500
+_SYMBOLS_A_READER = 20_000
 
 
 class _Numbering(dict[Key, int]):
@@ -37,35 +41,59 @@ class _Numbering(dict[Key, int]):
         return NOBODY if key is None else self.setdefault(key, len(self))
 
 
-def encode_debug_info(debug: DebugInfo, binary: Binary, progress: Progress) -> bytes:
-    texts, sites, sets = _Numbering[str](), _Numbering[Site](), _Numbering[frozenset[str]]()
-    of_symbols, of_frames = array("q"), array("q")
-    is_function = (binary.symbols.flags & FUNCTION != 0).tolist() if debug.available else []
-    for symbol, has_code in enumerate(is_function):
-        if symbol % _SYMBOLS_A_STEP == 0:
-            progress("reading debug info", symbol, len(is_function))
+class _Answers:
+    """Rows of numbers, in the order in which symbols were asked about."""
+
+    def __init__(self) -> None:
+        self.texts, self.sites, self.sets = _Numbering[str](), _Numbering[Site](), _Numbering[frozenset[str]]()
+        self.of_symbols, self.of_frames = array("q"), array("q")
+
+    def add(self, debug: DebugInfo, symbol: int, has_code: bool) -> None:
+        a_text, a_site = self.texts.number, self.sites.number
         frames = debug.frames(symbol) if has_code else ()
         unit, nearby = (debug.unit(symbol), debug.inlined_nearby(symbol)) if has_code else (None, None)
-        of_symbols.extend((len(frames), texts.number(unit), sites.number(debug.source(symbol)), sets.number(nearby)))
+        self.of_symbols.extend((len(frames), a_text(unit), a_site(debug.source(symbol)), self.sets.number(nearby)))
         places = {frame.id: place for place, frame in enumerate(frames)}
         for place, (number, parent, callee, size, call, source) in enumerate(frames):
             back = 0 if parent == NOBODY else place - places[parent]
-            of_frames.extend((number, back, texts.number(callee), size, sites.number(call), sites.number(source)))
+            self.of_frames.extend((number, back, a_text(callee), size, a_site(call), a_site(source)))
 
-    columns = _named(_OF_SYMBOLS, of_symbols) | _named(_OF_FRAMES, of_frames)
-    columns["frame_id"] = steps(columns["frame_id"])
+
+def encode_debug_info(open_debug: DebugOpener, binary: Binary, progress: Progress) -> bytes:
+    """A reader keeps many times the size of the units that it has read. So each gets only some neighbouring symbols."""
+    symbols, answers = binary.symbols, _Answers()
+    with open_debug() as debug:
+        available, warnings = debug.available, list(debug.warnings)
+    order = np.lexsort((symbols.offset, symbols.section))[: None if available else 0]
+    for first in range(0, len(order), _SYMBOLS_A_READER):
+        chosen = order[first : first + _SYMBOLS_A_READER]
+        asked = zip(chosen.tolist(), (symbols.flags[chosen] & FUNCTION != 0).tolist(), strict=True)
+        with open_debug() as debug:
+            if first:
+                gc.collect()  # the last reader's caches refer to it
+            for done, (symbol, has_code) in enumerate(asked, first):
+                if done % _SYMBOLS_A_STEP == 0:
+                    progress("reading debug info", done, len(order))
+                answers.add(debug, symbol, has_code)
+            warnings = warnings or list(debug.warnings)
+
+    texts, sites, sets, place = answers.texts, answers.sites, answers.sets, np.argsort(order)
+    counts = np.array(answers.of_symbols[:: len(_OF_SYMBOLS)], np.int64)
+    frames = spread((np.cumsum(counts) - counts)[place], counts[place])
+    columns = _named(_OF_SYMBOLS, answers.of_symbols, place) | _named(_OF_FRAMES, answers.of_frames, frames)
+    firsts, kinds = classes(columns["frame_id"])
+    columns["frame_id"] = steps(np.argsort(np.argsort(firsts))[kinds])  # numbered as they first occur
     columns["site_file"] = np.array([texts.number(site.file) for site in sites], np.int64)
     lines = (NOBODY if site.line is None else min(site.line, _LARGEST_LINE) for site in sites)
     columns["site_line"] = np.fromiter(lines, np.int64)
     columns["set_size"] = np.array([len(callees) for callees in sets], np.int64)
     members = (number for callees in sets for number in sorted(map(texts.number, sorted(callees))))
     columns["set_member"] = steps(np.fromiter(members, np.int64))
-    warnings = encode_warnings(debug.warnings, binary)
-    return encode_columns(columns, available=debug.available, warnings=warnings, texts=list(texts))
+    return encode_columns(columns, available=available, warnings=encode_warnings(warnings, binary), texts=list(texts))
 
 
-def _named(names: Sequence[str], rows: "array[int]") -> dict[str, Column]:
-    return dict(zip(names, np.array(rows, np.int64).reshape(-1, len(names)).T, strict=True))
+def _named(names: Sequence[str], rows: "array[int]", order: Column) -> dict[str, Column]:
+    return dict(zip(names, np.frombuffer(rows, np.int64).reshape(-1, len(names))[order].T, strict=True))
 
 
 class StoredDebugInfo:

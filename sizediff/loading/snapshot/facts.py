@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sizediff.formats.declared import MAX_TOTAL_SIZE
-from sizediff.loading.snapshot.debug import StoredDebugInfo, encode_debug_info
+from sizediff.loading.snapshot.debug import DebugOpener, StoredDebugInfo, encode_debug_info
 from sizediff.loading.snapshot.streams import Columns, as_damage, deflate, encode_columns, inflate, steps, typed
 from sizediff.model.binary import Binary, Stream
 from sizediff.model.columns import Column
@@ -32,7 +32,7 @@ _OPERATIONS = 64
 _SIZES = range(MAX_TOTAL_SIZE)
 
 
-def encode_facts(facts: Facts, progress: Progress) -> dict[str, Stream]:
+def encode_facts(facts: Facts, open_debug: DebugOpener, progress: Progress) -> dict[str, Stream]:
     path = facts.binary.path
     progress("following references", 0, 1)
     graph = _encode_graph(facts)
@@ -41,7 +41,7 @@ def encode_facts(facts: Facts, progress: Progress) -> dict[str, Stream]:
     return {
         "graph": deflate(graph, path, "its references"),
         "operations": deflate(operations, path, "its functions' operations"),
-        "debug": deflate(encode_debug_info(facts.debug, facts.binary, progress), path, "its inlined calls"),
+        "debug": deflate(encode_debug_info(open_debug, facts.binary, progress), path, "its inlined calls"),
     }
 
 
