@@ -49,7 +49,7 @@ def test_a_missing_compiler_is_an_error():
         builds.pair(dataclasses.replace(CASE, command="no-such-cc -O2"))
 
 
-@pytest.mark.parametrize("name", ["examples", "unseen"])
+@pytest.mark.parametrize("name", ["examples", "unseen", "held-out"])
 def test_every_source_has_a_case(name):
     sources = {path for path in (SETS / name).iterdir() if path.stem not in ("cases", "planted")}
     assert {case.source for case in read_set(name)} == sources
