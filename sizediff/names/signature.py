@@ -51,6 +51,7 @@ _SPECIAL = re.compile(
 _QUALIFIERS = re.compile(r"(?>(?: ?(?:const|volatile|restrict|noexcept|__ptr64|&&|&)(?!\w))*)")
 _RETURNED = re.compile(r"(?>(?:[*&]| const| volatile)*) (?!\(\.|\[)")
 _WITHIN_TYPE = re.compile(r"<|(?:const|volatile|restrict)[*&]*+(?>(?: const[*&]*+)*)$")
+_TYPE_OPERATOR = re.compile(r"(?:decltype|__decay|__underlying_type|__remove_(?:cv|cvref|reference_t|pointer))$")
 _LOCAL_TYPES = ("<lambda_", "'lambda", "$_")
 _NO_PATH = re.compile(r"fn\(|for<|for |unsafe |extern ")
 _DECLARATOR = re.compile(r"\((?:__\w+ ?)?(?:[\w:<>, ]{1,200}::)?[*&]+(?: ?const)? ?(?=[A-Za-z_(])")
@@ -200,7 +201,7 @@ def _after_parenthesis(name: str, at: int, starts: list[int], converting: bool) 
     if name.startswith("::", end):  # a function that something local is declared in
         return end, False, ""
     is_returned = name.startswith("'lambda", starts[-1]) and _RETURNED.match(name, position)
-    if is_returned or at <= starts[-1] or name.endswith("decltype", 0, at):
+    if is_returned or at <= starts[-1] or _TYPE_OPERATOR.search(name, starts[-1], at):
         return position, converting, ""
     return position, converting, name[at:end] + ("" if name.startswith(")", end) else name[end:])
 

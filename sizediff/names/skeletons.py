@@ -8,8 +8,8 @@ from sizediff.model.columns import Column
 
 _CHUNK = 4000
 _IS_ALPHANUMERIC = np.array([chr(code).isalnum() and code < 128 for code in range(256)])
-# Angles that are no brackets, and brackets that hold no arguments.
-_IRREGULAR = [re.compile(each) for each in (rb"operator ?[<>]", rb"<(?:impl |lambda_|unnamed)", rb"`")]
+# Angles that are no brackets, brackets that hold no arguments, and those of the type that an operator converts to.
+_IRREGULAR = [re.compile(each) for each in (rb"operator[ <>]", rb"<(?:impl |lambda_|unnamed)", rb"`")]
 _ARROW, _HIDDEN_ARROW = b"->", b"-\1"
 
 

@@ -30,6 +30,7 @@ MANGLED = """
     _RINvCs1234567890a_3lib3summEB2_ _RINvCs1234567890a_3lib4__hidmEB2_ _RNCINvCs1234567890a_3lib3sumhE0B4_
     _RNvXCs1_3libINtB2_1AhENtNtCs2_4core3fmt5Debug3fmt _Znonsense _Rnonsense lib run run.part.0 .L.str.3
     OUTLINED_FUNCTION_7 lib.Map[int] lib.Map[string] lib.run.func2 __12-[A_lib]_block_invoke_2 lib.run-range1
+    _ZN3lib1BIiEcvNS0_IcEEEv _ZN3lib2toIiEEu7__decayIT_Ev
 """.split()  # noqa: SIM905
 NAMES = MANGLED + [name for name, _, _ in ITANIUM + MSVC + RUST + GO + SWIFT_AND_OBJECTIVE_C]
 TEXTS = list(map(demangle, NAMES))
