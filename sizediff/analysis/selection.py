@@ -88,7 +88,8 @@ class RowIndex:
         for entries, row in self._symbols:  # the new side comes second
             mask[row] = True
             mask[row[~_matching(entries, patterns)]] = False
-        return mask | (self._by_own_name(patterns) & np.array([row.pooled for row in self.rows], bool))
+        mask |= self._by_own_name(patterns) & np.array([row.pooled for row in self.rows], bool)
+        return mask
 
     def _by_own_name(self, patterns: Sequence[Pattern]) -> Column:
         mask = np.zeros(len(self.rows), bool)
@@ -102,7 +103,7 @@ class RowIndex:
         numbers_of = defaultdict(list)
         for number, row in enumerate(self.rows):
             numbers_of[row.pair].append(number)
-        found = []
+        found: list[tuple[_Entries, Column]] = []
         for pair, numbers in numbers_of.items():
             sides = [self.rows[at].old_indexes for at in numbers], [self.rows[at].new_indexes for at in numbers]
             names = [

@@ -38,7 +38,7 @@ class Sieve:
                 entries += [(key, place, 1 << number % 64) for key in _keys(word)]
         keys, places, bits = np.array(entries, np.uint64).reshape(-1, 3).T
         np.bitwise_or.at(self._bits, (_slots(keys), places.astype(np.int64)), bits)
-        self._is_used = self._bits.any(axis=1)
+        self._is_used: Column = np.logical_or.reduce(self._bits != 0, axis=1)
 
     def passes(self, names: Names) -> Column:
         """A mask. Other schemes pass, as do the legacy Rust names that pack a whole path into one identifier."""

@@ -30,7 +30,8 @@ def _skeletons(names: list[str]) -> list[str]:
     starts, stops = np.append(0, closes), np.append(opens + 1, len(text) - 1)
     lengths = stops - starts
     kept = np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
-    return content[kept].tobytes().replace(_HIDDEN_ARROW, _ARROW).decode().split("\0")
+    emptied: bytes = content[kept].tobytes()
+    return emptied.replace(_HIDDEN_ARROW, _ARROW).decode().split("\0")
 
 
 def _steps(content: Column, angles: Column) -> Column:

@@ -14,7 +14,7 @@ _CRATE = re.compile(r"(\w+)::")
 _REFERENCES = r"(?:&mut |&|\*const |\*mut |dyn |<)*"
 _IMPLEMENTOR = re.compile(rf"{_REFERENCES}(\w+)::")
 _FIRST_CRATE_OF_V0 = re.compile(r"C(?:s[0-9a-zA-Z]*_)?(\d+)_?")
-_GO_TYPE = re.compile(r"(?:type:\.(?:eq|hash)\.|go:itab\.)(?:\*|\[\d*\])*")
+_GO_TYPE = re.compile(r"(?:type[.:]\.(?:eq|hash)\.|go[.:]itab\.)(?:\*|\[\d*\])*")  # a dot before Go 1.20
 _GO_PACKAGE = re.compile(r"((?:[\w.~%-]+/)*[\w~%-]+)\.")
 
 
@@ -54,4 +54,6 @@ def _crate(name: str) -> str | None:
 def _go_package(name: str) -> str | None:
     generated = _GO_TYPE.match(name)
     found = _GO_PACKAGE.match(name, generated.end() if generated else 0)
-    return unquote(found[1]) if found else None  # the linker escapes a dot in the last part of the path
+    if not found or found[1] in ("go", "type"):  # the linker's own tables
+        return None
+    return unquote(found[1])  # the linker escapes a dot in the last part of the path
