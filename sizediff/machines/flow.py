@@ -54,11 +54,17 @@ class Flow:
         targets = to[inside] >> 2 if all_words else self.at.searchsorted(to[inside])
         self.leads[branches[inside]] = np.clip(targets, 0, len(self.at) - 1)
 
-    def follow(self, makers: Column, registers: Column) -> Uses:
-        """Each instruction that uses what one of `makers` leaves in its register."""
+    def orphans(self) -> Column:
+        """The instructions that none goes on or branches to: cases of a switch, landing pads, and functions."""
+        is_orphan = np.append(False, self.writes[:-1] == ALL_REGISTERS)
+        is_orphan[self.leads[self.leads >= 0]] = False
+        return np.flatnonzero(is_orphan)
+
+    def follow(self, makers: Column, registers: Column, starts: Column | None = None) -> Uses:
+        """Each instruction that uses what one of `makers` leaves in its register, from the next or from `starts` on."""
         goes_on = self.writes.take(makers) != ALL_REGISTERS
         maker, register = makers[goes_on], registers[goes_on].astype(np.uint8)
-        at = maker + 1
+        at = maker + 1 if starts is None else starts[goes_on]
         # Most are used up by the next instruction.
         is_spent = (self.base.take(at) == register) & (self.writes.take(at) == np.uint32(1) << register)
         is_spent &= self.copies.take(at) == NO_REGISTER

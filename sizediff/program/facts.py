@@ -26,6 +26,8 @@ _WHY_NO_FACTS = {
     None: "is a pipe, and references are read from the code; pass the binary's own file",
 }
 
+_MAX_INNER = 16  # nodes within another whose bytes are read with it, so that no byte is read more often than this
+
 
 @contextmanager
 def open_facts(binary: Binary) -> Iterator[Facts]:
@@ -78,7 +80,9 @@ class FileFacts:
         owned = find_owners(self.image)
         graph = find_edges(owned), find_roots(owned)
         imports = 0, len(owned.nodes) - len(owned.start)
-        places = np.pad(owned.line.addresses_of(owned.start), imports), np.pad(owned.end - owned.start, imports)
+        extent = owned.end - owned.start
+        extent[:-_MAX_INNER] = np.minimum(extent[:-_MAX_INNER], owned.start[_MAX_INNER:] - owned.start[:-_MAX_INNER])
+        places = np.pad(owned.line.addresses_of(owned.start), imports), np.pad(extent, imports)
         return _Found(
             owned.nodes, owned.node_of, owned.charges, *graph, *places, owned.table.blanker, owned.table.follows_code
         )

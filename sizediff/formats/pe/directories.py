@@ -15,6 +15,7 @@ from sizediff.model.facts import RootKind, Upkeep
 _IMPORT_TABLE, _RESOURCE_TABLE, _BASE_RELOCATION_TABLE, _TLS_TABLE, _LOAD_CONFIG_TABLE, _IAT = 1, 2, 5, 9, 10, 12
 _IMPORT_DESCRIPTOR_SIZE, _EXPORT_DIRECTORY_SIZE, _DEBUG_ENTRY_SIZE = 20, 40, 28
 _MAX_DEBUG_ENTRIES = 64
+_TAIL = 4 << 20  # of a section, which is searched for the constructors
 
 
 def read_directories(file: CoffFile, memory: Addressed) -> None:
@@ -25,6 +26,7 @@ def read_directories(file: CoffFile, memory: Addressed) -> None:
         return
     directories = _Directories(file, memory)
     directories.read_roots()
+    directories.read_constructors()
     directories.read_exports()
     directories.read_imports()
     directories.read_base_relocations()
@@ -57,6 +59,25 @@ class _Directories:
             start, size = self.find(directory)
             if size:
                 self.tables.root(start, RootKind.INITIALISER)
+
+    def read_constructors(self) -> None:
+        """MinGW lists them late in .text or .rdata, between -1 and 0. An empty list of destructors follows."""
+        width = self.memory.pointer_size
+        seam = bytes(width) + b"\xff" * width
+        for index, section in enumerate(self.file.sections):
+            if section.name not in (".text", ".rdata"):
+                continue
+            skipped = max(section.file_size - _TAIL, 0) // width * width
+            data = self.file.source.read(section.offset + skipped, section.file_size - skipped, "the constructors")
+            second = data.rfind(seam + bytes(width))
+            first = data.rfind(b"\xff" * width, 0, max(second, 0))
+            if first >= 0 and first % width == second % width == 0:
+                start = self.memory.addresses[index] + skipped + first
+                functions = self.memory.numbers(start + np.arange(width, second - first, width), f"u{width}")
+                found = self.memory.by_section(functions)
+                in_code = sum(len(chosen) for each, chosen, _ in found if self.file.sections[each].executable)
+                if 0 < len(functions) == in_code:
+                    self.tables.list_initialisers(start, second - first + 3 * width)
 
     def read_exports(self) -> None:
         start, size = self.find(coff.EXPORT_TABLE)

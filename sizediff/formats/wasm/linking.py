@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sizediff.formats.wasm.file import WasmFile
+from sizediff.formats.wasm.file import Cursor, WasmFile
 
-_SYMBOL_TABLE = 8
+_INIT_FUNCS, _SYMBOL_TABLE = 6, 8
 SYMTAB_FUNCTION, SYMTAB_DATA, _SYMTAB_SECTION, _SYMTAB_LAST = 0, 1, 3, 5
 BINDING_WEAK, BINDING_LOCAL, UNDEFINED, _EXPLICIT_NAME, ABSOLUTE = 0x1, 0x2, 0x10, 0x40, 0x200
 
@@ -19,11 +19,22 @@ class Symbol(NamedTuple):
     size: int = 0
 
 
-def symbol_table(file: WasmFile) -> Iterator[Symbol]:
+def _subsections(file: WasmFile, wanted: int) -> Iterator[Cursor]:
     cursor = file.cursor("linking")
     if cursor and cursor.number() != 2:
         raise cursor.damaged()
-    for table in (table for kind, table in cursor.subsections() if kind == _SYMBOL_TABLE):
+    return (table for kind, table in cursor.subsections() if kind == wanted)
+
+
+def initialisers(file: WasmFile) -> list[int]:
+    """The indexes of the functions. Each is listed as a priority and a symbol."""
+    listed = {(each.number(), each.number())[1] for each in _subsections(file, _INIT_FUNCS) for _ in each.entries()}
+    symbols = enumerate(symbol_table(file) if listed else ())
+    return [each.number for index, each in symbols if index in listed and each.kind == SYMTAB_FUNCTION]
+
+
+def symbol_table(file: WasmFile) -> Iterator[Symbol]:
+    for table in _subsections(file, _SYMBOL_TABLE):
         for _ in table.entries():
             kind, flags = table.byte(), table.number()
             if kind > _SYMTAB_LAST:

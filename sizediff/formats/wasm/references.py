@@ -117,8 +117,7 @@ class ModuleReferences:
 
 def _is_text(words: Column) -> Column:
     characters = words.astype("<u4").view(np.uint8).reshape(-1, 4)
-    text: Column = ((characters >= ord(" ")) & (characters <= ord("~"))).all(axis=1)
-    return text
+    return np.asarray(((characters >= ord(" ")) & (characters <= ord("~"))).all(axis=1))
 
 
 def _beside_pointers(words: Column, is_address: Column, is_index: Column, is_untaken: Column) -> Column:

@@ -6,6 +6,7 @@ import numpy as np
 
 from sizediff.formats.tables import NOWHERE, Tables
 from sizediff.formats.wasm.file import KIND_FUNCTION, Extent, WasmFile
+from sizediff.formats.wasm.linking import initialisers
 from sizediff.model.facts import RootKind, Upkeep
 
 
@@ -18,6 +19,7 @@ def read_tables(file: WasmFile, tables: Tables, addresses: Sequence[int]) -> Non
     roots = [(index, RootKind.ENTRY if name == "_start" else RootKind.EXPORT) for name, index in functions]
     if file.find("START") is not None:
         roots.append((file.cursor("START").number(), RootKind.INITIALISER))
+    roots += [(index, RootKind.INITIALISER) for index in initialisers(file)]
     code, first = file.find("CODE") or 0, len(file.imports.functions)
     for kind in RootKind:
         bodies = [index - first for index, each in roots if each == kind and 0 <= index - first < len(file.bodies)]

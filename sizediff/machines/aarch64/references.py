@@ -10,9 +10,9 @@ from functools import cache
 import numpy as np
 
 from sizediff.machines.code import Code, Kind, bits, sign_extend
-from sizediff.machines.flow import ALL_REGISTERS, NO_REGISTER, Flow, near_first_use
+from sizediff.machines.flow import ALL_REGISTERS, NO_REGISTER, Flow, Uses, near_first_use
 from sizediff.machines.rows import PART, Field, Rows
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, spread
 from sizediff.model.facts import How
 
 
@@ -70,12 +70,14 @@ _BRANCHES = (
     (Class.CONDITIONAL, 5, 19, Field.A64_IMM19),
     (Class.TEST_BIT, 5, 14, Field.A64_IMM14),
 )
-_CALLER_SAVED, _FIRST_CALLEE_SAVED = 0x4007FFFF, 19
-_BR, _BLR, _LINKS = 0xD61F0000, 0xD63F0000, 1 << 21
+_CALLER_SAVED, _FIRST_CALLEE_SAVED, _FRAME_POINTER = 0x4007FFFF, 19, 29
+_BR, _BR_MASK, _BLR, _LINKS = 0xD61F0000, 0xFFFFFC1F, 0xD63F0000, 1 << 21
 _MOVE, _MOVE_MASK = 0xAA0003E0, 0xFFE0FFE0
 _NOP, _BRK, _BRK_MASK = 0xD503201F, 0xD4200000, 0xFFE0001F
 _VECTOR_128, _VECTOR_128_MASK = 0x04800000, 0xC4800000
 _SAME_SYMBOL = 64
+_SWITCH_REACH = 24  # instructions
+_LEAST_TELLING_OFFSET = 16  # as it is encoded. Smaller ones are as likely those of fields
 
 
 @cache
@@ -142,6 +144,8 @@ def _from_pages(code: Code, words: Column, classes: Column, flow: Flow) -> Itera
     pages = np.flatnonzero(classes == Class.ADRP.value)
     yield code.rows(4 * pages, pages, PART, Field.A64_ADR)
     uses = flow.follow(pages, words[pages] & 31)
+    if len(hoisted := _hoisted(words, flow, pages[~np.isin(pages, uses.maker, kind="table")])):
+        uses = Uses(*map(np.concatenate, zip(uses, _in_cases(code, words, flow, hoisted, uses.user), strict=True)))
     word, kind = words[uses.user], classes[uses.user]
     scale = np.where(kind == Class.ADD.value, 0, np.where(word & _VECTOR_128_MASK == _VECTOR_128, 4, word >> 30))
     page = ((code.address + 4 * uses.maker) >> 12) + _adr_distance(words[uses.maker])
@@ -153,4 +157,51 @@ def _from_pages(code: Code, words: Column, classes: Column, flow: Flow) -> Itera
     # An address that is loaded only to be branched to.
     following = words[np.minimum(uses.user + 1, len(words) - 1)] ^ (word & 31) << 5
     how = np.where(following == _BLR, How.CALL, np.where(following == _BR, How.JUMP, How.ADDRESS))
-    yield code.rows(4 * uses.user, to, how, Field.A64_IMM12).take(trusted)
+    rows = code.rows(4 * uses.user, to, how, Field.A64_IMM12).take(trusted)
+    yield rows
+    yield _repeated(code, words, flow, rows)
+
+
+def _hoisted(words: Column, flow: Flow, unused: Column) -> Column:
+    """Those of the pages without a use that are still held when the code jumps through a register."""
+    window = np.minimum(unused[:, None] + np.arange(1, _SWITCH_REACH), len(words) - 1)
+    is_lost = flow.writes[window] >> (words[unused] & 31)[:, None] & 1 != 0
+    last = window[np.arange(len(unused)), is_lost.argmax(axis=1)]
+    held: Column = unused[words[last] & _BR_MASK == _BR]
+    return held
+
+
+def _in_cases(code: Code, words: Column, flow: Flow, hoisted: Column, known: Column) -> Uses:
+    """Their uses in the blocks that follow, which no branch names."""
+    cases = flow.orphans()
+    ends = code.bounds[code.function_at(4 * hoisted) + 1] // 4
+    first = cases.searchsorted(hoisted)
+    counts = np.clip(cases.searchsorted(ends) - first, 0, len(words) // len(hoisted))
+    makers = np.repeat(hoisted, counts)
+    uses = flow.follow(makers, words[makers] & 31, cases[spread(first, counts)])
+    fresh = ~np.isin(uses.user, known, kind="table")
+    return Uses(uses.maker[fresh], uses.user[fresh])
+
+
+def _repeated(code: Code, words: Column, flow: Flow, known: Rows) -> Rows:
+    """No branch leads to a landing pad or a case of a switch, where a page that calls keep may be used again.
+
+    So an instruction counts if its function has a known use with the same register and offset.
+    """
+    users = (known.where - code.address) >> 2
+    offsets = bits(words.take(users), 10, 12)
+    kept = np.flatnonzero((flow.base.take(users) >= _FIRST_CALLEE_SAVED) & (offsets >= _LEAST_TELLING_OFFSET))
+    is_used = np.zeros(1 << 17, bool)
+    is_used[bits(words[users[kept]], 5, 17)] = True
+    others = np.flatnonzero(flow.base - np.uint8(_FIRST_CALLEE_SAVED) < _FRAME_POINTER - _FIRST_CALLEE_SAVED)
+    others = others[is_used.take(bits(words.take(others), 5, 17))]
+    others = others[~np.isin(others, users[kept], kind="table")]
+
+    def keys(index: Column) -> Column:
+        found: Column = code.function_at(4 * index) << 32 | words[index] >> 5
+        return found
+
+    wanted, (known_keys, first) = keys(others), np.unique(keys(users[kept]), return_index=True)
+    place = known_keys.searchsorted(wanted)
+    same = np.flatnonzero(np.append(known_keys, -1)[place] == wanted)
+    return code.rows(4 * others[same], known.to[kept[first[place[same]]]], How.ADDRESS, Field.A64_IMM12)

@@ -60,12 +60,14 @@ class Scan:
 
     def states_at(self, at: Column) -> Column:
         even = self._unmarked[self._even[at >> 1]]
-        return np.where(at & 1, self.machine.steps[even, self.code.data[at & ~1]], even)
+        states: Column = np.where(at & 1, self.machine.steps[even, self.code.data[at & ~1]], even)
+        return states
 
     def states(self) -> Column:
         """The state before each byte."""
         first_bytes = self.code.data[: 2 * len(self._even)].view("<u2") & 0xFF
-        states = _pairwise(self.code.wide).both.take(self._even.astype(np.uint16) << 8 | first_bytes).view(np.uint8)
+        both = _pairwise(self.code.wide).both
+        states: Column = both.take(self._even.astype(np.uint16) << 8 | first_bytes).view(np.uint8)
         states[self.code.cuts] = 0
         return states[: self.code.size]
 

@@ -64,6 +64,8 @@ def cut_nameless(
 
     spare = np.flatnonzero((string == NOBODY) & (functions.find(start) == NOBODY))
     spare = spare[~is_referenced[spare] | (kind[spare] == NodeKind.CODE)]
+    # A pointer that the loader fills in may be stored as zeros.
+    spare = spare[pointers.searchsorted(start[spare]) == pointers.searchsorted(end[spare])]
     kind[spare[is_fill(line, start[spare], end[spare])]] = PADDING
     return _with_spare_room_joined(Pieces(start, end, kind, text_end), strings, is_referenced)
 

@@ -117,7 +117,9 @@ def _relative_vtables(layout: Layout, indirections: Indirections) -> Rows:
     names = names.take(layout.symbol_indexes[chosen])
     chosen = chosen[names.starting_with(f"{prefix}_ZTV") | names.starting_with(f"{prefix}_ZTC")]
     start = layout.symbols.start[chosen]
-    size = np.minimum(layout.symbol_ends[chosen], layout.stored_end[layout.sections.at(start)]) - start
+    end = np.minimum(layout.symbol_ends[chosen], layout.stored_end[layout.sections.at(start)])
+    end[:-1] = np.minimum(end[:-1], start[1:])
+    size = end - start
     table, where = spread(start, np.maximum(size, 0) // _ENTRY, _ENTRY)
     distance = layout.numbers_at(where, "i4")
     targets = distinct(layout.symbols.start, indirections.start)

@@ -10,7 +10,7 @@ from sizediff.program.references.layout import NOWHERE, Layout, among, last_befo
 
 # Smaller numbers are taken for addresses only where a symbol or a string starts, and the smallest never.
 LEAST_ADDRESS, LEAST_PLAIN_ADDRESS = 0x100, 0x10000
-_NEAR_START = 8  # code often starts from an array's second element, or from past a vtable's header
+_NEAR_START = 8  # code often starts from an array's second element
 
 
 def plausible(layout: Layout, rows: Rows, indirect: Column) -> Column:
@@ -38,8 +38,9 @@ def _judge(layout: Layout, rows: Rows, indirect: Column) -> Column:
     nameless_code = is_code & (symbol == NOWHERE) & right_mode & (layout.image.binary.coverage != "full")
     loose = (is_data | own | nameless_code) & ~(_is_below(to, LEAST_PLAIN_ADDRESS) & layout.image.has_absolute_code)
     loose |= is_data & (symbol != NOWHERE) & (rows.doubt == Doubt.NUMBER) & (layout.sections.start[:1] >= 0x1000).all()
-    near_start = to - np.append(layout.symbols.start, 0)[symbol] <= _NEAR_START
-    loose |= is_data & (symbol != NOWHERE) & near_start & in_pool
+    offset = to - np.append(layout.symbols.start, 0)[symbol]
+    past_header = offset == 2 * layout.image.pointer_size  # where a vtable is pointed to
+    loose |= is_data & (symbol != NOWHERE) & ((in_pool & (offset <= _NEAR_START)) | past_header)
     small = np.flatnonzero(is_data & ~loose & (symbol == NOWHERE) & ~_is_below(to, LEAST_ADDRESS))
     loose[small] = starts_text(layout, to[small])
     kept: Column = exact | (loose & (rows.doubt != Doubt.OFFSET.value))
