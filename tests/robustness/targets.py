@@ -9,6 +9,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 import sizediff
 from sizediff.loading import snapshot
 from sizediff.loading.config import parse_config
@@ -18,14 +20,16 @@ from sizediff.loading.snapshot.record import encode_binary
 from sizediff.loading.snapshot.streams import deflate, inflate
 from sizediff.loading.statistics import parse_counters
 from sizediff.model.binary import Lack
+from sizediff.model.facts import NodeKind
 from sizediff.names.demangle import demangle
 from sizediff.names.patterns import Pattern
 from sizediff.names.signature import split, unqualified
 from sizediff.program.debug_info import DwarfDebugInfo
+from sizediff.program.facts import open_facts
 from sizediff.report.shorten import shorten
 from tests.support import FIXTURES, binary_fixtures, run
 
-_LARGEST_SEED = 40_000
+_LARGEST_SEED, _LARGEST_PROGRAM = 40_000, 60_000
 # Each program comes first, and then the other files that hold its debug info.
 _DEBUGGED = [
     ("new.elf",),
@@ -58,6 +62,25 @@ def record(data, folder):
     lacking = [{}] * description.count(b'"lacks_facts"')
     packed = snapshot.Packed("", "linked", deflate(data, "", ""), lacking)
     binary(snapshot.write_snapshot([packed], None, False), folder)
+
+
+def program(data, folder):
+    """The facts that are worked out from a file: its references, owners, fingerprints and operations."""
+    path = folder / "input"
+    path.write_bytes(data)
+    for part in sizediff.load(path).parts:
+        with open_facts(part) as found:
+            nodes, edges = found.nodes, found.edges
+            assert nodes.size.sum() + found.charges.size.sum() == sum(each.size for each in part.sections if each.total)
+            ends = np.concatenate((edges.source, edges.target, found.roots.node))
+            assert ((ends >= 0) & (ends < len(nodes))).all()
+            assert len(found.fingerprints(np.arange(len(nodes)))) == len(nodes)
+            found.operations(np.flatnonzero(nodes.kind == NodeKind.FUNCTION))
+
+
+def _programs():
+    paths = [path for path in binary_fixtures() if path.parent.name in ("references", "firmware", "stripped")]
+    return [path.read_bytes() for path in paths if path.stat().st_size <= _LARGEST_PROGRAM]
 
 
 def facts(data, folder):
@@ -190,6 +213,7 @@ TARGETS = {
     "archive": (binary, _files(b"!<arch>", b"!<thin>")),
     "snapshot": (binary, lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("snapshots/*.sizediff"))]),
     "record": (record, _records),
+    "program": (program, _programs),
     "facts": (facts, _streams),
     "dwarf": (dwarf, _debugged),
     "go": (binary, lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("go/*.elf"))]),

@@ -1,0 +1,1 @@
+"""What scripts/judge-references needs. Nothing here but `table` imports sizediff."""
