@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import sizediff
+from sizediff.analysis.compare import nothing_like
 from sizediff.loading import snapshot
 from sizediff.loading.config import parse_config
 from sizediff.loading.link_maps import attach_contents
@@ -119,7 +120,7 @@ def dwarf(data, folder):
             shutil.copyfile(FIXTURES / "dwarf" / each, folder / each)
         (folder / name.decode()).write_bytes(contents)
         loaded = sizediff.load(folder / files[0])
-        diff = sizediff.compare(_other(), loaded, by="source")
+        diff = sizediff.compare(nothing_like(loaded), loaded, by="source")
         assert sum(each.delta for each in diff.groups) == sum(row.delta for row in diff.symbols)
         with contextlib.ExitStack() as stack:
             debug = DwarfDebugInfo(loaded, stack)
