@@ -14,7 +14,7 @@ from sizediff.api.snapshots import make_snapshot
 from sizediff.errors import BuildError, InputError, SizediffError
 from sizediff.loading.inputs import is_folder, kind_of_file
 from sizediff.model.history import Commit
-from sizediff.model.progress import Progress
+from sizediff.model.progress import Progress, no_progress
 from sizediff.names.printable import printable
 from sizediff.revisions.git import GitError, Repository
 from sizediff.revisions.recipe import PlacedRecipe, Recipe
@@ -146,7 +146,7 @@ class Builder:
     def _measure(self, commit: Commit) -> bytes:
         try:
             self._note_toolchain()
-            return make_snapshot(self._output_in(self._tree), commit.label, self._request, self._progress)[0]
+            return make_snapshot(self._output_in(self._tree), commit.label, self._request, no_progress)[0]
         except InputError as error:
             raise BuildError(f"{commit.label} built nothing to measure: {self.relabel(str(error))}") from error
 

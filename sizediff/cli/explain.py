@@ -32,12 +32,15 @@ def command(
       sizediff explain old/app new/app parse_header --asm
       sizediff explain --base origin/main --build make build/app
     """
+    from sizediff.api.binaries import are_folders
     from sizediff.api.explain import explain_binaries
 
     refuse_overwriting(output)
     paths, pattern = sides.split_pattern(arguments, shared)
     request = options.request(shared)
     with sides.opened(paths, sides.span_of(paths, shared), request, needs_bytes=asm) as pair:
+        if shared["base"] and are_folders(pair.new):
+            raise click.UsageError("The output is a folder. Name one binary in it, or use check, which takes folders.")
         with progress_line() as progress:
             explanation = explain_binaries(pair.old, pair.new, request, pattern, top, asm, progress)
         emit(pair.named(explanation), format, output, top)

@@ -100,7 +100,7 @@ def test_the_text_shows_creep_the_steps_that_matter_and_the_broken_commit(long):
         ("700", short[20]),
         ("9,000", short[44]),
     ]
-    assert "30 smaller commits: +780 bytes" in out
+    assert "30 other commits: +780 bytes" in out
     assert f"{short[32]} Change 32 does not build; its change goes to {short[33]}" in out
     chart = [line.partition("│")[2] for line in out.splitlines() if "│" in line]
     assert (chart[-1].index("×"), len(chart[0]) - len(chart[0].lstrip())) == (32, 44)

@@ -72,9 +72,13 @@ def _chart(history: History) -> Listing | None:
     each = -(-len(values) // _CHART_COLUMNS)
     groups = [[value for value in values[at : at + each] if value is not None] for at in range(0, len(values), each)]
     low, high = min(min(group) for group in groups if group), max(max(group) for group in groups if group)
-    width = min(_CHART_COLUMNS // len(groups), _WIDEST_BAR)
     heights = [1 + (max(group) - low) * (8 * _CHART_ROWS - 1) // (high - low) if group else 0 for group in groups]
-    labels = {_CHART_ROWS - 1: f"{high:,}", _CHART_ROWS // 2: name, 0: f"{low:,}"}
+    return _bars(heights, {_CHART_ROWS - 1: f"{high:,}", _CHART_ROWS // 2: name, 0: f"{low:,}"})
+
+
+def _bars(heights: Sequence[int], labels: dict[int, str]) -> Listing:
+    """Heights are in eighths of a row, and 0 where nothing was built. `labels` are by row, from the bottom."""
+    width = min(_CHART_COLUMNS // len(heights), _WIDEST_BAR)
     margin = max(map(len, labels.values()))
     lines = []
     for row in reversed(range(_CHART_ROWS)):
@@ -95,7 +99,7 @@ def _step_lines(history: History, top: int) -> Iterator[Line]:
             if spans := main_cause(step):
                 yield Line(spans, indent=2)
     if rest := [step for step in changed if step not in shown]:
-        yield Line([f"... {plural(len(rest), f'smaller {noun(history)}')}: {_change(rest)}."], "quiet", 1)
+        yield Line([f"... {plural(len(rest), f'other {noun(history)}')}: {_change(rest)}."], "quiet", 1)
 
 
 def _change(steps: Sequence[Step]) -> str:
