@@ -155,7 +155,7 @@ def test_a_webassembly_module():
     assert found.roots == {(f"{each}.command_export", RootKind.EXPORT) for each in ("exported", "begins")}
 
 
-# Each page is made where no branch leads on to its use.
+# The first two make a page where no branch leads on to its use.
 UNREACHED = """
 .type switches,@function
 switches: adrp x8, hoisted; br x9; ret; ldr w0, [x8, :lo12:hoisted]; ret
@@ -163,6 +163,9 @@ switches: adrp x8, hoisted; br x9; ret; ldr w0, [x8, :lo12:hoisted]; ret
 .type unwinds,@function
 unwinds: adrp x19, kept; add x0, x19, :lo12:kept; bl switches; ret; add x0, x19, :lo12:kept; ldr x0, [x19, 8]; ret
 .size unwinds, .-unwinds
+.type overwrites,@function
+overwrites: adrp x8, kept; adrp x9, kept; fmov x8, d1; umov x9, v1.d[1]; ldr x0, [x8, 512]; ldr x1, [x9, 512]; ret
+.size overwrites, .-overwrites
 .data
 .balign 4096
 .space 512
@@ -193,6 +196,7 @@ def test_a_page_is_followed_into_cases_and_landing_pads(tmp_path):
     found = graph(linked(tmp_path, "aarch64-linux", UNREACHED))
     assert found.of("switches") == {(How.ADDRESS, "hoisted")}
     assert found.of("unwinds") == {(How.ADDRESS, "kept"), (How.CALL, "switches")}
+    assert found.of("overwrites") == set()
     assert found.counts["unwinds", How.ADDRESS, "kept"] == 2
 
 
@@ -210,3 +214,15 @@ def test_symbols_that_all_overlap_take_little_memory(tmp_path, section, kind):
         assert tracemalloc.get_traced_memory()[1] < 250 << 20
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize(("mode", "ahead"), [("thumb", 4), ("arm", 8)])
+def test_a_distance_from_a_pool_is_followed_through_a_copy(tmp_path, mode, ahead):
+    text = f"""
+    .syntax unified; .{mode}; .type copies,%function
+    copies: ldr r7, 2f; mov r3, r7; 1: add r3, pc, r3; bx lr; .balign 4; 2: .word far - 1b - {ahead}
+    .size copies, .-copies
+    .data; .type far,%object; far: .word 1; .size far, 4
+    """.replace("r3, pc, r3", "r3, pc" if mode == "thumb" else "r3, pc, r3")
+    assert graph(linked(tmp_path, "armv7a-linux-gnueabi", text)).of("copies") == {(How.ADDRESS, "far")}

@@ -28,13 +28,14 @@ class Class(IntEnum):
     LOAD = 5  # into a general register, from an unsigned offset
     ACCESS = 6  # any other load or store at an unsigned offset
     OTHER = 7
-    LITERAL = 8
-    CONDITIONAL = 9  # b.cond, cbz, cbnz
-    TEST_BIT = 10
-    CALL = 11
-    CALL_REGISTER = 12
-    JUMP = 13
-    LEAVE = 14  # br, ret, or data
+    TRANSFER = 8  # it may move a vector's or a floating-point value to a general register
+    LITERAL = 9
+    CONDITIONAL = 10  # b.cond, cbz, cbnz
+    TEST_BIT = 11
+    CALL = 12
+    CALL_REGISTER = 13
+    JUMP = 14
+    LEAVE = 15  # br, ret, or data
 
 
 # A later pattern overrides an earlier one.
@@ -46,6 +47,8 @@ _PATTERNS = (
     ("xx1110xx01", Class.COMPUTE),
     ("xxxx111xxx", Class.OTHER),
     ("xxxx110xxx", Class.OTHER),
+    ("x0011110xx", Class.TRANSFER),
+    ("0x00111000", Class.TRANSFER),
     ("1101010100", Class.COMPUTE),
     ("xx111000x1", Class.COMPUTE),
     ("xx1110001x", Class.COMPUTE),
@@ -126,12 +129,22 @@ def _adr_distance(words: Column) -> Column:
     return sign_extend(bits(words, 5, 19) << 2 | bits(words, 29, 2), 21)
 
 
+def _writes_general_register(words: Column) -> Column:
+    """`fmov` and the conversions to integers, then `smov` and `umov`."""
+    converts = (words & 0x7F20FC00 == 0x1E200000) & ~np.isin(bits(words, 16, 3), (0b010, 0b011, 0b111))
+    found: Column = converts | (words & 0xBFE0EC00 == 0x0E002C00)
+    return found
+
+
 def _flow(code: Code, words: Column, classes: Column) -> Flow:
     low_bytes = words.astype(np.uint8)
     writes = np.left_shift(classes <= Class.LOAD.value, low_bytes & 31, dtype=np.uint32)
     pairs, leaving = np.flatnonzero(classes == Class.LOAD_PAIR.value), np.flatnonzero(classes >= Class.CALL.value)
     writes[pairs] |= np.uint32(1) << bits(words[pairs], 10, 5)
     writes[leaving] = np.where(classes[leaving] < Class.JUMP.value, _CALLER_SAVED, ALL_REGISTERS)
+    transfers = np.flatnonzero(classes == Class.TRANSFER.value)
+    transfers = transfers[_writes_general_register(words[transfers])]
+    writes[transfers] = np.uint32(1) << (words[transfers] & 31)
     completes_nothing = (classes < Class.ADD.value) | (classes > Class.ACCESS.value)
     base = (words >> 5).astype(np.uint8) & 31 | completes_nothing * np.uint8(NO_REGISTER)
     flow = Flow.of(code, np.arange(0, 4 * len(words), 4, dtype=np.int32), writes, base)

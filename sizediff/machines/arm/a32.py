@@ -67,6 +67,7 @@ def references(code: Code) -> Iterator[Rows]:
     # b, bx, a load, a move or a pop into pc, and udf.
     stops = is_jump | match(0x0FFFFFF0, 0x012FFF10) | match(0x0C10F000, 0x0410F000) | match(0x0FE0F000, 0x01A0F000)
     stops |= match(0x0E108000, 0x08108000) | match(0x0FF000F0, 0x07F000F0)
+    moves = np.flatnonzero(match(0xFFFF0FF0, 0xE1A00000))
     steps = Steps(
         at=at,
         pc=at + 8,
@@ -79,6 +80,9 @@ def references(code: Code) -> Iterator[Rows]:
         half_field=Field.ARM_MOVW,
         adds_pc=pc_first | pc_last,
         indexes=indexes,
+        moves=moves,
+        moved_from=words[moves] & 15,
+        moved_to=bits(words[moves], 12, 4),
         calls=(is_call | match(0x0FFFFFF0, 0x012FFF30)) & (condition >= ALWAYS),
         stops=stops & (condition == ALWAYS),
         branches=np.flatnonzero(is_jump),

@@ -29,6 +29,9 @@ class Steps:
     half_field: Field
     adds_pc: Column
     indexes: Column  # a load whose offset is in `register`
+    moves: Column  # indexes of the copies from one register to another
+    moved_from: Column  # for each of `moves`
+    moved_to: Column
     calls: Column
     stops: Column  # it doesn't go on to the next
     branches: Column  # indexes
@@ -70,10 +73,12 @@ def _flow(code: Code, steps: Steps) -> Flow:
     sets = steps.is_low | steps.is_high | steps.adds_pc
     sets[steps.loads] = True
     writes = sets.astype(np.uint32) << steps.register
+    writes[steps.moves] = np.uint32(1) << steps.moved_to
     writes[steps.calls] = _CALLER_SAVED
     writes[steps.stops] = ALL_REGISTERS
     base = np.where(steps.is_high | steps.adds_pc | steps.indexes, steps.register, NO_REGISTER).astype(np.uint8)
     flow = Flow.of(code, steps.at, writes, base)
+    flow.base[steps.moves], flow.copies[steps.moves] = steps.moved_from, steps.moved_to
     order = np.argsort(steps.branches)
     flow.add_branches(code, steps.branches[order], steps.branch_targets[order])
     return flow

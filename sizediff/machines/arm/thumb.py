@@ -135,6 +135,7 @@ def references(code: Code) -> Iterator[Rows]:
         bits(first, 8, 3),
     )
     register[loads] = np.where(is_long[loads], second[loads] >> 12, register[loads])
+    moves = np.flatnonzero(found.match(0xFF00, 0x4600))
     steps = Steps(
         at=at,
         pc=at + 4,
@@ -147,6 +148,9 @@ def references(code: Code) -> Iterator[Rows]:
         half_field=Field.THUMB_MOVW,
         adds_pc=adds_pc,
         indexes=short_index | long_index,
+        moves=moves,
+        moved_from=bits(first[moves], 3, 4),
+        moved_to=bits(first[moves], 7, 1) << 3 | first[moves] & 7,
         calls=is_call | found.match(0xFF80, 0x4780),
         stops=_stops(found),
         branches=np.concatenate(branches),

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from sizediff.machines.code import Kind
+from sizediff.machines.code import Code, Kind
 from sizediff.machines.rows import PART, Doubt, Parts, Rows
 from sizediff.model.columns import Column
 from sizediff.model.facts import How
 from sizediff.program.references.distances import table_entries
 from sizediff.program.references.guesses import plausible, without_thumb_bit
 from sizediff.program.references.indirections import Indirections, find_indirections
-from sizediff.program.references.layout import Layout, Ranges, among, distinct
+from sizediff.program.references.layout import NOWHERE, Layout, Ranges, among, distinct
 from sizediff.program.references.pointers import fixed_pointers, guessed_pointers
 
 
@@ -55,6 +55,7 @@ def _code_rows(layout: Layout) -> tuple[Rows, Parts, Rows]:
         in_image = (rows.to >= layout.sections.start[0]) & (rows.to <= layout.sections.end[-1])
         if code.absolute and fixups.complete:  # so the loader knows which numbers are addresses
             rows.doubt[among(rows.where, fixups.address)] = Doubt.NONE
+            in_image &= _jump_tables(code, fixups.address).at(rows.where) == NOWHERE
             in_image &= (rows.doubt == Doubt.NONE.value) | layout.machine.splits_addresses
         is_part, is_sure = rows.how == PART, rows.doubt == Doubt.NONE.value
         parts.append(Parts(rows.where[is_part & is_sure], rows.field[is_part & is_sure]))
@@ -62,6 +63,13 @@ def _code_rows(layout: Layout) -> tuple[Rows, Parts, Rows]:
         chosen = np.flatnonzero(in_image & ~is_part)
         wholes.append(rows.take(chosen[np.argsort(rows.where[chosen], kind="stable")]))
     return Rows.join(wholes).ordered(), Parts.join(parts), Rows.join(doubtful)
+
+
+def _jump_tables(code: Code, fixups: Column) -> Ranges:
+    """32-bit Windows code has them inside its functions. No instruction holds three addresses in a row."""
+    own = fixups[slice(*fixups.searchsorted((code.address, code.address + code.size)))]
+    start = own[:-2][own[2:] - own[:-2] == 8]
+    return Ranges(start, start + 12)
 
 
 def _pointer_rows(layout: Layout, code: Rows) -> Rows:
