@@ -1,6 +1,8 @@
 """The pointers of tests/fixtures/fixups/pointers.c, against llvm-nm's addresses."""
 
 import struct
+import subprocess
+import sys
 
 import lief
 import pytest
@@ -71,6 +73,11 @@ def test_chains_of_each_format_count_from_their_own_base(tmp_path, pointer_forma
 def test_contents_sees_a_packed_pointer_change(arch):
     document = report(FOLDER / f"android.{arch}.so", FOLDER / f"edited.{arch}.so", "--contents")
     assert [(row["name"], row["status"]) for row in document["symbols"]] == [("p", "changed")]
+
+
+def test_lief_has_nothing_to_say_at_exit():
+    command = [sys.executable, "-m", "sizediff", FOLDER / "android.arm.so", FOLDER / "edited.arm.so", "--contents"]
+    assert subprocess.run(command, capture_output=True, check=True).stderr == b""
 
 
 @pytest.mark.parametrize("name", ELF)

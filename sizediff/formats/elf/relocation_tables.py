@@ -107,6 +107,7 @@ def _android(file: ElfFile, index: int) -> Entries:
     import lief
 
     lief.logging.disable()
+    lief.disable_leak_warning()  # the command skips the last collection, which lief would report
     config = lief.ELF.ParserConfig()
     config.parse_symtab_symbols = config.parse_symbol_versions = config.parse_notes = config.parse_overlay = False
     binary = lief.ELF.parse(file.source.head(file.source.size), config)

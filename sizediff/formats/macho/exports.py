@@ -18,6 +18,7 @@ def read_exports(file: MachOFile, trie: bytes) -> list[Export]:
     if not trie.strip(b"\0"):
         return []
     lief.logging.disable()
+    lief.disable_leak_warning()  # the command skips the last collection, which lief would report
     config = lief.MachO.ParserConfig()
     config.parse_dyld_bindings = config.parse_dyld_rebases = False
     parsed = lief.MachO.parse(file.source.head(file.source.size), config)
