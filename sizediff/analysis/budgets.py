@@ -96,18 +96,30 @@ class Judge:
             yield Notice("all-ignored", f"ignore leaves the budget {budget.name!r} nothing to judge")
         if scope.in_old and not scope.in_new and not budget.forbids:
             yield Notice("subject-gone", f"the budget {budget.name!r} matches nothing in {path}, only in the old build")
+        if budget.forbids and not scope.found and (doubt := scope.doubt()):
+            yield Notice("near-miss", f"the budget {budget.name!r} matches nothing in {path}, but {doubt}")
+        yield from self._unplaced(budget, scope, results)
+
+    def _unplaced(self, budget: Budget, scope: Scope, results: Sequence[BudgetResult]) -> Iterator[Notice]:
+        """Bytes that a budget can't see, where they could have broken it."""
+        path = self._diff.new.path
         headroom = min((result.headroom for result in results if result.measure == "growth"), default=-1)
         if 0 <= headroom < scope.unplaced_growth:
             what = f"symbols in no {budget.target} grew by {scope.unplaced_growth:,} bytes"
             yield Notice("unplaced-growth", f"{what} in {path}, unseen by {budget.name!r}")
         if any(0 <= result.headroom < scope.unplaced_size for result in results if result.measure == "size"):
-            what = f"{scope.unplaced_size:,} bytes of {path} come from LTO or from temporary objects"
+            reason = "have no DWARF" if budget.target == "folder" else "come from LTO or from temporary objects"
+            what = f"{scope.unplaced_size:,} bytes of {path} {reason}"
             yield Notice("unplaced-size", f"{what}, so {budget.name!r} can't tell whose they are")
         if budget.target == "each-function" and budget.subject == "*" and budget.max_growth and self._has_baseline:
-            growth = _nameless_growth(self._diff)
+            growth = _nameless_growth(self._diff, "other-code")
             if growth > budget.max_growth.in_bytes(0):
                 message = f"code in no function grew by {growth:,} bytes in {path}, unseen by {budget.name!r}"
                 yield Notice("nameless-code", message)
+        counts_strings = budget.target in ("folder", "package") and budget.total in (None, "image", "data")
+        if counts_strings and 0 <= headroom < (growth := _nameless_growth(self._diff, "other-data")):
+            what = f"strings and other data without a symbol grew by {growth:,} bytes"
+            yield Notice("nameless-data", f"{what} in {path}, unseen by budgets on {budget.target}s")
 
     def _refuse_unlike_files(self) -> None:
         old, new = self._diff.old, self._diff.new
@@ -171,11 +183,12 @@ def _result(budget: Budget, measure: str, limit: Limit, measured: list[Offender]
     )
 
 
-def _nameless_growth(diff: Diff) -> int:
-    """The growth in code that no symbol covers, or 0 if the changed functions' padding could account for it."""
-    growth = next(each.delta for each in diff.accounting if each.name == "other-code")
-    alignment = max((each.alignment for each in diff.new.sections if each.executable), default=1)
-    changed = sum(row.kind == "function" and row.status != "unchanged" for row in diff.unfiltered)
+def _nameless_growth(diff: Diff, category: str) -> int:
+    """The growth in code or data that no symbol covers, or 0 if the changed rows' padding could account for it."""
+    growth = next(each.delta for each in diff.accounting if each.name == category)
+    alignment = max((each.alignment for each in diff.new.sections if each.category == category), default=1)
+    kind = "function" if category == "other-code" else "data"
+    changed = sum(row.kind == kind and row.status != "unchanged" for row in diff.unfiltered)
     return growth if growth > alignment * (changed + 1) else 0
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sizediff.analysis.groups import OWNERS, owner_of_row
 from sizediff.analysis.groups.shares import NEW, charged_blocks
+from sizediff.analysis.lookalikes import doubt_about_path
 from sizediff.model.binary import Binary
 from sizediff.model.budgets import Budget
 from sizediff.model.columns import Column, classes
@@ -54,10 +55,27 @@ class Owned:
             examples, source = self._sources(binary)
             mask: Column = owned(examples)[source]
             return mask
-        suspects = self._search(binary).may_hold(words_of(_subject(budget)))
+        suspects = self._suspects(binary, budget)
         mask = np.zeros(len(binary.symbols), bool)
         mask[suspects] = owned(suspects)
         return mask
+
+    def sourceless(self, binary: Binary) -> Column:
+        """A mask of the symbols that lie in no folder."""
+        examples, source = self._sources(binary)
+        mask: Column = np.array([self._owner(binary, index) is None for index in examples.tolist()], bool)[source]
+        return mask
+
+    def doubt(self, budget: Budget) -> str | None:
+        parts = self._diff.new.parts
+        if budget.target == "folder":
+            paths = {unit for part in parts for unit in part.symbols.units}
+        else:
+            paths = {self._owner(part, at) or "" for part in parts for at in self._suspects(part, budget).tolist()}
+        return doubt_about_path(_subject(budget), paths)
+
+    def _suspects(self, binary: Binary, budget: Budget) -> Column:
+        return self._search(binary).may_hold(words_of(_subject(budget)))
 
 
 def _sources(binary: Binary) -> tuple[Column, Column]:

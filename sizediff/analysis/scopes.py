@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from sizediff.analysis.groups import libraries
+from sizediff.analysis.lookalikes import doubt_about_library, doubt_about_section
 from sizediff.analysis.named import Masks, Named
 from sizediff.analysis.owned import Owned
 from sizediff.analysis.regions import lay_out
@@ -15,8 +16,11 @@ from sizediff.model.binary import Binary, Lack, Section
 from sizediff.model.budgets import Budget, Config
 from sizediff.model.diff import Change, Diff, Region, Sizes
 from sizediff.model.link_map import LTO, TEMPORARY
-from sizediff.model.symbols import NO_FILE
+from sizediff.model.symbols import NO_FILE, Column
 from sizediff.names.patterns import Glob
+
+# A C library's start-up files take less. They are in nearly every program, and seldom have DWARF.
+_START_UP_BYTES = 1024
 
 
 @dataclass
@@ -30,7 +34,8 @@ class Scope:
     capacity: int = 0  # what a percentage in max-size is taken of
     all_ignored: bool = False
     unplaced_growth: int = 0  # of rows that lie in no folder, package or library, and so may be its own
-    unplaced_size: int = 0  # of all that a linker map gives to no library, as after LTO
+    unplaced_size: int = 0  # of all that lies in no folder or library, for want of DWARF or after LTO
+    doubt: Callable[[], str | None] = lambda: None  # why it may have missed its subject, if it matches nothing
     symbols: Masks | None = None  # those that it counts, if it goes by symbols
 
     @property
@@ -72,7 +77,8 @@ class Scopes:
 
         sections = list(filter(named, diff.sections))
         total = Sizes(budget.subject, sum(each.old for each in sections), sum(each.new for each in sections))
-        return _of_sections(total, any(map(named, diff.old.sections)), any(map(named, diff.new.sections)), named)
+        scope = _of_sections(total, any(map(named, diff.old.sections)), any(map(named, diff.new.sections)), named)
+        return replace(scope, doubt=lambda: doubt_about_section(glob.text, (each.name for each in diff.new.sections)))
 
     def _of_region(self, budget: Budget) -> Scope:
         diff, name = self._diff, budget.subject
@@ -100,14 +106,17 @@ class Scopes:
                 chosen = named[part] & ~self._named.ignored[part]
                 found[number] |= bool(named[part].any())
                 judged |= bool(chosen.any())
-                if budget.total:
-                    counted = np.array([section.counts_in(budget.total) for section in part.sections], bool)
-                    chosen &= counted[part.symbols.section]
-                symbols[part] = chosen
+                symbols[part] = chosen = self._counted(budget, part, chosen)
                 # A symbol whose bytes all count under others inside it is still linked in.
                 sums[number] += part.symbols.bytes_of(chosen) or int(part.symbols.extent[chosen].max(initial=0))
         figures = [Sizes(budget.subject, *sums)]
         return Scope(figures, found[0], found[1], covers_row, all_ignored=any(found) and not judged, symbols=symbols)
+
+    def _counted(self, budget: Budget, part: Binary, symbols: Column) -> Column:
+        """Those that `ignore` leaves, and that lie in the budget's total if it has one."""
+        counts = np.array([not budget.total or each.counts_in(budget.total) for each in part.sections], bool)
+        counted: Column = symbols & ~self._named.ignored[part] & counts[part.symbols.section]
+        return counted
 
     def _of_each_function(self, budget: Budget) -> Scope:
         diff, named = self._diff, self._named
@@ -145,6 +154,13 @@ class Scopes:
         (size,) = scope.sizes = scope.figures
         scope.figures = [Sizes(size.name, size.old, size.old + owned.growth(rows, budget.total))]
         scope.unplaced_growth = owned.growth(owned.unplaced_rows, budget.total)
+        scope.doubt = lambda: owned.doubt(budget)
+        if budget.target == "folder" and budget.max_size:
+            sourceless = {part: owned.sourceless(part) for part in self._diff.new.parts}
+            unplaced = sum(
+                part.symbols.bytes_of(self._counted(budget, part, mask)) for part, mask in sourceless.items()
+            )
+            scope.unplaced_size = unplaced if unplaced > _START_UP_BYTES else 0
         return scope
 
     def _of_library(self, budget: Budget) -> Scope:
@@ -153,6 +169,7 @@ class Scopes:
         glob = Glob(budget.subject)
         is_named = cache(lambda source: libraries.is_named_by(glob, source))
         sums, found, anyones = [0, 0], [False, False], [0, 0]
+        inputs = {each for part in self._diff.new.parts if part.link_map for each in part.link_map.inputs}
         for side, source, section, size in libraries.compared(self._diff):
             counted = size if not budget.total or section.counts_in(budget.total) else 0
             if is_named(source):
@@ -165,6 +182,7 @@ class Scopes:
             return is_named(libraries.input_of_row(row))
 
         scope = Scope([Sizes(budget.subject, *sums)], found[0], found[1], covers_row)
+        scope.doubt = lambda: doubt_about_library(budget.subject, inputs, self._diff.new.format == "pe")
         return replace(scope, unplaced_growth=anyones[1] - anyones[0], unplaced_size=anyones[1])
 
     def _require_names(self, budget: Budget, suffices: Callable[[Binary], bool]) -> None:

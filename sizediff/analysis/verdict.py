@@ -34,13 +34,6 @@ def _idle_budgets(config: Config, judgement: Judgement) -> Iterator[Notice]:
 
 
 def _refuse_blind_pass(config: Config, judgement: Judgement, has_baseline: bool) -> None:
-    for budget in config.budgets:
-        if budget not in judgement.found and not budget.forbids and (has_baseline or budget.max_size):
-            where = f" in a binary that matches {budget.binary!r}" if budget.binary else ""
-            raise SizediffError(
-                f"{budget.source}: {budget.target} {budget.subject!r} matches nothing on either side{where}; "
-                "correct it (`sizediff show` lists the names) or remove the budget"
-            )
     # An empty region may be just unused, but not while something has found no place.
     kept_empty = {budget.subject for budget in config.budgets if budget.target == "region" and budget.forbids}
     for region in config.regions:
@@ -48,6 +41,13 @@ def _refuse_blind_pass(config: Config, judgement: Judgement, has_baseline: bool)
             raise SizediffError(
                 f"region {region.name!r} at {region.origin:#010x} matches nothing, while {judgement.stray} lies in "
                 "no region; make the regions agree with the linker script"
+            )
+    for budget in config.budgets:
+        if budget not in judgement.found and not budget.forbids and (has_baseline or budget.max_size):
+            where = f" in a binary that matches {budget.binary!r}" if budget.binary else ""
+            raise SizediffError(
+                f"{budget.source}: {budget.target} {budget.subject!r} matches nothing on either side{where}; "
+                "correct it (`sizediff show` lists the names) or remove the budget"
             )
     if not judgement.results:
         advice = "no binary is on both sides; check the folders" if has_baseline else "pass OLD as well"

@@ -39,6 +39,30 @@ def test_a_library_can_be_forbidden(config):
     assert run("check", NEW, *config('library = "libm.a"\nmax-size = 0')).code == 0
 
 
+@pytest.mark.parametrize("subject", ["libui", "libui.lib", "libui.a(menu.o)"])
+def test_an_archive_is_found_where_the_map_drops_its_extension(config, subject):
+    assert run("check", MAPS / "new.msvc.exe", *config(f'library = "{subject}"\nmax-size = 0')).code == 1
+
+
+@pytest.mark.parametrize(
+    ("binary", "subject", "doubt"),
+    [
+        ("gnu.elf", 'library = "build/libui.a"', "it has 'libui.a'"),
+        ("gnu.elf", 'library = "ui"', "it has 'libui.a'"),
+        ("gnu.elf", 'library = "menu.o"', "it has 'libui.a(menu.o)'"),
+        ("gnu.elf", 'library = "libssl.so.3"', "a shared library"),
+        ("gnu.elf", 'section = "TEXT"', "it has '.text'"),
+        ("msvc.exe", 'library = "LIBUI.lib"', "it has 'libui'"),
+        ("lldmap.exe", 'library = "libui.lib"', "names no archives"),
+        ("gnu.elf", 'library = "libmenu.a"', None),
+        ("gnu.elf", 'section = ".ARM.extab"', None),
+    ],
+)
+def test_a_prohibition_that_may_have_missed_says_so(config, binary, subject, doubt):
+    warnings = report("check", MAPS / f"new.{binary}", *config(f"{subject}\nmax-size = 0"))["warnings"]
+    assert [doubt in each["message"] for each in warnings if each["code"] == "near-miss"] == [True] * bool(doubt)
+
+
 def test_a_library_that_cannot_be_judged(config, tmp_path):
     assert "matches nothing" in refused("check", OLD, NEW, *config('library = "libnte.a"\nmax-growth = 0'))
     shutil.copy(OLD, tmp_path / "fw")

@@ -75,3 +75,31 @@ def test_a_folder_budget_that_cannot_be_judged(builds, tmp_path):
     options = config(tmp_path, 'folder = "src/net"\nmax-size = 0')
     assert "build it with -g" in refused("check", builds[0].with_name("bare"), builds[1], *options)
     assert "matches nothing" in refused("check", *builds, *config(tmp_path, 'folder = "src/ne"\nmax-growth = 0'))
+
+
+def unjudged(*arguments):
+    return [line for line in run("check", *arguments).out.splitlines() if line.startswith("Not judged")]
+
+
+def test_a_forbidden_folder_that_is_spelled_another_way(builds, tmp_path):
+    for subject in ("net", "SRC/net", "/project/src/net"):
+        (note,) = unjudged(builds[1], *config(tmp_path, f'folder = "{subject}"\nmax-size = 0'))
+        assert "it has 'src/net'" in note
+    assert unjudged(builds[1], *config(tmp_path, 'folder = "vendor/net"\nmax-size = 0')) == []
+
+
+def test_strings_that_could_break_a_folder_budget_are_said_once(builds, tmp_path):
+    tight = ('folder = "src/ui"\nmax-growth = 0', 'folder = "src/net"\nmax-growth = 200')
+    (note,) = unjudged(*builds, *config(tmp_path, *tight))
+    assert "strings and other data without a symbol grew" in note
+    spared = ('folder = "src/net"\nmax-growth = "1K"', 'folder = "src/ui"\ntotal = "ram"\nmax-growth = 0')
+    assert unjudged(*builds, *config(tmp_path, *spared)) == []
+
+
+def test_a_folder_that_was_built_without_dwarf_is_said(builds, tmp_path):
+    folder = builds[1].parent
+    (folder / "src/net/dump.c").write_text("const char dump[4000] = {1};")
+    for arguments in (["-c", "src/net/dump.c"], ["-g", "main.c", "dump.o", "-o", "mixed"]):
+        subprocess.run(["gcc", *arguments], cwd=folder, check=True)
+    (note,) = unjudged(folder / "mixed", *config(tmp_path, 'folder = "src/net"\nmax-size = 0'))
+    assert "have no DWARF" in note

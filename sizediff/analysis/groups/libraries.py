@@ -52,7 +52,10 @@ def place_of_row(row: Change) -> Place:
 def is_named_by(glob: Glob, source: LinkInput) -> bool:
     """A library gains folders when a namesake joins the link, and that must not take it out of its budget."""
     bare = source._replace(library=source.library.rpartition("/")[2])
-    return any(map(glob.matches, (source.library, source.name, bare.library, bare.name)))
+    spellings = [source, bare]
+    if source.member and "." not in bare.library:  # MSVC's map leaves out an archive's extension
+        spellings += [bare._replace(library=bare.library + extension) for extension in (".lib", ".a", ".rlib")]
+    return any(glob.matches(each.library) or glob.matches(each.name) for each in spellings)
 
 
 def _input_of(part: Binary, symbol: int) -> LinkInput:
