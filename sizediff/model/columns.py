@@ -12,15 +12,18 @@ _BYTES_A_SCAN = 1 << 20  # keeps the work in the processor's cache
 
 
 def order_of(values: Column) -> Column:
-    """A stable argsort of non-negative integers. NumPy sorts values far faster, so each gets its index as a tail."""
+    """A stable argsort of non-negative integers. NumPy sorts plain numbers much faster, so each carries its index."""
     if len(values) < _FEW_VALUES:
         return np.argsort(values, kind="stable")
-    tail = len(values).bit_length()
-    dropped = max(int(values.max()).bit_length() + tail - 63, 0)
-    order: Column = (values >> dropped).astype(np.int64, copy=False) << tail
-    order |= np.arange(len(values))
-    order.sort()
-    order &= (1 << tail) - 1
+    index_bits = (len(values) - 1).bit_length()
+    dropped = max(int(values.max()).bit_length() + index_bits - 64, 0)
+    keys = values.astype(np.uint64)
+    keys >>= np.uint64(dropped)
+    keys <<= np.uint64(index_bits)
+    keys |= np.arange(len(values), dtype=np.uint64)
+    keys.sort()
+    keys &= np.uint64((1 << index_bits) - 1)
+    order = keys.view(np.int64)
     if dropped:  # nearly in order, which a merge sort finishes in one pass
         order = order[np.argsort(values[order], kind="stable")]
     return order

@@ -8,11 +8,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sizediff.model.columns import Column, classes, mix, positions_of
+from sizediff.model.columns import Column, classes, mix, order_of, positions_of
 from sizediff.model.names import Names
 from sizediff.names.unstable import FUNCLET_PREFIXES, MANGLED_PREFIXES, POOL_NAMES, stem_rule
 
 _MAX_DIGITS = 24
+_CHUNK = 16_000  # names whose part of the table is copied at a time
+_PADDING = 16  # so that a look past the last name stays within the copy
 _RUST_V0_PREFIXES = ("_RN", "_RI", "__RN", "__RI")
 
 
@@ -57,22 +59,26 @@ class Stems:
         hashes = np.empty(len(self), np.uint64)
         hashes[exact] = self.parts.take(exact).hashes()
         hashes[pooled] = Names.of(self.pool_names).hashes()[self.pool[pooled]]
-        if self.is_rust.any():
-            hashes[self.is_rust] = _without_crate_hashes(self.parts.take(self.is_rust)).hashes()
+        rust = np.flatnonzero(self.is_rust)
+        rust = rust[order_of(self.parts.starts[rust])]
+        for first in range(0, len(rust), _CHUNK):
+            chunk = rust[first : first + _CHUNK]
+            hashes[chunk] = _without_crate_hashes(self.parts.take(chunk)).hashes()
         return hashes
 
 
 def _without_crate_hashes(names: Names) -> Names:
     """A crate is written `Cs`, a hash of 11 or 10 characters, `_`, and the length of its name."""
-    table, content = bytearray(names.table), names.content
+    start = int(names.starts.min())
+    table = bytearray().join((memoryview(names.table)[start : int(names.ends.max())], bytes(_PADDING)))
+    content = np.frombuffer(table, np.uint8)
     words: Column = np.ndarray(len(table) - 7, "<u8", table, strides=(1,))
-    at = positions_of(names.table, ord("C")) + 2
-    at = at[at < len(table) - 13]
+    at = positions_of(memoryview(table), ord("C")) + 2
     at = at[content[at - 1] == ord("s")]
     for length in (11, 10):
         found = at[(content[at + length] == ord("_")) & _is_digit(content[at + length + 1])]
         words[found] = words[found + length - 8] = 0
-    return Names(cast(bytes, table), names.starts, names.ends)
+    return Names(cast(bytes, table), names.starts - start, names.ends - start)
 
 
 def _is_digit(characters: Column) -> Column:

@@ -22,7 +22,7 @@ _POOLS = {
     "vtable.*": r"vtable(?=\.[0-9a-zA-Z]{1,3}(?:\.llvm\.|$))\.\w+",
     "omp_outlined.*": r"\.omp_outlined\.(?:_debug__)?|\.omp_task_entry\.",
     "__UNIQUE_ID_*": r"__UNIQUE_ID_\w+",
-    "*..stmp_*": r"[^.]+(?:\.[^.]+)*\.\.stmp_\d+",
+    "*..stmp_*": r"[^.]++(?:\.[^.]++)*\.\.stmp_\d+",
     "*::dtor$*": r"`.*'::(?:dtor|catch|fin|filt)\$\d+",
     "_sub_I_*": r"_sub_I_\d+_\d+",
     "_sub_D_*": r"_sub_D_\d+_\d+",
