@@ -26,10 +26,9 @@ def reasoning(part: Binary, demangler: str) -> Iterator[Reasoner]:
         raise InputError(part.path, "is a debug file, which has no code; pass the program, and this as --debug")
     with open_facts(part) as facts:
         if not facts.follows_code:
-            cause = (
-                f"is for {part.arch}, whose linked code sizediff can't follow; ask it about an archive of the objects"
-            )
-            raise InputError(part.path, cause)
+            cause = f"is for {part.arch}, whose linked code sizediff can't follow"
+            advice = "to see who refers to a symbol, pass an archive of the objects (`ar rc all.a *.o`)"
+            raise InputError(part.path, f"{cause}; {advice}")
         yield Reasoner(facts, demangler)
 
 

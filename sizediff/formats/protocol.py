@@ -31,7 +31,6 @@ class Conventions(NamedTuple):
     addends_in_branches: bool = False  # an ARM branch holds its relocation's addend as its distance
     numbered_targets: bool = False  # code names its targets by their places in a list, even in an object
     names_segments: bool = False  # a data symbol that starts with a dot stands for a whole segment
-    section_anchors: bool = False  # code may reach several variables from the address of one
 
 
 class DebugSections(NamedTuple):

@@ -167,6 +167,12 @@ class Binary:
         return self.format != "wasm"
 
     @property
+    def has_section_anchors(self) -> bool:
+        """Whether GCC loads one address for a unit's variables, and reaches each by its distance from there."""
+        anchoring = ("arm", "aarch64", "riscv", "ppc", "mips", "loongarch", "s390")
+        return self.format == "elf" and self.arch.startswith(anchoring)
+
+    @property
     def is_of_any_kind(self) -> bool:
         """An archive without members has no format or architecture of its own."""
         return self.format == "archive"

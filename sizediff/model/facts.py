@@ -13,6 +13,7 @@ from sizediff.model.names import Names
 from sizediff.model.symbols import Symbols
 
 NOBODY = -1
+ANCHOR_REACH = 8192  # how far from a section anchor the variables lie that code reaches through it
 
 
 # Snapshots store the values of these enumerations, so they are fixed.

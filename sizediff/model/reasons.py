@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sizediff.model.binary import Binary, Notice
 from sizediff.model.diff import Change, Diff
 from sizediff.model.facts import How
+
+# A way of being used that sizediff can't see.
+Doubt = Literal["neighbour", "thread-local", "go-method"]
 
 
 class Weight(NamedTuple):
@@ -38,6 +41,7 @@ class Chain(NamedTuple):
 
     root: str | None
     steps: list[Step]
+    doubt: Doubt | None = None  # without a root: how the first step may be in use all the same
 
     @property
     def names(self) -> list[str]:
@@ -81,6 +85,10 @@ class Reason:
     @property
     def root(self) -> str | None:
         return self.kept_by.root if self.kept_by else None
+
+    @property
+    def doubt(self) -> Doubt | None:
+        return self.kept_by.doubt if self.kept_by else None
 
     @property
     def chain(self) -> list[str]:

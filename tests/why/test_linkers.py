@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import sizediff
-from tests.support import FIXTURES
+from tests.support import FIXTURES, run
 
 pytestmark = pytest.mark.toolchain
 
@@ -65,3 +65,45 @@ def test_an_import_has_a_chain_and_retains_its_entries(tmp_path):
     (reason,) = sizediff.why(build(tmp_path / "hosted", "gcc -O1", tmp_path / "main.c"), "puts").symbols
     assert (reason.kind, reason.size, reason.chain) == ("import", 0, ["_start", "main", "say", "puts"])
     assert reason.image >= 16 + 8 + 24 + 24  # its stub, its slot, its relocation and its symbol
+
+
+ANCHORED = """
+int first, second, third; static int hidden[100], last;
+void hooked(void) {}
+int filled = 1; void (*hook)(void) = hooked;
+void entry(void) { first++; second++; third++; hidden[first] += last++; filled += hidden[third]; hook(); }
+"""
+
+
+@pytest.mark.parametrize("compiler", ["arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb", "aarch64-linux-gnu-gcc -fno-pic"])
+def test_what_is_reached_through_a_section_anchor_is_never_called_unreferenced(tmp_path, compiler):
+    (tmp_path / "main.c").write_text(ANCHORED)
+    path = build(tmp_path / "anchored", f"{compiler} -Os -nostdlib {ELF}", tmp_path / "main.c")
+    sizediff.snapshot(path, tmp_path / "stored")
+    for each in (path, tmp_path / "stored"):
+        reasons = sizediff.why(each, "*")
+        assert all(reason.root or reason.doubt == "neighbour" for reason in reasons.symbols)
+        assert "unreferenced" not in sizediff.render(reasons, top=0)
+    doubted = next(reason.name for reason in reasons.symbols if reason.doubt)
+    assert "may be in use" in run("why", path, doubted).out
+    (tmp_path / "budgets.toml").write_text(f'[[budget]]\nsymbols = "{doubted}"\nmax-size = 0\n')
+    assert "no chain is seen, but" in run("check", path, "--config", tmp_path / "budgets.toml").out
+
+
+def test_a_static_is_kept_by_the_users_of_its_anchor_and_not_by_its_neighbour(tmp_path):
+    (tmp_path / "main.c").write_text("static int a, b[50], c[70];\nint entry(void) { return b[a++]++ + c[a]++; }")
+    path = build(tmp_path / "anchored", f"arm-none-eabi-gcc -Os -nostdlib {ELF}", tmp_path / "main.c")
+    found = {reason.name: (reason.ram, reason.chain[:-1]) for reason in sizediff.why(path, "*").symbols}
+    assert found == {"entry": (484, []), "a": (4, ["entry"]), "b": (200, ["entry"]), "c": (280, ["entry"])}
+
+
+def test_a_named_slot_is_a_root_and_a_thread_local_may_be_in_use(tmp_path):
+    text = """static void setup(void) {}
+    __attribute__((section(".init_array"), used)) void (*slot)(void) = setup;
+    __thread int counter; int spare;
+    int main(void) { return counter++; }"""
+    (tmp_path / "main.c").write_text(text)
+    reasons = sizediff.why(build(tmp_path / "hosted", "gcc -O1", tmp_path / "main.c"), "*")
+    found = {reason.name: (reason.root, reason.doubt) for reason in reasons.symbols}
+    assert (found["slot"], found["setup"]) == (("initialiser", None),) * 2
+    assert (found["counter"], found["spare"]) == ((None, "thread-local"), (None, None))

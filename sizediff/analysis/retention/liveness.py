@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sizediff.analysis.retention.blind_spots import kept_by_users
 from sizediff.analysis.retention.dominators import Dominators
 from sizediff.analysis.retention.graph import UNSEEN, Graph
 from sizediff.model.columns import Column
@@ -17,7 +18,8 @@ class Liveness:
     """What no root reaches keeps nothing that one does: it mostly came along with a neighbour, and would go with it."""
 
     def __init__(self, facts: Facts) -> None:
-        self.facts, edges, count = facts, facts.edges, len(facts.nodes)
+        self.facts, count = facts, len(facts.nodes)
+        self.edges = edges = kept_by_users(facts)
         graph = Graph(edges.source, edges.target, count)
         self.root_kinds: dict[int, RootKind] = {}  # of equally short chains, the one from the first of these is given
         for kind, node in sorted(zip(facts.roots.kind.tolist(), facts.roots.node.tolist(), strict=True)):
@@ -60,7 +62,7 @@ class Liveness:
     @cached_property
     def referrers(self) -> Graph:
         """The references, backwards."""
-        return Graph(self.facts.edges.target, self.facts.edges.source, self._graph.count)
+        return Graph(self.edges.target, self.edges.source, self._graph.count)
 
     @cached_property
     def tree(self) -> Dominators:

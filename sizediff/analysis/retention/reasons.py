@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from sizediff.analysis.retention.blind_spots import BlindSpots
 from sizediff.analysis.retention.liveness import Liveness
 from sizediff.model.diff import Change
 from sizediff.model.facts import NOBODY, Facts, How, NodeKind
@@ -25,6 +26,7 @@ class Reasoner:
     def __init__(self, facts: Facts, demangler: str) -> None:
         self._facts, self._demangler = facts, demangler
         self.liveness = Liveness(facts)
+        self._blind_spots = BlindSpots(facts, self.liveness.is_reached)
         self._stem = stem_rule(facts.binary.symbols.names)
         self._thing = cache(self._describe)
 
@@ -68,18 +70,20 @@ class Reasoner:
 
     def chain(self, nodes: Collection[int]) -> Chain:
         """To the nearest of them. A function's pieces are one step, as is a run of nameless data."""
-        chain, edges = self.liveness.chain(nodes), self._facts.edges
+        chain, edges = self.liveness.chain(nodes), self.liveness.edges
         steps = [Step(self._thing(chain[0]), None)]
         for source, target in pairwise(chain):
             if self._thing(target) != steps[-1].thing:
                 own = slice(*edges.source.searchsorted(np.array((source, source + 1), edges.source.dtype)))
                 steps.append(Step(self._thing(target), How(edges.how[own][edges.target[own] == target].min())))
         kind = self.liveness.root_kinds.get(chain[0])
-        return Chain(None if kind is None else kind.name.lower(), steps)
+        if kind is None:
+            return Chain(None, steps, self._blind_spots.doubt(chain[0]))
+        return Chain(kind.name.lower(), steps)
 
     def _referrers(self, nodes: Collection[int]) -> list[Referrer]:
         """Whoever uses a nameless table stands for it, since only they can be found in the source."""
-        edges, backwards = self._facts.edges, self.liveness.referrers
+        edges, backwards = self.liveness.edges, self.liveness.referrers
         times, ways, reached = Counter[Thing](), defaultdict[Thing, set[int]](set), set[Thing]()
         pending, seen = list(nodes), set(nodes)
         for node in pending:

@@ -25,7 +25,7 @@ _GOT_BASES = {elf.EM_386: (".got.plt", ".got"), elf.EM_ARM: (".got", ".got.plt")
 class ElfReader(Reader):
     """What a plain diff doesn't need is imported on use."""
 
-    conventions = Conventions(unmarked_code=ARM, versioned_names=True, addends_in_branches=True, section_anchors=True)
+    conventions = Conventions(unmarked_code=ARM, versioned_names=True, addends_in_branches=True)
 
     def __init__(self, source: Source) -> None:
         self.source, self.file = source, ElfFile(source)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sizediff.formats.tables import NOWHERE, Links, RootRanges
+from sizediff.formats.tables import NOWHERE, Links, Ranges, RootRanges
 from sizediff.model.columns import Column, spread
-from sizediff.model.facts import NOBODY, Edges, How, NodeKind, RootKind, Roots
+from sizediff.model.facts import ANCHOR_REACH, NOBODY, Edges, How, NodeKind, RootKind, Roots
 from sizediff.model.symbols import LOCAL
 from sizediff.program.owners.entries import joined
 from sizediff.program.owners.ownership import Ownership
@@ -17,9 +17,6 @@ from sizediff.program.references.layout import distinct, last_before
 Pairs = tuple[Column, Column]
 
 _DATA = (NodeKind.VARIABLE, NodeKind.STRING, NodeKind.CONSTANT)
-# On these, GCC loads the address of one anchor for a unit's statics, and reaches each by its distance from there.
-_ANCHORING = ("arm", "aarch64", "riscv", "ppc", "mips", "loongarch", "s390")
-_ANCHOR_REACH = 8192
 # A section that is named like a C variable is a list, which code walks from one mark to the other.
 _LIST_SECTION = re.compile(r"(?!.*(?:data|bss|text|noinit|common))\w+", re.IGNORECASE)
 
@@ -86,11 +83,11 @@ def _followers(owned: Ownership, reached: Column) -> Pairs:
     follows = is_data & np.roll(is_data, 1) & ~starts_run(section) & ~reached[:count]
     is_list = np.array([_LIST_SECTION.fullmatch(each.name) is not None for each in image.sections], bool)[section]
     is_rest = is_nameless & np.roll(is_nameless, 1)
-    if image.conventions.section_anchors and image.binary.arch.startswith(_ANCHORING):
+    if image.binary.has_section_anchors:
         # A compiler drops a static that nothing uses, so one that is left is used through an anchor.
         is_static = pick(image.symbols.flags & LOCAL, owned.symbol) != 0
         head = np.maximum.accumulate(np.where(follows, 0, np.arange(count)))
-        is_rest |= is_static & reached[head] & (owned.start - owned.start[head] < _ANCHOR_REACH)
+        is_rest |= is_static & reached[head] & (owned.start - owned.start[head] < ANCHOR_REACH)
     followers = np.flatnonzero(follows & (is_rest | is_list))
     return followers - 1, followers
 
@@ -102,6 +99,16 @@ def _thunks(owned: Ownership) -> Pairs:
     return owned.nodes_at(owned.through[thunks != NOBODY]), thunks[thunks != NOBODY]
 
 
+def _named_slots(owned: Ownership) -> Column:
+    """The variables that a list of initialisers holds. Its other slots count with their functions."""
+    lists = joined(owned.tables.initialiser_lists, Ranges)
+    start = owned.line.positions(lists.start)
+    first, end = (np.searchsorted(owned.start, each[start != NOWHERE]) for each in (start, start + lists.size))
+    nodes = spread(first, end - first)
+    slots: Column = nodes[owned.kind[nodes] == NodeKind.VARIABLE]
+    return slots
+
+
 def find_roots(owned: Ownership) -> Roots:
     line, ranges = owned.line, joined(owned.tables.roots, RootRanges)
     start = line.positions(ranges.start)
@@ -110,6 +117,8 @@ def find_roots(owned: Ownership) -> Roots:
     counts = np.maximum(last_before(owned.start, start[wide] + ranges.size[wide] - 1) + 1 - first, 0)
     node = np.concatenate((owned.nodes_at(ranges.start), spread(first, counts)))
     kind = np.concatenate((ranges.kind, np.repeat(ranges.kind[wide], counts)))
+    slots = _named_slots(owned)
+    node, kind = np.append(node, slots), np.append(kind, np.full(len(slots), RootKind.INITIALISER))
     if owned.image.binary.relocatable:
         exported = owned.node_of[owned.image.symbols.flags & LOCAL == 0]
         node, kind = np.append(node, exported), np.append(kind, np.full(len(exported), RootKind.EXPORT))

@@ -11,6 +11,7 @@ from sizediff.model.suite import Suite
 from sizediff.report.document import Line, Link, Name, joined, plural, signed
 from sizediff.report.spoken import brief, told_apart
 from sizediff.report.views import causes as causes_view
+from sizediff.report.views.why import doubt_spans
 
 _MOST_FOR_A_LIMIT, _MOST_FOR_A_BINARY, _MOST_IN_A_SUITE = 3, 5, 2
 _STEPS_AT_AN_END = 6  # of a long chain
@@ -84,6 +85,8 @@ class CauseLines:
 
 def _chain_line(chain: Chain) -> Line:
     names = [step.thing.name for step in chain.steps]
+    if chain.doubt:
+        return Line(["no chain is seen, but ", *doubt_spans(brief(names[0]), chain.doubt)], indent=2)
     if not chain.root:
         advice = "; have the linker drop such things, as with `--gc-sections`."
         return Line([Name(brief(names[-1])), " is unreferenced, as far as sizediff can see", advice], indent=2)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sizediff.model.facts import How
-from sizediff.model.reasons import Reason, Reasons, Referrer, Step, Thing, Weight
+from sizediff.model.reasons import Doubt, Reason, Reasons, Referrer, Step, Thing, Weight
 from sizediff.report.data import Json, binary_json
 from sizediff.report.document import Block, Document, Heading, Line, Name, Paragraph, Row, Table, joined, plural
 from sizediff.report.views.diff import describe
@@ -26,13 +26,18 @@ _WAYS = {
     How.UNWIND: ("unwinds with", "unwinds with it"),
     How.ONWARD: ("probably keeps", "probably keeps it"),
 }
-_FOR_WINDOWS = "Compile with `/Gy /Gw` and link with `/OPT:REF`, or for MinGW with `--gc-sections`,"
-_COLLECTING = {
-    "mach-o": "Link with `-dead_strip`, which is Apple's `--gc-sections`,",
-    "pe": _FOR_WINDOWS,
-    "coff": _FOR_WINDOWS,
+_COLLECTING = (
+    "To drop what is unreferenced, compile with `-ffunction-sections -fdata-sections` and link with "
+    "`-Wl,--gc-sections` (Apple's linker: `-dead_strip`; MSVC: `/Gy /Gw` and `/OPT:REF`). What stays even then is "
+    "marked to be kept, shares a section with something in use, or has its address computed."
+)
+# Each follows the name of what no reference leads to.
+_DOUBTS: dict[Doubt, str] = {
+    "neighbour": "lies near data that is in use, and may be reached from that address. GCC's code for this machine "
+    "does so unless it is built with `-fdata-sections`, and so does a loop over a list that the linker put together",
+    "thread-local": "is thread-local, and sizediff doesn't see most uses of such variables",
+    "go-method": "may be called through the tables of Go's runtime, which sizediff doesn't follow",
 }
-_COLLECTING_ELF = "Compile with `-ffunction-sections -fdata-sections` and link with `-Wl,--gc-sections`"
 
 
 def document(reasons: Reasons, top: int) -> Document:
@@ -46,15 +51,19 @@ def document(reasons: Reasons, top: int) -> Document:
         if len(symbols) > 1:
             report.add(Paragraph([_sizes_line(reason)]))
         report.add(*_details(reason, top))
-    if any(reason.kept_by and not reason.root for reason in symbols[: top or None]):
-        report.say(
-            f"{_COLLECTING.get(reasons.binary.format, _COLLECTING_ELF)} to drop what is unreferenced. What stays even "
-            "then is marked to be kept, shares a section with something in use, or has its address computed.",
-            tone="quiet",
-        )
+    if any(map(_is_unreferenced, symbols[: top or None])):
+        report.say(_COLLECTING, tone="quiet")
     if len(detailed) < len(symbols):
         report.say("For the chains of the others, narrow the pattern or pass `--top 0`.", tone="quiet")
     return report
+
+
+def _is_unreferenced(reason: Reason) -> bool:
+    return bool(reason.kept_by and not reason.root and not reason.doubt)
+
+
+def doubt_spans(name: str, doubt: Doubt) -> list[str]:
+    return [Name(name), f" {_DOUBTS[doubt]}."]
 
 
 def _opening(reasons: Reasons) -> Line:
@@ -84,7 +93,7 @@ def _matches_table(symbols: Sequence[Reason], top: int) -> Table:
         if reason.kind == "import":
             words.append("imported")
         if reason.kept_by and not reason.root:
-            words.append("unreferenced")
+            words.append("may be in use" if reason.doubt else "unreferenced")
         return joined([word] for word in words)
 
     shown, rest = symbols[: top or None], symbols[top or len(symbols) :]
@@ -99,13 +108,16 @@ def _details(reason: Reason, top: int) -> Iterator[Block]:
         yield Paragraph([Line(["It is a table or a segment, whose parts count with whatever needs each."])])
         return
     yield Paragraph(list(_chain_lines(reason, reason.kept_by.steps, top)))
-    yield _referrers_table(reason.uses, top)
+    if reason.uses:
+        yield _referrers_table(reason.uses, top)
     if reason.kept:
         yield _keeps_table(reason, top)
 
 
 def _chain_lines(reason: Reason, steps: Sequence[Step], top: int) -> Iterator[Line]:
-    if not reason.root:
+    if reason.doubt:
+        yield Line(["No chain to it is seen, but it may be in use: ", *doubt_spans(steps[0].thing.name, reason.doubt)])
+    elif not reason.root:
         what = "No root reaches what refers to it" if reason.uses else "Nothing refers to it"
         yield Line([f"It is unreferenced, as far as sizediff can see. {what}{':' if steps[1:] else '.'}"])
     elif len(steps) == 1:
@@ -128,7 +140,7 @@ def _chain_lines(reason: Reason, steps: Sequence[Step], top: int) -> Iterator[Li
 def _referrers_table(uses: Sequence[Referrer], top: int) -> Table:
     def note(use: Referrer) -> list[str]:
         words = [*_place(use.thing), "through nameless data" if use.how is None else _WAYS[use.how][1]]
-        return joined([word] for word in (words if use.is_reached else [*words, "unreferenced"]))
+        return joined([word] for word in (words if use.is_reached else [*words, "no chain seen"]))
 
     shown, rest = uses[: top or None], uses[top or len(uses) :]
     rows = [Row((use.times,), use.thing.name, note(use)) for use in shown]
@@ -159,7 +171,9 @@ def to_json(reasons: Reasons, top: int) -> Json:
         "binary": binary_json(reasons.binary),
         "pattern": reasons.pattern,
         "together": reasons.together._asdict(),
-        "symbols": [{key: getattr(each, key) for key in (*_FIELDS, "chain", "referrers", "keeps")} for each in shown],
+        "symbols": [
+            {key: getattr(each, key) for key in (*_FIELDS, "doubt", "chain", "referrers", "keeps")} for each in shown
+        ],
         "omitted": {"symbols": {"count": len(rest), "size": sum(each.size for each in rest)}} if rest else {},
     }
 
