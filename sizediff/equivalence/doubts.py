@@ -13,7 +13,7 @@ from sizediff.machines.rows import Field
 from sizediff.model.facts import NOBODY, How, NodeKind
 from sizediff.program.disassembly import Disassembler, can_decode
 
-_ROUND = 0x1000
+_PAGE = 0x1000
 
 
 class Doubts:
@@ -48,6 +48,8 @@ class Doubts:
             return False
         if use.how == How.CALL:
             return _leads_inside(use)
+        if use.field == Field.A64_IMM12 and use.target.address % _PAGE == 0 and _leads_inside(use):
+            return True
         section = image.sections[span.section]
         if use.how != How.ADDRESS or section.writable:
             return False
@@ -111,7 +113,7 @@ def _is_constant(old: Use, new: Use) -> bool:
         return True
     # Code may now use a new variable that took the old one's address. In data, or for a round number, hardly.
     is_distance = old.target.address != new.target.address or not old.side.image.has_absolute_code
-    is_unlikely = old.how == How.POINTER or old.target.address % _ROUND == 0 or is_distance
+    is_unlikely = old.how == How.POINTER or old.target.address % _PAGE == 0 or is_distance
     subject = old.side.subject[old.node]
     return is_unlikely and subject != NOBODY and subject in new.side.subject
 

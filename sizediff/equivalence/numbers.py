@@ -72,6 +72,7 @@ class Candidates:
         found = [self._in_code(pair, offsets)]
         if self._lacks_pointers:
             found.append(self._as_addresses(pair, offsets))
+        whole = sum(len(old) for old, _ in found)  # the rest only count if they lead to something
         if self._may_hold_distances[index]:
             found += self._as_distances(pair, offsets)
         if self._may_use_anchor[index]:
@@ -83,7 +84,7 @@ class Candidates:
             side.table.indirections.see_through(rows.to, rows.name)
             rows.to = np.where(rows.name, rows.to, without_thumb_bit(side.table.layout, rows.to))
         keep = _leads_somewhere(self.sides[0], pair.old, old) & _leads_somewhere(self.sides[1], pair.new, new)
-        keep |= _lead_outside(self.sides, old.to, new.to)
+        keep[:whole] |= _lead_outside(self.sides, old.to[:whole], new.to[:whole])
         return old.take(keep), new.take(keep)
 
     def _in_code(self, pair: Pair, offsets: Column) -> Readings:

@@ -71,6 +71,9 @@ class Targets:
         section, symbols = image.sections[span.section], image.symbols_at(span)
         if section.category == "linking" and (name := self._slot_name(address)):
             return self.resolve(Target(0, name))
+        # Few of Mach-O's strings have a symbol, and its inferred size takes in all that follow it.
+        if section.name.endswith(",__cstring"):
+            symbols = [each for each in symbols if image.symbols.offset[each] == span.offset]
         if not symbols:
             return Place((), 0, span, None, section.executable)
         stems = [image.stem(image.symbols.names[symbol]) for symbol in symbols]

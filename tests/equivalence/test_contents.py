@@ -42,6 +42,21 @@ def test_every_edit_is_found_and_nothing_else(kind, old):
     assert [(each["old"], each["new"]) for each in changed["edited_strings"]["differences"]] == [('"west"', '"rest"')]
 
 
+@pytest.mark.parametrize("kind", ["elf", "thumb"])
+def test_a_changed_bit_is_found_although_everything_moved(tmp_path, kind):
+    """One in each function at a time, at each of their first offsets."""
+    moved, baseline = sizediff.load(build("moved", kind)), sizediff.load(build("base", kind))
+    symbols, path = moved.symbols, tmp_path / "mutated"
+    steady = [index for index, name in enumerate(symbols.names) if name.startswith(("steady_", "edited_"))]
+    for offset in range(12):
+        data, chosen = bytearray(build("moved", kind).read_bytes()), [at for at in steady if symbols.size[at] > offset]
+        for index in chosen:
+            data[moved.section_of(index).offset + symbols.offset[index] + offset] ^= 0x10
+        path.write_bytes(data)
+        found = {row.name for row in sizediff.compare(baseline, path, contents=True).symbols if row.status == "changed"}
+        assert found == {symbols.names[index] for index in chosen}, offset
+
+
 def test_names_debug_info_and_a_build_id_are_no_difference():
     assert run("check", "--identical", build("base"), build("stamped")).code == 0
     assert run("check", "--identical", build("stamped"), build("base")).code == 0

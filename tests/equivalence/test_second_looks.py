@@ -25,7 +25,9 @@ def written(folder, name, text):
     return path
 
 
-@pytest.mark.parametrize("target", ["x86_64", "x86_64 relr", "x86_64 gcc", "i386", "thumb", "riscv32", "gcc object"])
+@pytest.mark.parametrize(
+    "target", ["x86_64", "x86_64 relr", "x86_64 gcc", "i386", "aarch64", "thumb", "riscv32", "gcc object"]
+)
 def test_stray_addresses_are_told_from_edits(tmp_path, target):
     hosted = target.startswith(("x86", "i386"))
     command = TARGETS[target] + (" -DHOSTED" if hosted else "")
