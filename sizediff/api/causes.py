@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from sizediff.api.functions import go_into, leading_rows
+from sizediff.causes.closing import Choice
 from sizediff.causes.find import Analysis, analyse, gather
 from sizediff.errors import InputError
 from sizediff.model.causes import Causes
-from sizediff.model.diff import Change, Diff
+from sizediff.model.diff import Diff
 from sizediff.model.facts import Facts
 from sizediff.model.progress import Progress, no_progress
 from sizediff.parallel import on_both
@@ -44,9 +45,9 @@ def _work_out(facts: Facts) -> object:
     return facts.nodes, facts.edges, facts.charges, facts.roots
 
 
-def ledger_of(diff: Diff, analyses: Sequence[Analysis], chosen: set[Change] | None = None) -> Causes:
-    ledger = gather(analyses, chosen)
-    for total in ("image", "ram") if chosen is None else ():
+def ledger_of(diff: Diff, analyses: Sequence[Analysis], choice: Choice | None = None) -> Causes:
+    ledger = gather(analyses, choice)
+    for total in ("image", "ram") if choice is None else ():
         found, change = sum(getattr(cause, total) for cause in ledger.causes), diff.totals[total].delta
         if found != change:
             cause = f"the causes of its change in {total} sum to {found:+,} bytes, not {change:+,}"

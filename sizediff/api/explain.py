@@ -1,5 +1,6 @@
 """`explain`: the ledger of causes, and some functions in detail."""
 
+from collections.abc import Sequence
 from copy import copy
 
 from sizediff.analysis.compare import compare, match_slices
@@ -7,7 +8,11 @@ from sizediff.analysis.selection import NameIndex, filter_rows
 from sizediff.api.binaries import Input, Request, are_folders, open_pair
 from sizediff.api.causes import analysed, ledger_of
 from sizediff.api.functions import go_into, leading_rows
+from sizediff.causes.closing import Choice
+from sizediff.causes.find import Analysis
+from sizediff.causes.ledger import Account
 from sizediff.errors import SizediffError
+from sizediff.model.causes import Causes
 from sizediff.model.diff import Change, Diff
 from sizediff.model.explanation import Explanation
 from sizediff.model.progress import Progress, no_progress
@@ -35,10 +40,13 @@ def explain_binaries(
         top = DEFAULT_FUNCTIONS if pattern is None or asm else 0
     with analysed(diff, view.demangler, progress) as analyses:
         changed = list(dict.fromkeys(row for each in analyses for row in each.comparison.rows.values()))
-        rows = filter_rows(changed, view.match, view.ignore)
+        rows, accounts = filter_rows(changed, view.match, view.ignore), set[Account]()
         if pattern is not None:
-            rows = _matching(diff, rows, pattern, asm, request)
-        ledger = ledger_of(diff, analyses, set(rows) if pattern is not None or diff.filtered else None)
+            accounts = _named(analyses, Pattern(pattern))
+            rows = _matching(diff, rows, pattern, asm, request, bool(accounts))
+        choice = Choice(set(rows), set(changed) - set(filter_rows(changed, (), view.ignore)), accounts)
+        ledger = ledger_of(diff, analyses, choice if pattern is not None or diff.filtered else None)
+        rows = rows or _holders(ledger)
         candidates = [row for row in rows if row.kind == "function" and (pattern is not None or row.delta > 0)]
         candidates.sort(key=lambda row: (-abs(row.delta), row.name))
         asked = candidates[: top or None]
@@ -53,7 +61,20 @@ def explain_binaries(
     return Explanation(diff, ledger, functions, pattern, len(candidates), growth)
 
 
-def _matching(diff: Diff, changed: list[Change], pattern: str, asm: bool, request: Request) -> list[Change]:
+def _holders(ledger: Causes) -> list[Change]:
+    """A function that is only ever inlined has no row of its own to go into."""
+    return list(dict.fromkeys(row for cause in ledger.causes for row, _ in cause.shares))
+
+
+def _named(analyses: Sequence[Analysis], pattern: Pattern) -> set[Account]:
+    """Debug info names functions that have no symbol."""
+    accounts = (account for each in analyses for account in each.comparison.ledger.accounts.values())
+    return {each for each in accounts if each.evidence == "dwarf" and pattern.matches_demangled(each.name)}
+
+
+def _matching(
+    diff: Diff, changed: list[Change], pattern: str, asm: bool, request: Request, names_a_cause: bool
+) -> list[Change]:
     """Functions that kept their size count with --asm, or if nothing that matches changed."""
     rows = filter_rows(changed, [pattern], ())
     if rows and not asm:
@@ -62,7 +83,7 @@ def _matching(diff: Diff, changed: list[Change], pattern: str, asm: bool, reques
     kept = match_slices(diff.old, diff.new, lambda binary: index.symbols(binary, patterns), diff.renames)
     kept = filter_rows([row for row in kept if row.status == "unchanged"], [pattern], request.view.ignore)
     rows += [row for row in kept if row.kind == "function"]
-    if not rows:
+    if not rows and not names_a_cause:
         what = "only data that kept its size" if kept else "no function or variable"
         raise SizediffError(f"{pattern} matches {what}; a pattern matches a whole name, so try '*::NAME' or '*NAME*'")
     return rows

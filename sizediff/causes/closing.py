@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from sizediff.causes.comparison import Comparison
 from sizediff.causes.ledger import Account, Entry
@@ -13,21 +14,29 @@ from sizediff.model.facts import NOBODY, NodeKind, Site
 _MAX_UNEXPLAINED_NAMED, _LEAST_NAMED_SHARE = 10, 0.05
 
 
-def close(comparison: Comparison, chosen: set[Change] | None) -> Iterator[Cause]:
-    """With `chosen`, only those rows' bytes, and the whole of the causes that are named after them."""
+class Choice(NamedTuple):
+    """What a pattern and the filters ask for: some rows' bytes, and the causes that are named after them."""
+
+    rows: set[Change]
+    ignored: set[Change]  # left out even of those causes
+    accounts: set[Account]  # asked for by their own name, which need not be a row's
+
+
+def close(comparison: Comparison, choice: Choice | None) -> Iterator[Cause]:
     for account in comparison.ledger.accounts.values():
-        entries = account.entries
-        if chosen is not None and (
-            account.kind in ("inlined", "outlined") or not _is_among(comparison, account.holder, chosen)
-        ):
-            entries = [entry for entry in entries if _is_among(comparison, entry.subject, chosen)]
+        entries = _chosen(comparison, account, choice) if choice else account.entries
         cause = _cause(comparison, account, entries)
         if cause.image or cause.ram or cause.shares:
+            if len(entries) < len(account.entries):
+                cause.whole = _cause(comparison, account, account.entries)
             yield cause
 
 
-def _is_among(comparison: Comparison, subject: int, chosen: set[Change]) -> bool:
-    return comparison.rows.get(subject) in chosen
+def _chosen(comparison: Comparison, account: Account, choice: Choice) -> list[Entry]:
+    row_of = comparison.rows.get
+    if account in choice.accounts or row_of(account.holder) in choice.rows:
+        return [entry for entry in account.entries if row_of(entry.subject) not in choice.ignored]
+    return [entry for entry in account.entries if row_of(entry.subject) in choice.rows]
 
 
 def _cause(comparison: Comparison, account: Account, entries: list[Entry]) -> Cause:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sizediff.causes.closing import close, fold_unexplained, ranked
+from sizediff.causes.closing import Choice, close, fold_unexplained, ranked
 from sizediff.causes.comparison import Comparison
 from sizediff.causes.inline_trees import InlineTrees
 from sizediff.causes.origins import Origins
@@ -11,7 +11,7 @@ from sizediff.causes.rules import calls, copies, data, debug_info, instances, le
 from sizediff.causes.templates import sum_by_template
 from sizediff.model.binary import Notice
 from sizediff.model.causes import Causes
-from sizediff.model.diff import Change, Matching
+from sizediff.model.diff import Matching
 from sizediff.model.facts import Facts
 from sizediff.model.progress import Progress
 
@@ -54,13 +54,12 @@ def analyse(facts: tuple[Facts, Facts], matching: Matching, demangler: str, prog
     return Analysis(comparison, trees)
 
 
-def gather(analyses: Sequence[Analysis], chosen: set[Change] | None = None) -> Causes:
-    """The causes, without their sentences. With `chosen`, only what bears on those rows."""
+def gather(analyses: Sequence[Analysis], choice: Choice | None = None) -> Causes:
+    """The causes, without their sentences. With a `choice`, only what bears on it."""
     causes = []
     for comparison, _ in analyses:
-        for cause in close(comparison, chosen):
-            if len(analyses) > 1:
-                cause.place = " ".join(filter(None, (comparison.builds[1].binary.arch, cause.place)))
+        for cause in close(comparison, choice):
+            cause.slice = comparison.builds[1].binary.arch if len(analyses) > 1 else None
             causes.append(cause)
     unexplained = [cause for cause in causes if cause.kind == "unexplained"]
     share = sum(cause.weight for cause in unexplained) / max(sum(cause.weight for cause in causes), 1)

@@ -17,6 +17,7 @@ class Tree:
     key: str
     size: int = 0  # without its children's bytes
     call: Site | None = None
+    source: Site | None = None  # where it is defined
     children: list["Tree"] = field(default_factory=list)
 
     def walk(self) -> Iterator["Tree"]:
@@ -34,7 +35,6 @@ class InlineTrees:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
         self.available = all(build.facts.debug.available for build in comparison.builds)
-        self.sources: dict[str, tuple[int, Site]] = {}  # by key: the newest side that has it, and where
         self._spellings: dict[str, tuple[int, str]] = {}  # by key: the newest side that has it, and its name there
         self.of, self.key = cache(self._read), cache(self._key)
 
@@ -65,14 +65,12 @@ class InlineTrees:
             for frame in build.facts.debug.frames(symbol):
                 if frame.id not in trees:
                     key = self.key(side, frame.callee)
-                    if frame.source and (side or key not in self.sources):
-                        self.sources[key] = side, frame.source
-                    root = root or Tree(key)
+                    root = root or Tree(key, source=frame.source)
                     parent = root if frame.parent == NOBODY else trees[frame.parent]
                     if frame.parent == NOBODY or key == parent.key:
                         trees[frame.id] = parent
                     else:
-                        trees[frame.id] = Tree(key, 0, frame.call)
+                        trees[frame.id] = Tree(key, 0, frame.call, frame.source)
                         parent.children.append(trees[frame.id])
                 trees[frame.id].size += frame.size
         return root

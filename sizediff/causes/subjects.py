@@ -29,8 +29,11 @@ def find_subjects(facts: tuple[Facts, Facts], matching: Matching) -> Subjects:
     rows = numbering.name(matching)
     numbering.pair(numbering.unnumbered(NodeKind.IMPORT), numbering.texts)
     numbering.number_the_rest(NodeKind.IMPORT)
-    rows |= _split_pools(numbering, rows)
+    parts = _split_pools(numbering, rows) | _split_statics(numbering, rows)
+    divided = set(parts.values())
+    rows = {subject: row for subject, row in rows.items() if row not in divided}
     _join_renamed(numbering, rows)
+    rows |= parts
     _pair_nameless(numbering)
     kind = np.zeros(numbering.count, np.uint8)
     for subject, kinds in zip(numbering.subject, numbering.kind, strict=True):
@@ -117,6 +120,22 @@ def _split_pools(numbering: _Numbering, listed: dict[int, Change]) -> dict[int, 
             rows |= dict.fromkeys(subject[members[side]].tolist(), row)
             if row.plain_name == UNNAMED:
                 numbering.kind[side][members[side]] = NodeKind.CODE
+    return rows
+
+
+def _split_statics(numbering: _Numbering, listed: dict[int, Change]) -> dict[int, Change]:
+    """The statics of several functions may have one name, and so one row, as each `__func__` does."""
+    rows: dict[int, Change] = {}
+    counts = [np.bincount(each[each != NOBODY], minlength=numbering.count) for each in numbering.subject]
+    for whole, row in listed.items():
+        old, new = (int(each[whole]) for each in counts)
+        if row.kind == "function" or row.pooled or old == new or max(old, new) < 2:
+            continue
+        members = [np.flatnonzero(subject == whole) for subject in numbering.subject]
+        rest = numbering.pair(members, numbering.contents)
+        for side, subject in enumerate(numbering.subject):
+            subject[rest[side]] = numbering.fresh(len(rest[side]))
+            rows |= dict.fromkeys(subject[members[side]].tolist(), row)
     return rows
 
 

@@ -43,6 +43,7 @@ class Move(NamedTuple):
 
     old: str
     new: str
+    sizes: Counts
 
 
 class Literals(NamedTuple):
@@ -99,7 +100,9 @@ class Cause:
     source_is_old: bool = False  # it is a line of the old build's source
     strings: Sequence[str] = ()  # of `literals`: the largest that came or went
     shares: Sequence[Share] = field(default=(), repr=False)  # largest first
-    place: str | None = field(default=None, repr=False)  # the slice, member or file that tells it from a namesake
+    place: str | None = field(default=None, repr=False)  # the member or file that tells it from a namesake
+    slice: str | None = field(default=None, repr=False)  # of a universal file
+    whole: "Cause | None" = field(default=None, repr=False)  # if a pattern or a filter chose only a part of it
     detail: Detail = field(default=None, repr=False)
     instances: int = field(default=1, repr=False)  # of a template, if it is their sum
     words: Sequence[str] = field(default=(), repr=False)  # the sentence: ours at even indexes, users' names at odd ones

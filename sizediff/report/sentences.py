@@ -41,7 +41,8 @@ def _word(causes: Sequence[Cause], spoken: dict[str, str]) -> list[list[Cause]]:
 
 
 def _clause_with(cause: Cause, spoken: dict[str, str]) -> Spans:
-    return _clause(cause, lambda name: Name(spoken[name]))
+    clause = _clause(cause.whole or cause, lambda name: Name(spoken[name]))
+    return [*clause, ", on ", Name(cause.slice)] if cause.slice else clause
 
 
 def _names(cause: Cause) -> list[str]:
@@ -66,9 +67,15 @@ def _alternating(spans: Spans) -> list[str]:
 
 
 def _cost(cause: Cause) -> str:
+    if cause.whole:
+        return f": {_figures(cause.whole)}; in what was asked for, {_figures(cause)}."
+    return f": {_figures(cause)}."
+
+
+def _figures(cause: Cause) -> str:
     if not cause.ram:
-        return f": {_bytes(cause.image)}."
-    return f": {_bytes(cause.image)}, and {cause.ram:+,} of RAM." if cause.image else f": {_bytes(cause.ram)} of RAM."
+        return _bytes(cause.image)
+    return f"{_bytes(cause.image)}, and {cause.ram:+,} of RAM" if cause.image else f"{_bytes(cause.ram)} of RAM"
 
 
 def _bytes(delta: int) -> str:
@@ -86,8 +93,9 @@ def _clause(cause: Cause, say: Namer) -> Spans:
             went = "came" if cause.grew else "went"
             along = f", and {others:,} of other templates {went} with them" if others else ""
             return [name, _counted(cause.kind, old, new), along]
-        case Move(old, new):
-            return [name, " moved from ", Name(old), " to ", Name(new)]
+        case Move(old, new, sizes):
+            resized = f", and{_counted('own-data', sizes.old, sizes.new)}" if sizes.old != sizes.new else ""
+            return [name, " moved from ", Name(old), " to ", Name(new), resized]
         case Literals() as literals:
             return _literals(cause, literals, name)
         case Reference() as reference:
@@ -110,26 +118,25 @@ def _inlining(cause: Cause, inlining: Inlining) -> str:
     (old, new), functions = inlining.counts, plural(cause.functions, "function")
     sites, is_inlined = abs(new - old), cause.kind == "inlined"
     if cause.evidence == "calls":
-        how = f"{'looks' if is_inlined else 'no longer looks'} inlined in {functions} (calls {new:,} → {old:,})"
+        looks = "looks inlined in" if is_inlined else "looks moved out of"
+        how = f"{looks} {functions} (calls {new:,} → {old:,})"
     elif not sites:
         how = f"is inlined at other sites than before, in {functions}"
     elif inlining.body:
-        how = f"is now {'inlined' if is_inlined else 'called, not inlined,'} at {plural(sites, 'site')} in {functions}"
+        how = f"is {'now' if is_inlined else 'no longer'} inlined at {plural(sites, 'site')} in {functions}"
     else:
         how = f"is inlined at {plural(sites, 'more site' if is_inlined else 'fewer site')}, in {functions}"
     if not inlining.body:
         return f" {how}"
-    body = (
-        f"its own {-inlining.body:,} bytes are gone" if inlining.body < 0 else f"its own copy takes {inlining.body:,}"
-    )
-    return f" {how}, and {body}"
+    size = plural(abs(inlining.body), "byte")
+    return f" {how}, and its own {size} are gone" if inlining.body < 0 else f" {how}, and its own copy takes {size}"
 
 
 def _own_lines(cause: Cause, lines: OwnLines, say: Namer) -> Spans:
     where = f"{plural(lines.sites, 'site')} in {plural(cause.functions, 'function')}"
     if lines.is_lone:
         return [f" is new code, inlined at {where}" if cause.grew else f" is gone, and was inlined at {where}"]
-    spans = [f" has {'more' if cause.grew else 'less'} code from its own lines"]
+    spans = [f" compiles to {'more' if cause.grew else 'less'} code from its own lines"]
     if lines.helper:
         spans += [f", mostly {'by now using' if cause.grew else 'by no longer using'} ", say(lines.helper)]
     return [*spans, f", counting {where} where it is inlined"] if lines.sites else spans
@@ -219,7 +226,7 @@ def _shared(reference: Reference, name: Name, came: bool, say: Namer) -> Spans:
 
 def _unknown(cause: Cause, unknown: Unknown, name: Name) -> Spans:
     if cause.name == THE_REST:
-        return [f"Nothing shows why for {unknown.changes:,} smaller changes"]
+        return [f"Nothing shows the cause of {unknown.changes:,} smaller changes"]
     if unknown.status == "added":
         return [name, " is new, and nothing shows what needs it"]
     if unknown.status == "removed":

@@ -6,7 +6,7 @@ import pytest
 
 import sizediff
 from tests.explain.programs import CALL, additions, program, size_of
-from tests.support import FIXTURES
+from tests.support import FIXTURES, report
 
 MIRROR = {"inlined": "outlined", "outlined": "inlined", "pulled-in": "dropped", "dropped": "pulled-in"}
 PAIRS = [
@@ -140,3 +140,10 @@ def test_overloads_are_told_apart_by_a_parameter(causes):
 def test_other_arguments_make_an_instance_and_other_parameters_do_not(causes, added, cause):
     put, body = "_ZN4CellIiE3putEi", [additions(0, 30)]
     assert figures(causes({put: []}, {put: [added], added: body}))[cause] == size_of(body)
+
+
+def test_what_is_ignored_is_left_out_of_the_cause_that_brought_it_in(tmp_path):
+    library = {"parse": [additions(0, 9), "noise"], "noise": [additions(20, 30)]}
+    pair = program(tmp_path / "old", {"main": []}), program(tmp_path / "new", {"main": ["parse"], **library})
+    top = report("explain", *pair, "--ignore", "noise")["causes"][0]
+    assert (top["kind"], top["name"], top["image"]) == ("pulled-in", "main", size_of(library["parse"]))

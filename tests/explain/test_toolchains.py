@@ -162,3 +162,57 @@ void entry(int value) { store<char>(value); store<short>(value); store<int>(valu
     (cause,) = (each for each in report("explain", *pair)["causes"] if each["kind"] == "own-code")
     growth = sum(new[name] - old[name] for name in new if "store" in name)
     assert (cause["name"], cause["functions"], cause["delta"]) == ("store", 3, growth)
+
+
+def edited(folder, command, **sources):
+    """The program of these files, without and with NEW."""
+    paths = [folder / f"{name}.c" for name in sources]
+    for path, text in zip(paths, sources.values(), strict=True):
+        path.write_text(text.replace("NEW(", "\n#ifdef NEW\n").replace(")NEW", "\n#endif\n"))
+    return [build(folder, command, *paths, *flags) for flags in ([], ["-DNEW"])]
+
+
+def causes_of(pair, *arguments):
+    return [each for each in report("explain", *pair, *arguments)["causes"] if each["kind"] != "padding"]
+
+
+def sizes(path, name):
+    rows = map(str.split, subprocess.check_output(["llvm-nm-19", "-nS", path], text=True).splitlines())
+    return [int(row[1], 16) for row in rows if row[3:] == [name]]
+
+
+def test_statics_of_one_name_have_a_cause_each(tmp_path):
+    static = "extern volatile int v[9]; __attribute__((noinline)) static void init(void) {{ v[0] = 1; NEW({})NEW }}"
+    a = static.format("v[1] = 2;") + "volatile int v[9]; void b(void); int main(void) { init(); b(); }"
+    b = static.format("v[2] = 3; v[3] = v[4] * v[5];") + "void b(void) { init(); }"
+    pair = edited(tmp_path, "gcc -g", a=a, b=b)
+    old, new = (sizes(path, "init") for path in pair)
+    found = {each["source"]["file"][-3:]: each["delta"] for each in causes_of(pair) if each["name"] == "init"}
+    assert found == {"a.c": new[0] - old[0], "b.c": new[1] - old[1]}
+
+
+def test_functions_do_not_share_their_own_names(tmp_path):
+    function = "__attribute__((noinline)) void {}(void) {{ NEW(name = __func__;)NEW count++; }}"
+    source = "const char *volatile name; volatile int count;" + function.format("peek") + function.format("pop")
+    found = causes_of(edited(tmp_path, "gcc -g", a=source + "int main(void) { peek(); pop(); }"))
+    assert {each["name"]: each["image"] for each in found if each["kind"] == "pulled-in"} == {"peek": 5, "pop": 4}
+
+
+def test_a_variable_that_moved_says_that_it_grew_and_its_alignment_is_no_literal(tmp_path):
+    source = "int table[10 NEW(* 200)NEW] NEW(= {1})NEW; int main(int count) { return table[count]; }"
+    found = causes_of(edited(tmp_path, "gcc", a=source))
+    assert "moved from `.bss` to `.data`, and grew from 40 to 8,000 bytes" in found[0]["sentence"]
+    assert {each["kind"] for each in found[1:]} <= {"unexplained"}
+
+
+def test_a_function_that_is_only_inlined_can_be_asked_for(tmp_path):
+    source = """volatile int v[9];
+        static inline __attribute__((always_inline)) void put(int x) { v[0] = x; NEW(v[1] = v[2] * x;)NEW }
+        __attribute__((noinline)) void one(int x) { put(x); }
+        int main(int x) { put(x); one(x); }"""
+    pair = edited(tmp_path, "gcc -g", a=source)
+    whole = next(each for each in causes_of(pair) if each["name"] == "put")
+    assert causes_of(pair, "put") == [whole]
+    part = next(each for each in causes_of(pair, "one") if each["name"] == "put")
+    assert part["sentence"] == f"{whole['sentence'][:-1]}; in what was asked for, {part['image']:+} bytes."
+    assert 0 < part["image"] < whole["image"]

@@ -115,7 +115,8 @@ class _Evidence:
             each.sum(axis=1).tolist() for each in (own, np.minimum(own, gained), np.minimum(copies, gained), gained)
         )
         for suspect, callee, *operations in zip(suspects, callees, *figures, strict=True):
-            if self._resembles(suspect, callee, *operations) and not self._was_redirected(suspect, callee):
+            only_forwards = not operations[0]
+            if self._resembles(suspect, callee, *operations) and not self._was_redirected(suspect, only_forwards):
                 yield suspect
 
     def _keeps_variables(self, suspect: _Suspect) -> bool:
@@ -144,9 +145,11 @@ class _Evidence:
         misfit = max(abs(gained / (suspect.calls * traits) - 1), abs(growth / max(self.size(suspect), 1) - 1))
         return found >= _LEAST_TELLING_TRAITS and misfit <= _MOST_FOLDED_MISFIT
 
-    def _was_redirected(self, suspect: _Suspect, callee: _Callee) -> bool:
-        """Whether the call only gave way to one of an overload, or of another instance, that it doesn't forward to."""
-        others = self._more_calls[suspect.side, suspect.host].keys() - callee.calls.keys()
+    def _was_redirected(self, suspect: _Suspect, only_forwards: bool) -> bool:
+        """Whether the call gave way to one of an overload, or of another instance. One that the callee itself makes
+        shows nothing, unless it is all that the callee does."""
+        own = {} if only_forwards else self.callee(1 - suspect.side, suspect.callee).calls
+        others = self._more_calls[suspect.side, suspect.host].keys() - own.keys()
         return bool(others) and self._own_name(suspect.callee) in map(self._own_name, others)
 
 

@@ -19,7 +19,7 @@ def claim_moved(comparison: Comparison) -> None:
         old, new = (build.section(subject) for build in comparison.builds)
         if (old.zero_filled, old.in_ram) != (new.zero_filled, new.in_ram):
             account = comparison.account_of(subject, "moved", "symbols")
-            account.detail = Move(old.name, new.name)
+            account.detail = Move(old.name, new.name, Counts(*(build.size(subject) for build in comparison.builds)))
             comparison.ledger.claim(account, subject)
 
 

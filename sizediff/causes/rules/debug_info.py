@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from functools import cache, partial
 
+from sizediff.causes.callees import Callee, Callees
 from sizediff.causes.comparison import SIGNS, Comparison
 from sizediff.causes.inline_trees import InlineTrees, Tree, same_function
 from sizediff.causes.ledger import Account
@@ -35,20 +36,23 @@ class _Rule:
     def __init__(self, comparison: Comparison, trees: InlineTrees, described: dict[int, tuple[Tree, Tree]]) -> None:
         self.comparison, self.trees, self.described = comparison, trees, described
         self.inlined = [{tree.key for pair in described.values() for tree in pair[side].walk()} for side in (0, 1)]
-        self.hosts = {pair[1].key: host for host, pair in described.items()}
+        self.callees = Callees(described)
+        self.hosts = {self.callees.of(host, pair[1].key): host for host, pair in described.items()}
         self.tally = InliningTally(comparison, "dwarf")
-        self.own: dict[str, Account] = {}
-        self.own_sites: Counter[str] = Counter()
-        self.absorbed: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by caller, the bytes of its helpers
+        self.own: dict[Callee, Account] = {}
+        self.own_sites: Counter[Callee] = Counter()
+        self.absorbed: defaultdict[Callee, Counter[str]] = defaultdict(Counter)  # by caller, the bytes of its helpers
         self.shared_helpers: dict[tuple[int, str], str] = {}  # by side and helper, the function that is charged
         self.accessors: set[str] = set()
-        self.within: defaultdict[tuple[int, str], dict[str, None]] = defaultdict(dict)  # what was inlined along
+        self.within: defaultdict[tuple[int, Callee], dict[Callee, None]] = defaultdict(dict)  # what was inlined along
         self._keys = cache(lambda side, callees: frozenset(trees.key(side, callee) for callee in callees))
-        self._callees, self._lone_functions = cache(self._find_callees), cache(self._find_lone_functions)
+        self._called, self._lone_functions = cache(self._find_called), cache(self._find_lone_functions)
 
     def is_helper(self, host: int, side: int, key: str) -> bool:
         other = self.comparison.builds[1 - side]
-        if key in self.inlined[1 - side] or self._calls(1 - side, host, key) or self._body(1 - side, key) is not None:
+        if key in self.inlined[1 - side] or self._calls(1 - side, host, key):
+            return False
+        if self._body(1 - side, self.callees.of(host, key)) is not None:
             return False
         nearby = map(other.facts.debug.inlined_nearby, other.symbols_of(host)[:1])
         return not any(key in self._keys(1 - side, callees) for callees in nearby)
@@ -60,7 +64,7 @@ class _Rule:
                 found[unqualified(self.comparison.plain_name(subject))].append(subject)
         return found
 
-    def _find_callees(self, side: int, host: int) -> dict[str, list[int]]:
+    def _find_called(self, side: int, host: int) -> dict[str, list[int]]:
         return self._by_own_name(list(self.comparison.builds[side].calls.of(host)))
 
     def _find_lone_functions(self, side: int) -> dict[str, list[int]]:
@@ -75,13 +79,16 @@ class _Rule:
     def _calls(self, side: int, host: int, key: str) -> int:
         calls = self.comparison.builds[side].calls.of(host)
         return sum(
-            calls[each] for each in self._callees(side, host).get(unqualified(key), ()) if self._is(side, each, key)
+            calls[each] for each in self._called(side, host).get(unqualified(key), ()) if self._is(side, each, key)
         )
 
-    def _body(self, side: int, key: str) -> int | None:
+    def _body(self, side: int, callee: Callee) -> int | None:
         """The function's copy that is not inlined, if only this side has one."""
-        namesakes = self._lone_functions(side).get(unqualified(key), ())
-        return next((each for each in namesakes if self._is(side, each, key)), None)
+        for each in self._lone_functions(side).get(unqualified(callee.key), ()):
+            site = self.comparison.builds[side].source(each) if callee.file else None
+            if self._is(side, each, callee.key) and self.callees.defined_at(callee.key, site) == callee:
+                return each
+        return None
 
     def note_helpers(self, diffs: list[TreeDiff]) -> None:
         """A new helper with one caller is that caller's new code. One with several stands for itself."""
@@ -111,22 +118,23 @@ class _Rule:
                 self.accessors.add(key)
 
     def claim_host(self, host: int, found: TreeDiff) -> None:
-        own = Counter(found.own)
-        self.own_sites.update(found.own_sites)
+        own, callee = Counter(found.own), partial(self.callees.of, host)
+        self.own_sites.update({callee(key): count for key, count in found.own_sites.items()})
         for side, sign in enumerate(SIGNS):
             for (caller, helper), size in found.helpers[side].items():
                 charged = self.shared_helpers.get((side, helper))
                 own[charged or caller] += sign * size
                 if charged:
-                    self.own_sites[charged] += 1
+                    self.own_sites[callee(charged)] += 1
                 else:
-                    self.absorbed[caller][helper] += sign * size
+                    self.absorbed[callee(caller)][helper] += sign * size
         self._claim_sites(host, found, own)
         for key, size in own.items():
             if size:
-                self.comparison.claim_part(self._own_account(key), host, size)
+                self.comparison.claim_part(self._own_account(callee(key)), host, size)
 
     def _claim_sites(self, host: int, found: TreeDiff, own: Counter[str]) -> None:
+        callee = partial(self.callees.of, host)
         sizes: Counter[str] = Counter()
         sites: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
         callers: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -138,7 +146,7 @@ class _Rule:
                 sizes[tree.key] += sign * tree.total
                 sites[tree.key][side] += 1
                 callers[tree.key][caller] += 1
-                self.within[side, tree.key] |= dict.fromkeys(each.key for each in tree.walk())
+                self.within[side, callee(tree.key)] |= dict.fromkeys(callee(each.key) for each in tree.walk())
         for key in sorted(sites, key=lambda key: (-abs(sizes[key]), key)):
             more_calls = self._calls(1, host, key) - self._calls(0, host, key)
             if more_calls * (sites[key][1] - sites[key][0]) < 0:
@@ -146,35 +154,35 @@ class _Rule:
                 for caller, count in ({self.described[host][1].key: sum(sites[key])} | callers[key]).items():
                     if abs(own[caller]) <= _MOST_BYTES_PER_CALL * count:
                         sizes[key] += own.pop(caller, 0)
-            account = self.tally.note(key, self.trees.name(key), sites[key])
-            account.source = self.trees.sources.get(key)
+            account = self.tally.note(callee(key), self.trees.name(key), sites[key])
+            account.source = self.callees.sources.get(callee(key))
             self.comparison.claim_part(account, host, sizes[key])
 
-    def _own_account(self, key: str) -> Account:
-        if key not in self.own:
-            if key in self.hosts:
-                self.own[key] = self.comparison.account_of(self.hosts[key], "own-code", "dwarf")
+    def _own_account(self, callee: Callee) -> Account:
+        if callee not in self.own:
+            if callee in self.hosts:
+                account = self.comparison.account_of(self.hosts[callee], "own-code", "dwarf")
             else:
-                self.own[key] = self.comparison.ledger.account(
-                    ("own-code", key), "own-code", self.trees.name(key), "dwarf"
-                )
-            self.own[key].source = self.trees.sources.get(key)
-        return self.own[key]
+                name = self.trees.name(callee.key)
+                account = self.comparison.ledger.account(("own-code", callee), "own-code", name, "dwarf")
+            account.source = self.callees.sources.get(callee)
+            self.own[callee] = account
+        return self.own[callee]
 
     def finish(self) -> None:
-        for side, key in sorted(self.within, key=lambda each: each[1]):
-            if self.tally.leans_to(key) == side and (body := self._body(1 - side, key)) is not None:
-                self.tally.add_body(key, body)
-        for (side, key), inner in sorted(self.within.items(), key=lambda each: each[0][1]):
-            for each in inner if self.tally.leans_to(key) == side else ():
-                if (body := self._body(1 - side, each)) is not None:
-                    self.tally.add_body(key, body)
+        leaning = [(side, callee) for side, callee in self.within if self.tally.leans_to(callee) == side]
+        leaning.sort(key=lambda each: each[1])
+        # A body goes to its own function's cause if it has one, and else to one that it was inlined along with.
+        bodies = [(side, callee, callee) for side, callee in leaning]
+        bodies += [(side, callee, inner) for side, callee in leaning for inner in self.within[side, callee]]
+        for side, callee, inner in bodies:
+            if (body := self._body(1 - side, inner)) is not None:
+                self.tally.add_body(callee, body)
         self.tally.finish()
         charged = Counter(self.shared_helpers.values())
-        for key, account in self.own.items():
+        for callee, account in self.own.items():
             sign = SIGNS[account.direction]
-            size, helper = max(((sign * size, helper) for helper, size in self.absorbed[key].items()), default=(0, ""))
-            telling = 2 * size > abs(account.image)
-            account.detail = OwnLines(
-                self.own_sites[key], charged[key] == 1, self.trees.name(helper) if telling else None
-            )
+            helpers = ((sign * size, helper) for helper, size in self.absorbed[callee].items())
+            size, helper = max(helpers, default=(0, ""))
+            telling = self.trees.name(helper) if 2 * size > abs(account.image) else None
+            account.detail = OwnLines(self.own_sites[callee], charged[callee.key] == 1, telling)

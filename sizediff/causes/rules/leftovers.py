@@ -11,14 +11,14 @@ def claim(comparison: Comparison) -> None:
         main = ledger.main_claimant(subject)
         if main and abs(left.image) < max(abs(size) for _, size in ledger.claimants[subject]):
             ledger.claim_upkeep(main, subject)
-        ledger.claim(_unexplained(comparison, subject), subject)
+        ledger.claim(unexplained(comparison, subject), subject)
     for subject in list(ledger.upkeep):
-        ledger.claim_upkeep(ledger.main_claimant(subject) or _unexplained(comparison, subject), subject)
+        ledger.claim_upkeep(ledger.main_claimant(subject) or unexplained(comparison, subject), subject)
     for name in list(ledger.sections):
         _of_section(comparison, name).entries.append(ledger.sections.pop(name))
 
 
-def _unexplained(comparison: Comparison, subject: int) -> Account:
+def unexplained(comparison: Comparison, subject: int) -> Account:
     if comparison.is_named(subject):
         return comparison.account_of(subject, "unexplained", None)
     return _of_section(comparison, comparison.builds[comparison.side_of(subject)].section(subject).name)

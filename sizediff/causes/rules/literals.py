@@ -5,15 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from sizediff.causes.build import Build
 from sizediff.causes.comparison import SIGNS, Comparison
 from sizediff.causes.ledger import Account
 from sizediff.causes.origins import Origins
+from sizediff.causes.rules.leftovers import unexplained
 from sizediff.model.causes import Literals
 from sizediff.model.facts import NodeKind
 
 MAX_QUOTED = 5
 # Fewer strings, or a shorter prefix, are no pattern.
 _LEAST_PREFIX_LENGTH, _LEAST_PREFIXED = 12, 4
+_MOST_PADDING = 31
 
 
 class _Literal(NamedTuple):
@@ -29,17 +32,34 @@ def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
     for side, traced in enumerate(sides):
         for subject, users in traced.literals.origins.items():
             is_string = comparison.kinds[subject] == NodeKind.STRING
-            if account := _carrier(comparison, users[0], is_string):
+            user = _outermost(traced.build, users)
+            if account := _carrier(comparison, user, is_string):
                 comparison.settle(account, subject)
             else:
                 text = traced.build.nodes.text[traced.build.first_node(subject)] if is_string else None
-                by_user[users[0]].append(_Literal(subject, side, traced.build.size(subject), text, users))
+                by_user[user].append(_Literal(subject, side, traced.build.size(subject), text, users))
+    for user in [user for user, literals in by_user.items() if _may_be_alignment(comparison, user, literals)]:
+        for each in by_user.pop(user):
+            comparison.settle(unexplained(comparison, each.subject), each.subject)
     for side in (0, 1):
         for prefix, group in _prefixes(by_user, side):
             lead = min(group, key=lambda user: (-abs(_change(by_user[user])), comparison.order(user)))
             _claim(comparison, lead, [each for user in group for each in by_user.pop(user)], prefix)
     for user, literals in by_user.items():
         _claim(comparison, user, literals, "")
+
+
+def _outermost(build: Build, users: Sequence[int]) -> int:
+    """A compiler copies a constant argument into a clone of the callee. It is still the caller's."""
+    callees = {callee for user in users for callee in build.calls.of(user)} if len(users) > 1 else set()
+    return next((user for user in users if user not in callees), users[0])
+
+
+def _may_be_alignment(comparison: Comparison, user: int, literals: list[_Literal]) -> bool:
+    """Nothing says where a nameless constant ends, so it takes in the padding after it, which moves."""
+    if user in comparison.rows or any(each.text is not None for each in literals):
+        return False
+    return abs(_change(literals)) <= _MOST_PADDING
 
 
 def _carrier(comparison: Comparison, user: int, is_string: bool) -> Account | None:

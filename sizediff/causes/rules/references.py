@@ -55,6 +55,13 @@ def _chain(comparison: Comparison, traced: Origins, subjects: list[int]) -> list
     return list(filter(comparison.is_named, traced.reach.path_to(max(needed, key=traced.build.size))))
 
 
+def _needed_by(comparison: Comparison, traced: Origins, subjects: list[int], user: int) -> list[str]:
+    """Largest first."""
+    steps = traced.reach.steps
+    needed = [each for each in subjects if steps[each].previous == user and not steps[each].is_unused]
+    return list(map(comparison.name, sorted(filter(comparison.is_named, needed), key=traced.build.size, reverse=True)))
+
+
 def _describe(
     comparison: Comparison, account: Account, origins: tuple[int, ...], traced: Origins, subjects: list[int]
 ) -> None:
@@ -63,7 +70,9 @@ def _describe(
     # A constructor's variants call each other, and have one name.
     account.chain = [name for name, _ in groupby(map(comparison.name, chain))]
     first = next((comparison.name(each) for each in chain if each in own), None)
-    onward = account.chain[account.chain.index(first) + 1 :] if first else ()
+    onward = account.chain[account.chain.index(first) + 1 :] if first else []
+    if first and not onward:
+        onward = [name for name in _needed_by(comparison, traced, subjects, chain[-1]) if name != first]
     sharers = list(dict.fromkeys(map(comparison.name, origins)))[1:]
     path = traced.reach.path_to(chain[-1])
     how = How(steps[path[1]].how if path[1:] else How.ADDRESS)

@@ -49,8 +49,8 @@ def evidence_lines(cause: Cause) -> Iterator[Line]:
         if len(links) > _MAX_CHAIN:
             links[_MAX_CHAIN - 2 : -1] = ["…"]
         yield Line(joined(([link] for link in links), " → "), "quiet", 2)
-    if len(cause.strings) > 1:
-        yield from (Line([quoted(text)], "quiet", 2) for text in cause.strings[:_MAX_STRINGS])
+    strings = dict.fromkeys(map(quoted, cause.strings[:_MAX_STRINGS] if len(cause.strings) > 1 else ()))
+    yield from (Line([text], "quiet", 2) for text in strings if text not in cause.words)
 
 
 def cause_lines(causes: Sequence[Cause], shown: Sequence[Cause], evidence: bool = True) -> Iterator[Line]:
@@ -61,7 +61,9 @@ def cause_lines(causes: Sequence[Cause], shown: Sequence[Cause], evidence: bool 
             yield from evidence_lines(cause)
     count, image, ram = rest_of(causes, shown)
     if count:
-        figures = f"{signed(image)} bytes" + (f", and {signed(ram)} of RAM" if ram else "")
+        figures = f"{signed(image)} {'byte' if abs(image) == 1 else 'bytes'}" + (
+            f", and {signed(ram)} of RAM" if ram else ""
+        )
         yield Line([f"... {plural(count, 'smaller cause')}: {figures}."], "quiet", 1)
 
 

@@ -54,9 +54,9 @@ def summary(explanation: Explanation) -> Iterator[Line]:
     yield opening_line(explanation.totals)
     image = signed(sum(cause.image for cause in explanation.causes))
     if explanation.pattern is not None:
-        yield Line(["What ", Name(explanation.pattern), f" matches, and brings in, changed by {image} bytes."])
+        yield Line(["The causes that bear on ", Name(explanation.pattern), f" come to {image} bytes."])
     elif explanation.diff.filtered:
-        yield Line([f"What the filters keep, and it brings in, changed by {image} bytes."])
+        yield Line([f"The causes that bear on what the filters keep come to {image} bytes."])
 
 
 def _main_cause(function: ExplainedFunction) -> list[str]:
