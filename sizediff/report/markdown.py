@@ -1,5 +1,6 @@
 """GitHub-flavoured Markdown that fits a pull-request comment."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
@@ -87,6 +88,8 @@ def _warnings(warnings: Sequence[Notice]) -> list[Block]:
 class _Writer:
     def __init__(self, name_width: int | None, longest_name: int, paths: Sequence[str]) -> None:
         self.paths = sorted(paths, key=len, reverse=True)
+        folders = {path.removesuffix(_portable(path)) for path in paths if os.path.isabs(path)}
+        self.folders = sorted(folders - {os.sep}, key=len, reverse=True)
         self.name_width = name_width  # what was asked for
         self.longest_name = longest_name  # what lets the report fit
         self.shortened = False
@@ -141,6 +144,8 @@ class _Writer:
     def _without_local_paths(self, text: str) -> str:
         for path in self.paths:
             text = text.replace(path, _portable(path))
+        for folder in self.folders:  # a warning may name a file beside an input, such as its map
+            text = re.sub(rf"(?<!\S){re.escape(folder)}", "", text)
         return text
 
     def _code(self, name: str) -> str:

@@ -1,12 +1,13 @@
 """The report of `check`, as the reader of a pull request meets it."""
 
+import shutil
 from xml.etree import ElementTree
 
 import pytest
 
 from tests.assemble import Symbol, elf
 from tests.report.html_cases import html
-from tests.support import run
+from tests.support import FIXTURES, run
 
 
 @pytest.fixture
@@ -50,6 +51,13 @@ def test_a_comment_names_labels_and_no_temporary_path(tmp_path):
     for paths in ((tmp_path / "base.sizediff", new), (new, new), (old.parent, new.parent)):
         assert tmp_path.name not in comment(*paths, "--max-growth", 0)
     assert "`4f2a9c1`" in comment(tmp_path / "base.sizediff", new, "--max-growth", 0)
+
+
+def test_a_warning_names_no_temporary_path_either(tmp_path):
+    maps = FIXTURES / "link_maps"
+    shutil.copy(maps / "new.gnu.elf", tmp_path / "fw.elf")
+    shutil.copy(maps / "old.gnu.map", tmp_path / "fw.map")
+    assert "`ignored fw.map: " in comment(maps / "old.gnu.elf", tmp_path / "fw.elf", "--max-growth", 0, "--no-causes")
 
 
 def test_junit_shortens_names_unless_told_not_to(pair):

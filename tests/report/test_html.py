@@ -12,7 +12,7 @@ from sizediff.report.html.charts import waterfall
 from sizediff.report.html.page import MAX_LISTED
 from sizediff.report.html.payload import MAX_PIECES
 from tests.assemble import Symbol, elf
-from tests.report.html_cases import HOSTILE, HOSTILE_SHOWN, hostile_pages, html
+from tests.report.html_cases import HOSTILE, HOSTILE_SHOWN, explanation_page, hostile_pages, html
 from tests.support import FIXTURES, nm_sizes, run
 
 COMBINER = FIXTURES / "combiner"
@@ -214,3 +214,9 @@ def test_a_snapshot_is_said_to_have_no_instructions(tmp_path):
         True,
         0,
     )
+
+
+def test_a_chain_has_a_line_for_each_name_and_shortens_long_ones(pair):
+    long = "a::" + "very_long_scope::" * 20 + "run(int)"
+    page = explanation_page(*pair({"f": 1}, {"f": 9}), long)
+    assert page.count(f'<p class=" indent-2">→ <code title="{long}">') == 3

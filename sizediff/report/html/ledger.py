@@ -18,7 +18,6 @@ from sizediff.report.document import (
     Paragraph,
     Row,
     Table,
-    joined,
     plural,
     signed,
 )
@@ -144,8 +143,9 @@ def _facts(cause: Cause, links: Mapping[Cause, str]) -> list[Line]:
         lines.append(Line([f"Evidence: {_EVIDENCE[cause.evidence]}."]))
     if source := source_span(cause, links):
         lines.append(Line(["Source: ", source]))
-    if cause.chain:
-        lines.append(Line(["Chain: ", *joined(([Name(name)] for name in cause.chain), " → ")]))
+    if len(cause.chain) > 1:
+        lines.append(Line(["Chain:"]))
+        lines += [Line(["→ " if step else "", Name(name)], indent=2) for step, name in enumerate(cause.chain)]
     in_rows = sum(delta for _, delta in cause.shares)
     if cause.shares and not cause.ram and (nameless := cause.image - in_rows):
         what = "such as strings, unwind tables and linking entries"
