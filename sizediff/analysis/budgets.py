@@ -79,6 +79,8 @@ class Judge:
 
     def _judge_sizes(self, budget: Budget) -> None:
         scope = self._scopes.of(budget)
+        if budget.target == "section":
+            self._require_section_names(budget, scope)
         results = list(self._results(budget, scope))
         self._judgement.results += results
         self._judgement.unjudged += self._left_out(budget, scope, results)
@@ -89,6 +91,12 @@ class Judge:
             scope = replace(scope, covers_row=lambda row: row.name in offending or row.plain_name in offending)
         if any(result.excess for result in results):
             self._broken.append(scope)
+
+    def _require_section_names(self, budget: Budget, scope: Scope) -> None:
+        for binary, is_found in ((self._diff.new, scope.in_new), (self._diff.old, scope.in_old)):
+            if binary.sections and not is_found and any(each.code == "no-section-headers" for each in binary.warnings):
+                cause = f"has no section headers, which the budget {budget.name!r} needs"
+                raise InputError(binary.path, f"{cause}; pass a build that has them, or set the budget on a total")
 
     def _left_out(self, budget: Budget, scope: Scope, results: Sequence[BudgetResult]) -> Iterator[Notice]:
         path = self._diff.new.path

@@ -1,5 +1,6 @@
 """Which files of one folder or two count, and which of them pair."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from sizediff.model.binary import Notice
 from sizediff.model.suite import Folder
 
 Pair = tuple[Entry | None, Entry | None]
+_IMAGE_EXTENSIONS = (".bin", ".dfu", ".hex", ".ihex", ".img", ".mot", ".s19", ".srec", ".uf2")
 
 
 class Selection(NamedTuple):
@@ -107,6 +109,22 @@ def _passed_over(
         yield Notice("passed-over", f"passed over {what}, beside linked binaries; pass --objects to include them")
     if spares := list(dict.fromkeys(entry.file_name for entry in left if entry.suffix is not None)):
         yield Notice("passed-over", f"passed over {_count(spares, 'snapshots')}, standing in for no binary")
+    if images := _changed_images(olds, news, new_taken):
+        what = _count(images, "raw images")
+        yield Notice("passed-over", f"passed over {what}, with no ELF file of that name to measure in its place")
+
+
+def _changed_images(olds: list[Entry], news: list[Entry], taken: list[Entry | None]) -> list[str]:
+    """Firmware that is ready to flash, and has not kept its size. `app.signed.hex` is measured as `app.elf`."""
+    unchanged, measured = {(each.name, each.size) for each in olds}, {_stem(each.name) for each in taken if each}
+    images = [each for each in news if each.kind == "other" and each.name.lower().endswith(_IMAGE_EXTENSIONS)]
+    return [
+        each.name for each in images if (each.name, each.size) not in unchanged and _stem(each.name) not in measured
+    ]
+
+
+def _stem(name: str) -> str:
+    return posixpath.basename(name).partition(".")[0]
 
 
 def _count(names: Sequence[str], nouns: str) -> str:

@@ -107,6 +107,14 @@ def test_archives_beside_a_program():
     assert said("old", "new", "--max-growth=0", "--objects", code=1) == ""
 
 
+def test_a_raw_image_that_changed_and_has_no_binary():
+    for side, records in (("old", 1), ("new", 9)):
+        elf(Path(side, "boot.elf"), {"main": 8})
+        for name, count in (("boot.signed.hex", records), ("app.HEX", records), ("radio.bin", 1)):
+            Path(side, name).write_text(":0100000000FF\n" * count)
+    assert said("old", "new", "--max-growth=0").startswith("passed over app.HEX, with no ELF file")
+
+
 @pytest.mark.parametrize("target", ['symbols = "hot"', 'each-function = "hot"'])
 def test_a_subject_that_only_the_old_build_has(pair, target):
     configure(f"[[budget]]\n{target}\nmax-growth = 0")

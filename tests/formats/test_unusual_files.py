@@ -78,6 +78,16 @@ def test_a_program_without_section_headers_takes_names_from_its_debug_file(compi
 
 
 @toolchain
+def test_a_budget_on_a_section_needs_section_headers(compile_text, tmp_path):
+    whole, bare = compile_text(LINKED["aarch64"], "int z[99]; int entry(int i) { return z[i]; }"), tmp_path / "bare"
+    subprocess.run(["llvm-objcopy-19", "--strip-sections", whole, bare], check=True)
+    (tmp_path / "none.toml").write_text('[[budget]]\nsection = ".bss"\nmax-size = 0')
+    assert run("check", whole, "--config", tmp_path / "none.toml").code == 1
+    for files in ([bare], [whole, bare]):
+        assert "no section headers" in refused("check", *files, "--config", tmp_path / "none.toml")
+
+
+@toolchain
 @pytest.mark.parametrize(
     ("target", "between", "code"),
     [

@@ -35,6 +35,7 @@ def with_go_functions(declared: Declared, source: Source) -> Declared | None:
     last_section, end = _in_code(declared, np.array([signed(functions.end - 1)]))
     marks = declared.boundaries
     message = f"{source.path} is stripped, and named by Go's table of functions, which has no variables"
+    message += " and spells a few names its own way; compare it only with its like"
     return replace(
         declared,
         symbols=found.followed_by(exports.where(others)),
