@@ -34,6 +34,7 @@ def find_subjects(facts: tuple[Facts, Facts], matching: Matching) -> Subjects:
     rows = {subject: row for subject, row in rows.items() if row not in divided}
     _join_renamed(numbering, rows)
     rows |= parts
+    _join_reserved(numbering)
     _pair_nameless(numbering)
     kind = np.zeros(numbering.count, np.uint8)
     for subject, kinds in zip(numbering.subject, numbering.kind, strict=True):
@@ -146,6 +147,23 @@ def _join_renamed(numbering: _Numbering, rows: dict[int, Change]) -> None:
         renumbered[was] = now
         rows[now] = joined_row(rows.pop(was), rows[now])
     numbering.subject[0] = renumbered[numbering.subject[0]]
+
+
+def _join_reserved(numbering: _Numbering) -> None:
+    """Space that a linker script sets aside in both builds, such as a heap, stays itself whoever refers to it."""
+    olds, news = (_reserved_sections(facts) for facts in numbering.facts)
+    for name in sorted(olds.keys() & news.keys()):
+        (number,) = numbering.fresh(1)
+        for facts, subject, sections in zip(numbering.facts, numbering.subject, (olds, news), strict=True):
+            subject[facts.nodes.section == sections[name]] = number
+
+
+def _reserved_sections(facts: Facts) -> dict[str, int]:
+    """The zero-filled ones that hold no variable."""
+    nodes, sections = facts.nodes, facts.binary.sections
+    nameless = np.setdiff1d(nodes.section[nodes.kind == NodeKind.CONSTANT], nodes.section[nodes.symbol != NOBODY])
+    is_linked = len(facts.binary.members) == 1
+    return {sections[at].name: at for at in nameless.tolist() if is_linked and sections[at].zero_filled}
 
 
 def _pair_nameless(numbering: _Numbering) -> None:

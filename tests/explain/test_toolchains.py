@@ -216,3 +216,18 @@ def test_a_function_that_is_only_inlined_can_be_asked_for(tmp_path):
     part = next(each for each in causes_of(pair, "one") if each["name"] == "put")
     assert part["sentence"] == f"{whole['sentence'][:-1]}; in what was asked for, {part['image']:+} bytes."
     assert 0 < part["image"] < whole["image"]
+
+
+def test_a_heap_that_new_code_refers_to_was_there_before(tmp_path):
+    (tmp_path / "link.ld").write_text(
+        "SECTIONS { .text : { *(.text*) } .bss 0x20000000 : { *(.bss*) }"
+        " .heap : { end = .; . += 0x800 - SIZEOF(.bss); } }"
+    )
+    source = """extern char end[]; static char *volatile top;
+        __attribute__((noinline)) static char *more(int size) { top += size; return end + (int)top; }
+        int entry(int size) { NEW(return *more(size);)NEW return size; }"""
+    command = f"arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 -nostdlib -Wl,-e,entry -T{tmp_path / 'link.ld'}"
+    assert {each["kind"]: each["ram"] for each in causes_of(edited(tmp_path, command, a=source)) if each["ram"]} == {
+        "pulled-in": 4,
+        "unexplained": -4,
+    }
