@@ -223,8 +223,8 @@ def test_a_heap_that_new_code_refers_to_was_there_before(tmp_path):
         "SECTIONS { .text : { *(.text*) } .bss 0x20000000 : { *(.bss*) }"
         " .heap : { end = .; . += 0x800 - SIZEOF(.bss); } }"
     )
-    source = """extern char end[]; static char *volatile top;
-        __attribute__((noinline)) static char *more(int size) { top += size; return end + (int)top; }
+    source = """extern char end[]; volatile int always;
+        __attribute__((noinline)) static char *more(int size) { static int top; return end + (top += size); }
         int entry(int size) { NEW(return *more(size);)NEW return size; }"""
     command = f"arm-none-eabi-gcc -mthumb -mcpu=cortex-m3 -nostdlib -Wl,-e,entry -T{tmp_path / 'link.ld'}"
     assert {each["kind"]: each["ram"] for each in causes_of(edited(tmp_path, command, a=source)) if each["ram"]} == {

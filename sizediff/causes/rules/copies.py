@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sizediff.causes.build import Build
+from sizediff.causes.build import Build, on_each_side
 from sizediff.causes.comparison import Comparison
 from sizediff.model.causes import Counts
 from sizediff.model.columns import Column, mix
@@ -29,7 +29,7 @@ def claim(comparison: Comparison) -> None:
 def _copies(comparison: Comparison) -> Iterator[tuple[int, Counts]]:
     """The subjects that changed only by copies, each with how many of its definition there are."""
     builds, open_subjects = comparison.builds, list(comparison.ledger.bodies)
-    statics = [_Statics(build) for build in builds]
+    statics = on_each_side(lambda side: _Statics(builds[side]), builds[1].facts)
     changed = np.concatenate(
         [side.keys[build.mask(open_subjects)[side.nodes]] for side, build in zip(statics, builds, strict=True)]
     )
