@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections import Counter
 from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
 
 import sizediff
 from sizediff.model.facts import NOBODY
@@ -66,17 +67,23 @@ def symbolized(path, addresses, *options):
     return [json.loads(line)["Symbol"][::-1] for line in answers.splitlines()]
 
 
-def symbolized_stacks(path, addresses):
+def symbolized_functions(path, spans):
+    """By name, the frames at each of a function's addresses, from one run."""
+    answers = iter(symbolized(path, chain.from_iterable(spans.values())))
+    return {name: list(islice(answers, len(span))) for name, span in spans.items()}
+
+
+def symbolized_stacks(answers):
     sizes = Counter()
-    for frames in symbolized(path, addresses):
+    for frames in answers:
         sites = tuple((posixpath.basename(each["FileName"]), each["Line"]) for each in frames[:-1])
         if frames[0]["FileName"]:
             sizes[tuple(each["FunctionName"] for each in frames), sites] += 1
     return sizes
 
 
-def symbolized_files(path, addresses):
-    files = (frames[-1]["FileName"] for frames in symbolized(path, addresses))
+def symbolized_files(answers):
+    files = (frames[-1]["FileName"] for frames in answers)
     return Counter(map(posixpath.basename, filter(None, files)))
 
 
@@ -108,11 +115,12 @@ def assert_trees_agree(path, judged=None, same_names=True, addresses=None):
             merged[names[1:] if same_names else (), sites] += size
         return merged
 
-    with opened(path) as (debug, symbols):
-        for name, span in (addresses or functions(path)).items():
+    with opened(path) as (debug, symbols), ExitStack() as stack:
+        sources = SourceFiles(sizediff.load(path), stack)
+        for name, answers in symbolized_functions(judged or path, addresses or functions(path)).items():
             found = comparable(stacks(debug.frames(symbols[name])))
-            assert found == comparable(symbolized_stacks(judged or path, span)), name
-            assert by_basename(source_sizes(path, name)) == symbolized_files(judged or path, span), name
+            assert found == comparable(symbolized_stacks(answers)), name
+            assert by_basename(sources.sizes(symbols[name])) == symbolized_files(answers), name
             deepest = max([deepest, *(len(sites) for _, sites in found)])
         assert debug.warnings == []
     assert deepest >= 3

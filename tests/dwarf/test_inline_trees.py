@@ -15,6 +15,7 @@ from tests.dwarf.symbolizer import (
     opened,
     shell,
     stacks,
+    symbolized,
     symbolized_stacks,
 )
 
@@ -130,7 +131,7 @@ def test_a_part_that_gcc_split_off_and_put_back_is_no_second_site(tmp_path):
         int entry(int x) { return heavy(x) + heavy(2); }
     """)
     path = build(tmp_path, f"{GCC} -g part.c")
-    seen = symbolized_stacks(path, functions(path)["entry"])
+    seen = symbolized_stacks(symbolized(path, functions(path)["entry"]))
     assert ("entry", "heavy", "heavy") in [names for names, _ in seen]
     with opened(path) as (debug, symbols):
         inlined = sum(size for (names, _), size in seen.items() if len(names) > 1)

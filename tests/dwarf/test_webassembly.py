@@ -14,6 +14,7 @@ from tests.dwarf.symbolizer import (
     source_sizes,
     stacks,
     symbolized_files,
+    symbolized_functions,
     symbolized_stacks,
 )
 from tests.support import report
@@ -36,17 +37,17 @@ def code_offsets(path):
 def test_every_byte_agrees_with_llvm_symbolizer(tmp_path, flags, name):
     path = shell(tmp_path, f"{COMPILE} {flags}", LINK).with_name(name)
     with opened(path) as (debug, symbols):
-        for function, span in code_offsets(path).items():
+        for function, answers in symbolized_functions(path, code_offsets(path)).items():
             # llvm-symbolizer takes the outermost name from the symbols, which in a module count from another place.
             expected, found = Counter(), stacks(debug.frames(symbols[function]))
-            for (names, sites), size in symbolized_stacks(path, span).items():
+            for (names, sites), size in symbolized_stacks(answers).items():
                 expected[(function, *names[1:]), sites] += size
             # A body's length and its locals come before its first line.
             own = ((function,), ())
-            assert found == expected + Counter({own: len(span) - expected.total()})
-            assert len(span) - expected.total() <= 8
-            files, lines = by_basename(source_sizes(path, function)), symbolized_files(path, span)
-            assert (files.keys(), files["tree.h"], files.total()) == (lines.keys(), lines["tree.h"], len(span))
+            assert found == expected + Counter({own: len(answers) - expected.total()})
+            assert len(answers) - expected.total() <= 8
+            files, lines = by_basename(source_sizes(path, function)), symbolized_files(answers)
+            assert (files.keys(), files["tree.h"], files.total()) == (lines.keys(), lines["tree.h"], len(answers))
         assert len(debug.frames(symbols["other"])) > 5
         assert debug.warnings == []
 

@@ -1,12 +1,13 @@
 """--by library on real links: a newlib firmware, and a static C++ program."""
 
+import json
 import re
 import subprocess
 from collections import Counter
 
 import pytest
 
-from tests.support import by_name, report
+from tests.support import by_name, run
 
 pytestmark = pytest.mark.toolchain
 
@@ -31,7 +32,8 @@ PROGRAM = '#include <iostream>\nthread_local int count = 4;\nint main() { std::c
 
 
 def libraries(path):
-    document = report("show", path, "--by", "library", "--depth", "1")
+    # Not `report`, whose check of thousands of rows against the schema takes ten times as long as the rest.
+    document = json.loads(run("show", path, "--by", "library", "--depth", "1", "--format", "json").out)
     for total in ("image", "ram"):
         assert sum(group[total] for group in document["groups"]) == document["totals"][total]["size"]
     return by_name(document["groups"]), document
