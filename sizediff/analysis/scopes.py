@@ -182,7 +182,7 @@ class Scopes:
             return is_named(libraries.input_of_row(row))
 
         scope = Scope([Sizes(budget.subject, *sums)], found[0], found[1], covers_row)
-        scope.doubt = lambda: doubt_about_library(budget.subject, inputs, self._diff.new.format == "pe")
+        scope.doubt = lambda: doubt_about_library(budget.subject, inputs, self._diff.new.map_may_lack_archives)
         return replace(scope, unplaced_growth=anyones[1] - anyones[0], unplaced_size=anyones[1])
 
     def _require_names(self, budget: Budget, suffices: Callable[[Binary], bool]) -> None:

@@ -45,9 +45,10 @@ def _refuse_blind_pass(config: Config, judgement: Judgement, has_baseline: bool)
     for budget in config.budgets:
         if budget not in judgement.found and not budget.forbids and (has_baseline or budget.max_size):
             where = f" in a binary that matches {budget.binary!r}" if budget.binary else ""
+            by = f" --by {budget.target}" if budget.target in ("folder", "package", "library", "section") else ""
             raise SizediffError(
                 f"{budget.source}: {budget.target} {budget.subject!r} matches nothing on either side{where}; "
-                "correct it (`sizediff show` lists the names) or remove the budget"
+                f"correct it (`sizediff show{by}` lists the names) or remove the budget"
             )
     if not judgement.results:
         advice = "no binary is on both sides; check the folders" if has_baseline else "pass OLD as well"

@@ -1,6 +1,5 @@
 """Tells from a binary's DWARF which source file each symbol was compiled from."""
 
-from collections import defaultdict
 from contextlib import ExitStack
 
 import numpy as np
@@ -14,6 +13,7 @@ from sizediff.formats.dwarf.range_map import NOTHING, RangeMap, as_bounds
 from sizediff.formats.dwarf.ranges import Range
 from sizediff.formats.dwarf.variables import MAX_BYTES_SEARCHED, variables_of
 from sizediff.loading.dwarf.objects import HEAD_BYTES, DwarfObjects
+from sizediff.loading.unit_names import UnitPath, name_units
 from sizediff.model.binary import Binary
 from sizediff.model.columns import Column
 from sizediff.model.symbols import FUNCTION, NO_FILE
@@ -32,7 +32,7 @@ def attach_units(binary: Binary) -> None:
     binary.warnings += [each for each in objects.warnings if each not in binary.warnings]
     if objects.numbers:
         ids: dict[str, int] = {}
-        numbers = [ids.setdefault(name, len(ids)) for name in _distinct_names(list(survey.paths))]
+        numbers = [ids.setdefault(name, len(ids)) for name in name_units(list(survey.paths))]
         symbols.units = list(ids)
         symbols.unit = np.array([*numbers, NO_FILE], np.int32)[survey.path_of]
 
@@ -55,7 +55,7 @@ class _Claims:
 class _Survey:
     def __init__(self, binary: Binary, objects: DwarfObjects) -> None:
         self._objects, self._is_function = objects, binary.symbols.flags & FUNCTION != 0
-        self.paths: dict[tuple[str, str], int] = {}  # each source file's short and full path, numbered
+        self.paths: dict[UnitPath, int] = {}  # numbered
         self.path_of = np.full(len(binary.symbols), NOTHING, np.int64)  # by symbol
         self._budget = MAX_BYTES_SEARCHED  # for variables. Code needs only each unit's first entry
 
@@ -88,19 +88,5 @@ class _Survey:
     def _number(self, unit: Unit) -> int:
         if not (name := unit_name(unit)):
             return NOTHING
-        return self.paths.setdefault((source_path(unit, name), full_path(unit, name)), len(self.paths))
-
-
-def _distinct_names(paths: list[tuple[str, str]]) -> list[str]:
-    """The short paths, with as many more folders as it takes to tell namesakes apart."""
-    namesakes = defaultdict(set)
-    for short, full in paths:
-        namesakes[short].add(full)
-    names: dict[tuple[str, str], str] = {}
-    for short, fulls in namesakes.items():
-        splits = [full.split("/") for full in fulls]
-        depth = short.count("/") + 1
-        while len({tuple(parts[-depth:]) for parts in splits}) < len(splits):
-            depth += 1
-        names |= {(short, "/".join(parts)): "/".join(parts[-depth:]) for parts in splits}
-    return [names[path] for path in paths]
+        path = UnitPath(source_path(unit, name), full_path(unit, name), full_path(unit, "."))
+        return self.paths.setdefault(path, len(self.paths))

@@ -173,6 +173,10 @@ class Binary:
         return self.format == "elf" and self.arch.startswith(anchoring)
 
     @property
+    def map_may_lack_archives(self) -> bool:
+        return self.format == "pe"
+
+    @property
     def is_of_any_kind(self) -> bool:
         """An archive without members has no format or architecture of its own."""
         return self.format == "archive"

@@ -81,3 +81,13 @@ def test_against_the_unstripped_build(system, tmp_path):
     assert {"main.main", "main.main.func1", "main.(*Stack).Push"} <= {name for _, name in ours}
     assert len(theirs) > 800
     assert theirs - ours == set()
+
+
+@pytest.mark.toolchain
+def test_a_package_is_its_own_folder(tmp_path):
+    (tmp_path / "main.go").write_text(PROGRAM)
+    subprocess.run(["go", "build", "-o", "whole", "main.go"], cwd=tmp_path, check=True)
+    diff = sizediff.compare(
+        tmp_path / "whole", tmp_path / "whole", all=True, match=["main.*", "*.mallocgc"], by="folder"
+    )
+    assert {group.name for group in diff.groups} - {"[unplaced]"} == {"main", "runtime"}

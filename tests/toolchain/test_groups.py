@@ -103,3 +103,40 @@ def test_a_folder_that_was_built_without_dwarf_is_said(builds, tmp_path):
         subprocess.run(["gcc", *arguments], cwd=folder, check=True)
     (note,) = unjudged(folder / "mixed", *config(tmp_path, 'folder = "src/net"\nmax-size = 0'))
     assert "have no DWARF" in note
+
+
+@pytest.mark.parametrize("flags", ["", "-ffile-prefix-map={top}=."])
+@pytest.mark.parametrize("main_from", [".", "app"])
+def test_a_recursive_make_has_the_folders_of_its_tree(tmp_path, flags, main_from):
+    sizes = {"app/main.c": 10, "src/net/util.c": 20, "src/net/tls/keys.c": 30, "src/ui/util.c": 40}
+    built_from = {"app/main.c": main_from, "src/net/tls/keys.c": "src/net"}
+    for number, (name, size) in enumerate(sizes.items()):
+        source = tmp_path / name
+        source.parent.mkdir(parents=True, exist_ok=True)
+        source.write_text(f"char bytes{number}[{size}];")
+        folder = tmp_path / built_from.get(name, source.parent)
+        options = ["-g", *flags.format(top=tmp_path).split(), "-o", tmp_path / f"{number}.o"]
+        subprocess.run(["gcc", "-c", source.relative_to(folder), *options], cwd=folder, check=True)
+    subprocess.run("ld -e 0 *.o -o built", shell=True, cwd=tmp_path, check=True)
+    assert {
+        each["name"]: each["size"] for each in report("show", tmp_path / "built", "--by", "file")["groups"]
+    } == sizes
+    options = config(tmp_path, 'folder = "src/net"\nmax-size = 49')
+    assert report("check", tmp_path / "built", *options, code=1)["budgets"][0]["actual"] == 50
+
+
+@pytest.mark.parametrize(
+    ("place", "source", "expected"),
+    [
+        ("/home/a/.cargo/registry/src/index-0123456789abcdef/md-5-0.10.6", "src/lib.c", "md-5/src/lib.c"),
+        ("/rust/deps/memchr-2.7.6-rc.1", "src/lib.c", "memchr/src/lib.c"),
+        (f"/rustc/{'5a' * 20}/library/core", "src/lib.c", "library/core/src/lib.c"),
+        ("/home/a/tool-1.2.3", "src/lib.c", "src/lib.c"),
+    ],
+)
+def test_a_crate_that_cargo_fetched_is_not_taken_for_the_project_s_own(tmp_path, place, source, expected):
+    (tmp_path / "src").mkdir()
+    (tmp_path / source).write_text("int f(void) { return 1; }")
+    subprocess.run(["gcc", "-g", "-c", f"-ffile-prefix-map={tmp_path}={place}", source], cwd=tmp_path, check=True)
+    for by in ("file", "source"):
+        assert [each["name"] for each in report("show", tmp_path / "lib.o", "--by", by)["groups"]] == [expected]

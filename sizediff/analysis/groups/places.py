@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import defaultdict
+from functools import cache
 
 from sizediff.analysis.groups.shares import UNPLACED, Place, place_of_path
 from sizediff.model.binary import Binary
@@ -9,8 +10,10 @@ from sizediff.model.diff import Change
 from sizediff.model.suite import SuiteRow
 from sizediff.model.symbols import NO_FILE
 from sizediff.names.signature import split
+from sizediff.names.unstable import is_go
 
 GLOBAL_SCOPE = ("[global]",)
+_CGO_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".m", ".s", ".S")
 
 
 def namespace_path(row: Change | SuiteRow) -> tuple[str, ...]:
@@ -49,6 +52,7 @@ class Sources:
                 paths[posixpath.basename(symbols.units[unit])].add(symbols.units[unit])
         # A file entry has no folders, and a unit has. They are one file where only one unit has that name.
         self._unit_of_entry = {name: found.pop() for name, found in paths.items() if len(found) == 1}
+        self._is_go = cache(lambda binary: is_go(binary.symbols.names))
 
     def unit(self, binary: Binary, index: int) -> str | None:
         symbols = binary.symbols
@@ -63,4 +67,6 @@ class Sources:
 
     def folder(self, binary: Binary, index: int) -> str | None:
         unit = self.unit(binary, index)
-        return None if unit is None else posixpath.dirname(unit) or "."
+        if unit is None or (self._is_go(binary) and not unit.endswith(_CGO_SOURCES)):
+            return unit  # Go's unit is a package, which is a folder
+        return posixpath.dirname(unit) or "."

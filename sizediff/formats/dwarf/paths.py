@@ -8,6 +8,9 @@ from sizediff.formats.dwarf.entries import Unit
 
 LTO_UNIT = "<artificial>"  # GCC's name for a unit that it compiled at link time
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+# Cargo compiles each dependency in its own folder, where all are `src/lib.rs`. An upgrade keeps these names.
+_CRATE = re.compile(r"(?:^/rust/deps|/registry/src/[^/]+-[0-9a-f]{16})/([\w-]+?)-\d+\.\d+\.\d+[^/]*(/.+)")
+_RUST_LIBRARY = re.compile(r"(?:^/rustc/[0-9a-f]{40}|/lib/rustlib/src/rust)/(.+)")
 
 
 def join_path(folder: str, name: str) -> str:
@@ -21,7 +24,10 @@ def full_path(unit: Unit, path: str) -> str:
 
 def source_path(unit: Unit, path: str) -> str:
     """A path without the folders that it shares with the place of the build, so that a build elsewhere has the same."""
-    folder, whole = full_path(unit, ".").split("/"), full_path(unit, path).split("/")
+    full = full_path(unit, path)
+    if known := _CRATE.search(full) or _RUST_LIBRARY.search(full):
+        return "".join(known.groups())
+    folder, whole = full_path(unit, ".").split("/"), full.split("/")
     shared = 0
     while shared < min(len(folder), len(whole) - 1) and folder[shared] == whole[shared]:
         shared += 1
