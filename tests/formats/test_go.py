@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import sizediff
-from tests.support import FIXTURES, refused, report, run
+from tests.support import FIXTURES, by_name, refused, report, run
 
 GO = FIXTURES / "go"
 PROGRAM = """package main
@@ -91,3 +91,15 @@ def test_a_package_is_its_own_folder(tmp_path):
         tmp_path / "whole", tmp_path / "whole", all=True, match=["main.*", "*.mallocgc"], by="folder"
     )
     assert {group.name for group in diff.groups} - {"[unplaced]"} == {"main", "runtime"}
+
+
+@pytest.mark.toolchain
+def test_the_table_of_functions_is_no_functions_literal(tmp_path):
+    more = "".join(f"func init() {{ println({number}) }}\n" for number in range(20))
+    for side, source in (("old", PROGRAM), ("new", PROGRAM + more)):
+        (tmp_path / "main.go").write_text(source)
+        subprocess.run(["go", "build", "-o", side, "main.go"], cwd=tmp_path, check=True)
+    pair = tmp_path / "old", tmp_path / "new"
+    growth = by_name(report(*pair)["sections"])[".gopclntab"]["delta"]
+    (table,) = (each for each in report("explain", *pair)["causes"] if each["name"] == ".gopclntab")
+    assert (table["kind"], table["image"]) == ("unexplained", growth)

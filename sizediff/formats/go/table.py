@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sizediff.formats.go import is_function_table
 from sizediff.formats.protocol import Reader
 from sizediff.formats.relocations import signed, stored_words, words_at_every_byte
 from sizediff.model.binary import Section
@@ -70,7 +71,7 @@ class _Program:
         layout = struct.Struct(f"{self.order}6x2B8{self._word}")
         magics = (struct.pack(f"{self.order}I2x", magic) for magic in (_MAGIC_1_18, _MAGIC_1_20))
         start = re.compile(b"(?:%b)[\1\2\4]%c" % (b"|".join(map(re.escape, magics)), self._reader.pointer_size))
-        for section in sorted(self._stored, key=lambda each: (not each.name.endswith("gopclntab"), each.executable)):
+        for section in sorted(self._stored, key=lambda each: (not is_function_table(each), each.executable)):
             data = self._reader.source.contents(section)
             for found in start.finditer(data):
                 if found.start() + layout.size <= len(data):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sizediff.formats.declared import GO_MARKS, UNKNOWN_SIZE, Declared, DeclaredSymbols, Positions
+from sizediff.formats.go import is_function_table
 from sizediff.formats.macho import file as macho
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.macho.toolchain import read_toolchain
@@ -81,7 +82,7 @@ def _read_defined(file: MachOFile, source: Source, table: Column, strings: bytes
             keep[index] = False
         elif function[index] and name.isidentifier() and not name.startswith("l_"):
             flags[index] |= UNTYPED
-    if any(each.name.endswith(",__gopclntab") for each in file.sections):
+    if any(map(is_function_table, file.sections)):
         marks = np.array([name.removeprefix("_") in GO_MARKS for name in names])
         declared.boundaries = Positions(section[marks], offset[marks])
         keep &= ~marks

@@ -4,6 +4,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from sizediff.formats.go import is_function_table
 from sizediff.formats.tables import NOWHERE, Entries, Ranges, Tables
 from sizediff.model.columns import Column, spread
 from sizediff.model.facts import RootKind, Upkeep
@@ -27,6 +28,9 @@ def read_tables(image: Image) -> Tables:
     tables = Tables()
     for member, sections in image.members.items():
         image.reader(member).read_tables(tables, image.addresses[sections.start : sections.stop])
+    for section, address in zip(image.sections, image.addresses, strict=True):
+        if is_function_table(section):  # the runtime points into it, but it serves every function
+            tables.charge(address, section.size, NOWHERE, Upkeep.UNWIND)
     return tables
 
 
