@@ -112,8 +112,8 @@ runs:
     - id: check
       shell: bash
       env:
-        PYTHON: ${{ steps.install.outputs.python }}
         LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
+        SIZEDIFF_PYTHON: ${{ steps.install.outputs.python }}
         SIZEDIFF_BASE: ${{ steps.plan.outputs.base }}
         SIZEDIFF_STORE: ${{ steps.plan.outputs.store }}
         SIZEDIFF_BUILD: ${{ inputs.build }}
@@ -126,7 +126,7 @@ runs:
         SIZEDIFF_ARCH: ${{ inputs.arch }}
         SIZEDIFF_WAIVE: ${{ inputs.waive }}
       run: |
-        # The build inherits these variables, so they are prefixed: make would take ARCH or BUILD for its own.
+        # The build inherits these variables, so they are prefixed: make would take ARCH or PYTHON for its own.
         folder=$(mktemp -d "$RUNNER_TEMP/sizediff.XXXXXX")
         report="$folder/report.md"
         options=("--output=$report" --name-width=160)
@@ -151,7 +151,7 @@ runs:
         echo "::stop-commands::$resume"
         status=0
         SIZEDIFF_STORE_LIMIT="${SIZEDIFF_STORE_LIMIT:-200M}" \
-          "$PYTHON" -P -m sizediff.cli.action check "${options[@]}" -- "${paths[@]}" 2> "$folder/errors" || status=$?
+          "$SIZEDIFF_PYTHON" -P -m sizediff.cli.action check "${options[@]}" -- "${paths[@]}" 2> "$folder/errors" || status=$?
         cat "$folder/errors"
         echo "::$resume::"
         if [ ! -f "$report" ]; then

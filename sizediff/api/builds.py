@@ -12,11 +12,12 @@ from sizediff.api.entries import select
 from sizediff.api.relabel import Relabeller
 from sizediff.api.snapshots import make_snapshot
 from sizediff.errors import BuildError, InputError, SizediffError
-from sizediff.loading.inputs import is_folder, kind_of_file
+from sizediff.loading.inputs import is_folder
 from sizediff.model.history import Commit
 from sizediff.model.progress import Progress, no_progress
 from sizediff.names.printable import printable
 from sizediff.revisions.git import GitError, Repository
+from sizediff.revisions.outputs import bring_into, drop_if_not_remade, outdate_output
 from sizediff.revisions.recipe import PlacedRecipe, Recipe
 from sizediff.revisions.store import FAILURE, SNAPSHOT, TOOLCHAINS, Store, digest
 from sizediff.revisions.working_tree import WorkingTree, is_within, survey
@@ -102,16 +103,17 @@ class Builder:
 
     def survey(self) -> WorkingTree:
         """What the user's own builds left is no part of it, even if git doesn't ignore that."""
-        left_out = [str(self._store.folder)]
-        if self._recipe.build_folder:
-            left_out.append(os.path.join(self._repository.top, self._recipe.build_folder))
-        return survey(self._repository, left_out)
+        return survey(self._repository, self._recipe.left_out(str(self._store.folder)))
 
     def build_working_tree(self, tree: WorkingTree, head: Commit) -> Built:
         label = f"the working tree on {head.short}"
         self._make(None, label, lambda: self._workshop.checkouts.of_working_tree(tree, self._tree))
+        output = self._output_in(self._tree)
+        for path in (os.path.join(self._tree, prefix, new) for prefix, each in tree.walk() for new in each.new):
+            if is_within(path, output):
+                drop_if_not_remade(path)  # the user's own build left it there
         self._note_toolchain()
-        return Built(None, label, self._output_in(self._tree))
+        return Built(None, label, output)
 
     def with_bytes(self, built: Built, shelve: bool = False) -> Built:
         """The output itself of the latest build. With `shelve`, it outlasts the next ones."""
@@ -186,22 +188,23 @@ class Builder:
         status, log = self._workshop.run(self._recipe.command, folder, self._recipe.environment(self._tree), tick)
         self.builds += 1
         if status:
-            raise BuildError(f"the build of {label} failed with status {status}", log, status not in _PASSING_TROUBLE)
+            advice = "" if self._toolchains else "; see that the command works in a fresh clone"
+            message = f"the build of {label} failed with status {status}{advice}"
+            raise BuildError(message, log, status not in _PASSING_TROUBLE)
         if not os.path.exists(output):
             raise BuildError(f"the build of {label} made no {self.shown_output}; check the command and the path", log)
         if is_within(os.path.realpath(output), self._repository.top):
             raise SizediffError(f"{self.shown_output} leads back into your checkout; have the build make its own")
+        bring_into(self._tree, output)
 
     def _prepare(self, label: str, folder: str, output: str) -> None:
+        if self._recipe.runs_in_build_folder and not os.path.lexists(folder):
+            os.makedirs(folder)
         if not os.path.isdir(folder):
-            raise BuildError(f"{label} has no folder {self._recipe.folder} to build in")
+            raise BuildError(f"{label} has no folder {self._recipe.folder} to build in; run sizediff further up")
         if not is_within(os.path.realpath(output), self._tree):
             raise SizediffError(f"{self.shown_output} leads to a place that all commits share; build within the tree")
-        # A binary that was committed, or left among the sources, must not look up to date.
-        within = (os.path.join(above, name) for above, _, names in os.walk(output) for name in names)
-        for path in (output, *within):
-            if os.path.isfile(path) and not os.path.islink(path) and (path == output or kind_of_file(path)):
-                os.utime(path, (1, 1))
+        outdate_output(output)
 
 
 def _duration(seconds: float) -> str:

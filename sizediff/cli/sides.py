@@ -53,7 +53,9 @@ def span_of(paths: Sequence[str], shared: dict[str, Any]) -> "Span | None":
     config = _config(shared)
     command, output = shared["build"] or config.build_command, paths[0] if paths else config.build_binary
     if not command:
-        raise click.UsageError("--base needs --build COMMAND, or a command under [build] in sizediff.toml.")
+        raise click.UsageError(
+            "--base needs --build COMMAND, or a command under [build] in this folder's sizediff.toml."
+        )
     if not output:
         raise click.UsageError(
             "--base needs the path of the build's output, or a binary under [build] in sizediff.toml."

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from sizediff.errors import SizediffError
 from sizediff.revisions.git import GitError, Repository, checked_out_at, fields, git
+from sizediff.revisions.outputs import is_compiled, outdate
 from sizediff.revisions.working_tree import GITLINK, WorkingTree, committed_links
 
 # Over the user's settings: a whole checkout, which runs no hooks and leaves no process behind.
@@ -22,6 +23,7 @@ bare = false
 sparseCheckout = false
 fsmonitor = false
 hooksPath = .git/no-hooks
+longpaths = true
 [gc]
 auto = 0
 [maintenance]
@@ -35,8 +37,10 @@ class Checkouts:
     def __init__(self, downloads: str) -> None:
         """`downloads` takes the commits of submodules that the user's clone lacks."""
         self._downloads = downloads
+        self._sources: dict[Repository, Repository] = {}  # each remembers its answers from one commit to the next
 
     def of_commit(self, source: Repository, commit: str, folder: str) -> None:
+        source = self._sources.setdefault(source, source)
         copy = _borrow(source, folder)
         copy.run("checkout", "--quiet", "--force", "--detach", commit)
         self._submodules(source, copy, committed_links(copy, commit))
@@ -52,6 +56,11 @@ class Checkouts:
         for paths, copy_file in ((tree.changed, shutil.copy), (tree.new, shutil.copy2)):
             for path in paths:
                 _carry(source.top, path, folder, copy_file)
+        for path in filter(is_compiled, (os.path.join(folder, each) for each in tree.new)):
+            outdate(path)  # it may be newer than its source, and yet from other flags or headers
+        if tree.changed:  # a build may ask `git ls-files` for its sources
+            copy.run("read-tree", "--empty")
+            copy.run("update-index", "-z", "--index-info", given=source.run("ls-files", "-z", "--stage"))
         for path, inner in tree.nested.items():
             remove(os.path.join(folder, path))
             self.of_working_tree(inner, os.path.join(folder, path))
@@ -88,8 +97,7 @@ class Checkouts:
 
 def _create(settings: Repository, folder: str, origin: str) -> Repository:
     os.makedirs(folder, exist_ok=True)
-    object_format = settings.run("rev-parse", "--show-object-format")
-    git(folder, "init", "--quiet", "--template=", f"--object-format={object_format}")
+    git(folder, "init", "--quiet", "--template=", f"--object-format={settings.object_format}")
     common = settings.common_dir
     own = f"\n[include]\npath = {_quoted(os.path.join(common, 'config'))}{_SETTINGS}"
     own += f"[core]\nworktree = {_quoted(folder)}\n[lfs]\nstorage = {_quoted(os.path.join(common, 'lfs'))}\n"
@@ -101,15 +109,15 @@ def _create(settings: Repository, folder: str, origin: str) -> Repository:
 
 
 def _borrow(source: Repository, folder: str) -> Repository:
-    copy = _create(source, folder, "" if source.ask("config", "remote.origin.url") else source.top)
+    copy = _create(source, folder, "" if source.has_origin else source.top)
     ours, theirs = Path(copy.git_dir), Path(source.common_dir)
     (ours / "objects" / "info" / "alternates").write_bytes(os.fsencode((theirs / "objects").as_posix()) + b"\n")
     (ours / "info").mkdir(exist_ok=True)
     for name in ("shallow", "info/attributes"):
         if (theirs / name).exists():
             shutil.copyfile(theirs / name, ours / name)
-    if tags := source.run("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags"):
-        git(folder, "update-ref", "--stdin", given=tags + "\n")
+    if source.tags:
+        copy.run("update-ref", "--stdin", given=source.tags + "\n")
     return copy
 
 
@@ -120,7 +128,7 @@ def _quoted(value: str) -> str:
 def _carry(top: str, path: str, folder: str, copy_file: Callable[..., object]) -> None:
     original, target = os.path.join(top, path), os.path.join(folder, path)
     # A deleted file may seem to be there still, through a link that has taken its folder's place.
-    is_direct = os.path.realpath(os.path.dirname(original)) == os.path.normpath(os.path.dirname(original))
+    is_direct = not any(os.path.islink(os.path.join(top, above)) for above in Path(path).parents[:-1])
     if is_direct and (os.path.islink(original) or os.path.isfile(original)):
         os.makedirs(os.path.dirname(target), exist_ok=True)
         remove(target)

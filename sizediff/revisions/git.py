@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from sizediff.errors import SizediffError
 from sizediff.model.history import Commit
@@ -62,8 +63,8 @@ class Repository:
     git_dir: str
     top: str  # its checkout. Where only its objects are wanted, any folder that exists
 
-    def run(self, *arguments: str) -> str:
-        return git(self.top, f"--git-dir={self.git_dir}", f"--work-tree={self.top}", *arguments)
+    def run(self, *arguments: str, given: str = "") -> str:
+        return git(self.top, f"--git-dir={self.git_dir}", f"--work-tree={self.top}", *arguments, given=given)
 
     def ask(self, *arguments: str) -> str | None:
         """None where git's answer is no."""
@@ -72,23 +73,39 @@ class Repository:
         except GitError:
             return None
 
-    @property
+    @cached_property
     def common_dir(self) -> str:
         """What all its worktrees share."""
         return os.path.realpath(os.path.join(self.top, self.run("rev-parse", "--git-common-dir")))
+
+    @cached_property
+    def object_format(self) -> str:
+        return self.run("rev-parse", "--show-object-format")
+
+    @cached_property
+    def has_origin(self) -> bool:
+        return bool(self.ask("config", "remote.origin.url"))
+
+    @cached_property
+    def tags(self) -> str:
+        """As commands to `git update-ref --stdin`."""
+        return self.run("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
 
     @property
     def is_shallow(self) -> bool:
         return self.run("rev-parse", "--is-shallow-repository") == "true"
 
     def find(self, revision: str) -> str | None:
-        # In two steps, since `:/text` would take the suffix for more text.
-        found = None if revision.startswith(("-", "^")) else self.ask("rev-parse", "--verify", "--quiet", revision)
+        found = None if revision.startswith(("-", "^")) else revision
+        if found and ":" in found:  # `:/text` would take the suffix for more text
+            found = self.ask("rev-parse", "--verify", "--quiet", found)
         return found and self.ask("rev-parse", "--verify", "--quiet", f"{found}^{{commit}}")
 
     def resolve(self, revision: str) -> Commit:
         if found := self.find(revision.strip()):
             return self._log("--no-walk", found)[0]
+        if ".." in revision:
+            raise SizediffError(f"{revision} is a range; give its start to --base, and its end to --head")
         if self.is_shallow:
             raise SizediffError(f"{revision} is not in this shallow clone; fetch it, and {_DEEPEN}")
         raise SizediffError(f"{revision} names no commit here; check the spelling, or run `git fetch`")

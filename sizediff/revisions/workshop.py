@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from sizediff.errors import SizediffError
 from sizediff.revisions.checkout import Checkouts, remove
+from sizediff.revisions.outputs import make_movable
 from sizediff.revisions.working_tree import is_within
 
 _POLL_SECONDS = 0.2
@@ -33,6 +34,7 @@ class Workshop:
 
     def shelve(self) -> None:
         remove(self.shelf)
+        make_movable(self.tree)
         os.rename(self.tree, self.shelf)
 
     def unshelve(self) -> None:

@@ -139,7 +139,7 @@ def test_a_fork_gets_its_verdict_and_a_failed_build_its_log(workspace, request_t
     job = run_action(workspace, {"max-growth": "299", "token": "fork"}, request_to_merge.event, api, tmp_path)
     assert (job.status, job.verdict, api.comments) == (1, "failed", [])
     assert "::notice title=sizediff::No comment" in job.log
-    inputs = {"max-growth": "0", "build": "echo '::error::</pre>' \"[$ARCH$TOKEN]\"; false", "arch": "arm64"}
+    inputs = {"max-growth": "0", "build": "echo '::error::</pre>' \"[$ARCH$TOKEN$PYTHON]\"; false", "arch": "arm64"}
     job = run_action(workspace, inputs, request_to_merge.event, api, tmp_path)
     assert (job.status, job.verdict) == (2, "error")
     assert "\n      ::error::</pre> []\n" in api.comments[0]["body"]

@@ -18,10 +18,17 @@ mkdir -p build
 cat "$(cat source 2> /dev/null || echo program)" > build/app
 """
 BUILD = ("--build", "sh build.sh", "build/app")
+BASE = ("--base", "main", *BUILD)
+posix = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell, links and signals")
 ENVIRONMENT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
     "GIT_ALLOW_PROTOCOL": "file",
+    "GIT_TEMPLATE_DIR": "",
+}
+# For the tests' own commits. sizediff must do without.
+AUTHOR = {
     **{f"GIT_{role}_NAME": "Test" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "test@example.com" for role in ("AUTHOR", "COMMITTER")},
 }
@@ -38,8 +45,8 @@ class Repository:
             self.commit("Start", functions)
 
     def git(self, *arguments):
-        command = ["git", "-C", self.folder, *map(str, arguments)]
-        return subprocess.check_output(command, env=os.environ | ENVIRONMENT, encoding="utf-8").strip()
+        command = ["git", "-c", "maintenance.auto=false", "-C", self.folder, *map(str, arguments)]
+        return subprocess.check_output(command, env=os.environ | ENVIRONMENT | AUTHOR, encoding="utf-8").strip()
 
     def write(self, files=None, functions=None):
         """A file whose text is None is removed."""
@@ -86,6 +93,9 @@ def built():
 def isolate(monkeypatch, folder):
     if not shutil.which("git"):  # .ci/run installs it
         pytest.skip("needs git")
+    for name in [name for name in os.environ if name.startswith(("GIT_", "SIZEDIFF_STORE"))]:
+        monkeypatch.delenv(name)
     places = {"BUILDS": folder / "builds", "XDG_CACHE_HOME": folder / "cache", "GIT_CEILING_DIRECTORIES": folder.parent}
+    places["XDG_CONFIG_HOME"] = folder / "config"  # git reads the user's ignored names and attributes from there
     for name, value in (ENVIRONMENT | places).items():
         monkeypatch.setenv(name, str(value))

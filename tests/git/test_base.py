@@ -7,10 +7,8 @@ import subprocess
 import pytest
 
 from tests.assemble import elf
-from tests.git.repository import BUILD, Repository, builds, built
+from tests.git.repository import BASE, BUILD, Repository, builds, built
 from tests.support import FIXTURES, refused, report, run, sizes
-
-BASE = ("--base", "main", *BUILD)
 
 
 def codes(document):
@@ -57,14 +55,14 @@ def test_the_config_says_how_to_build_and_only_base_does_it(repository):
         assert report("explain", "--base", "main", *arguments)["pattern"] == pattern
 
 
-@pytest.mark.parametrize("format", ["text", "json", "markdown", "html", "junit"])
-def test_reports_name_commits_and_no_folder_of_ours(repository, tmp_path, format):
+def test_reports_name_commits_and_no_folder_of_ours(repository, tmp_path):
     elf(repository.folder / "program", {"main": 500}, stripped=True)
     head = repository.commit("Strip")
-    code, out, err = run("check", *BASE, "--max-growth", "1", "--format", format)
-    assert code == 1
-    assert f"{head[:10]}:build/app" in err
-    assert tmp_path.name not in out + err
+    for format in ("text", "json", "markdown", "html", "junit"):
+        code, out, err = run("check", *BASE, "--max-growth", "1", "--format", format)
+        assert code == 1
+        assert f"{head[:10]}:build/app" in err
+        assert tmp_path.name not in out + err
 
 
 @pytest.mark.parametrize("arguments", [("diff", "--contents"), ("explain", "--asm"), ("check", "--identical")])
@@ -146,6 +144,8 @@ def test_a_wrong_build_table_is_named(repository, config, message):
 
 def test_a_failed_build_gives_its_commit_and_the_end_of_its_log(repository):
     head = repository.commit("Break \x1b[31mit", files={"broken": ""})
+    assert "see that the command works in a fresh clone" in run(*BASE).err  # it has never worked
+    run(*BASE, "--head", "main")
     code, out, err = run(*BASE)
     assert (code, out) == (2, "")
     assert err.splitlines() == [
@@ -160,6 +160,7 @@ def test_a_repository_that_cannot_answer_gets_one_line(repository, tmp_path, mon
     repository.commit("Two")
     assert "mian names no commit" in refused("--base", "mian", *BUILD)
     assert "names no commit" in refused("--base=--all", *BUILD)
+    assert "is a range" in refused("--base", "main..topic", *BUILD)
     repository.git("clone", "-q", "--depth=1", "--no-single-branch", repository.folder.as_uri(), tmp_path / "shallow")
     monkeypatch.chdir(tmp_path / "shallow")
     for revision in ("origin/topic", "HEAD~1"):

@@ -9,12 +9,13 @@ import time
 
 import pytest
 
+import sizediff
+from sizediff.api.binaries import Request
+from sizediff.api.revisions import Span, built_sides
+from sizediff.revisions.recipe import Recipe
 from tests.assemble import elf
-from tests.git.repository import BUILD, SCRIPT, built
+from tests.git.repository import BASE, SCRIPT, built, posix
 from tests.support import FIXTURES, refused, report, run, sizes
-
-BASE = ("--base", "main", *BUILD)
-posix = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell, links and signals")
 
 
 @pytest.fixture
@@ -30,13 +31,16 @@ def busy(repository, library):
 
 
 def start(*arguments):
-    return subprocess.Popen([sys.executable, "-m", "sizediff", *arguments], stdout=subprocess.PIPE, text=True)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    try:
+        return subprocess.Popen([sys.executable, "-m", "sizediff", *arguments], stdout=subprocess.PIPE, text=True)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
-def wait_for(path):
-    deadline = time.monotonic() + 60
+def wait_for(path, process):
     while not (path.exists() and path.read_text()):
-        assert time.monotonic() < deadline
+        assert process.poll() is None
         time.sleep(0.02)
 
 
@@ -65,9 +69,9 @@ def test_an_interrupted_run_leaves_nothing_in_the_way(busy, tmp_path, name):
     arguments = ("--base", "main", "--build", command, "build/app")
     before = busy.state()
     with start(*arguments) as process:
-        wait_for(tmp_path / "pid")
+        wait_for(tmp_path / "pid", process)
         process.send_signal(number)
-        assert process.wait(30) == (-number if name == "SIGKILL" else 128 + number)
+        assert process.wait() == (-number if name == "SIGKILL" else 128 + number)
     if name == "SIGKILL":
         pause.write_text("go on\n")
     else:
@@ -101,6 +105,9 @@ def test_the_users_build_folder_and_a_committed_output_do_not_look_up_to_date(re
 def test_a_build_that_leads_back_to_the_checkout_is_refused(repository, tmp_path):
     elf(repository.folder / "build" / "app", {"stale": 1})
     assert "would use your checkout" in refused("--base", "main", "--build", f"make -C '{repository.folder}'", "app")
+    for spelling in (str(repository.folder).replace(" ", "\\ "), f'{tmp_path}/"my project"'):
+        for command in (f"make -C {spelling}/build", f"cc -isystem{spelling}", f"cc @{spelling}/program"):
+            assert "would use your checkout" in refused("--base", "main", "--build", command, "build/app")
     (tmp_path / "link.sh").write_text(f"ln -s '{repository.folder}/build' build")
     assert "leads back into" in refused("--base", "main", "--build", f"sh '{tmp_path}/link.sh'", "build/app")
 
@@ -165,12 +172,25 @@ def test_a_damaged_snapshot_is_built_again_and_the_store_keeps_to_its_limit(repo
     assert (store / "mine.sizediff").exists()
 
 
-def test_two_runs_at_once_each_get_their_own_answer(repository):
-    repository.commit("Build slowly", files={"build.sh": SCRIPT + "sleep 0.3\n"})
-    heads = [repository.commit("Grow", {"main": 100, "parse": size}) for size in (210, 220)]
-    processes = [start(*BASE, "--head", head) for head in heads]
-    assert [process.communicate()[0].split(" (")[0] for process in processes] == [
-        "The image grew by 10 bytes",
-        "The image grew by 20 bytes",
-    ]
-    assert len(built()) == 3
+def test_two_runs_at_once_each_get_their_own_answer(repository, tmp_path):
+    """The first one's build goes on only once the second has had to wait."""
+    go = tmp_path / "go"
+    repository.commit("Wait", files={"build.sh": f"{SCRIPT}until [ -e '{go.as_posix()}' ]; do sleep 0.05; done\n"})
+    first, second = (repository.commit("Grow", {"main": 100, "parse": size}) for size in (210, 220))
+    said = []
+
+    def progress(what, *_):
+        said.append(what)
+        go.touch()
+
+    with start(*BASE, "--head", first) as process:
+        try:
+            wait_for(tmp_path / "builds", process)
+            with built_sides(
+                Span("main", second, Recipe("sh build.sh", "build/app")), Request(), False, progress
+            ) as sides:
+                assert sizediff.compare(sides.old, sides.new).totals["image"].delta == 20
+        finally:
+            go.touch()
+        assert process.communicate()[0].startswith("The image grew by 10 bytes")
+    assert (said[0], len(built())) == ("waiting for another run", 3)

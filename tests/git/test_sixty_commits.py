@@ -54,7 +54,12 @@ def long(tmp_path_factory):
                 commits[number] = repository.commit(subject, functions, files)
             images[number] = sum(functions.values())
         monkeypatch.chdir(repository.folder)
-        yield SimpleNamespace(repository=repository, commits=commits, images=images, inner=inner)
+        made = SimpleNamespace(repository=repository, commits=commits, images=images, inner=inner)
+        made.before = repository.state()
+        run("history", *RANGE, "--head", commits[4])
+        built()
+        made.history, made.resumed = report("history", *RANGE), built()  # this fills the store for every test
+        yield made
 
 
 def test_bisect_finds_the_regression_in_few_builds(long, tmp_path):
@@ -66,12 +71,9 @@ def test_bisect_finds_the_regression_in_few_builds(long, tmp_path):
 
 
 def test_history_resumes_and_gives_every_commit_its_change(long):
-    before = long.repository.state()
-    run("history", *RANGE, "--head", long.commits[40])
-    built()
-    document = report("history", *RANGE)
-    assert built() == [long.commits[number] for number in range(41, 63)]
-    assert long.repository.state() == before
+    document = long.history
+    assert long.resumed == [long.commits[number] for number in range(5, 63)]
+    assert long.repository.state() == long.before
     steps = dict(enumerate(document["steps"], 1))
     assert {number: step["commit"] for number, step in steps.items()} == long.commits
     broken = steps.pop(32)
@@ -102,6 +104,8 @@ def test_the_text_shows_creep_the_steps_that_matter_and_the_broken_commit(long):
     ]
     assert "30 other commits: +780 bytes" in out
     assert f"{short[32]} Change 32 does not build; its change goes to {short[33]}" in out
+    again = re.search(r"sizediff (--base .*) tries that commit again", out)[1].split()
+    assert "it is broken" in run(*again, *BUILD).err
     chart = [line.partition("│")[2] for line in out.splitlines() if "│" in line]
     assert (chart[-1].index("×"), len(chart[0]) - len(chart[0].lstrip())) == (32, 44)
 
@@ -109,7 +113,7 @@ def test_the_text_shows_creep_the_steps_that_matter_and_the_broken_commit(long):
 @pytest.mark.parametrize("command", ["history", "bisect"])
 @pytest.mark.parametrize("format", ["text", "markdown", "csv", "html"])
 def test_a_subject_stays_text(long, command, format):
-    code, out, _ = run(command, *RANGE, "--format", format)
+    code, out, _ = run(command, "--base", long.commits[42], "--head", long.commits[45], *BUILD, "--format", format)
     assert code == 0
     assert "\x1b" not in out
     assert "sizediff-store" not in out

@@ -141,6 +141,10 @@ def _failures(history: History, top: int) -> Iterator[Line]:
         yield Line([Message(step.label), " does not build; ", *fate, "."])
     if top and len(failed) > top:
         yield Line([f"... and {plural(len(failed) - top, 'more commit')} that did not build."], "quiet")
+    if failed:
+        short = failed[0].label.split()[0]
+        again = Message(f"sizediff --base {short} --head {short}")
+        yield Line([again, " tries that commit again and shows its log, given the same build."], "quiet")
 
 
 def growth_tables(history: History, top: int) -> Iterator[Table]:
