@@ -14,12 +14,8 @@ _DATA = (".quad", ".long", ".xword", ".word")
 
 def judge(folder: Path) -> Truth:
     plain, text = folder / "plain", (folder / "program.s").read_text()
-    labels = set(re.findall(r'^"?([\w.$]+)"?:', text, re.M))
-    labels |= set(re.findall(r"\.(?:l?comm\s+|zerofill\s+\w+,\w+,)([\w.$]+),", text))
     listed = [line.split() for line in run("llvm-nm", plain).splitlines()]
-    defined = labels | {row[-1] for row in listed if row[-2] == "T"}
-    slots = {each for each in labels if each.startswith(".refptr.") and each.removeprefix(".refptr.") not in defined}
-    labels -= slots
+    labels, slots = _labels(text, listed)
     # In a PE file, the thunk of an import has a symbol, and so is a function like any other.
     addresses = {row[2]: int(row[0], 16) for row in listed if len(row) == 3 and (row[2] in labels or row[1] == "T")}
     truth = Truth(Symbols(_symbols(plain, addresses, text)))
@@ -35,6 +31,15 @@ def judge(folder: Path) -> Truth:
                 addresses[source], name.removeprefix(".refptr.").removeprefix("__imp_").removeprefix(prefix), line
             )
     return truth
+
+
+def _labels(text: str, listed: list[list[str]]) -> tuple[set[str], set[str]]:
+    """What the assembly defines, and apart from that its pointers to imported variables, which serve as slots."""
+    labels = set(re.findall(r'^"?([\w.$]+)"?:', text, re.M))
+    labels |= set(re.findall(r"\.(?:l?comm\s+|zerofill\s+\w+,\w+,)([\w.$]+),", text))
+    defined = labels | {row[-1] for row in listed if row[-2] == "T"}
+    slots = {each for each in labels if each.startswith(".refptr.") and each.removeprefix(".refptr.") not in defined}
+    return labels - slots, slots
 
 
 def _symbols(plain: Path, addresses: dict[str, int], text: str) -> Iterator[Symbol]:

@@ -126,7 +126,6 @@ class _Code:
 def judge(folder: Path) -> Truth:
     file, code = _File(folder / "relocs"), _Code(folder / "plain")
     truth, relocated = Truth(Symbols(file.symbols())), set()
-    variables = {each.value for each in file.entries.values() if each.kind == "OBJECT"}
     truth.unjudged = {each for each in truth.symbols.all if _THUNK.match(each.name)}
     for where, kind, entry, addend in file.relocations():
         section = file.section_at(where)
@@ -144,12 +143,18 @@ def judge(folder: Path) -> Truth:
     # For RISC-V, lld leaves out those that it hands on to the loader.
     for where, to in re.findall(r"^(\w+) +\w+ R_RISCV_RELATIVE +(\w+)", file.listing, re.M):
         truth.add(int(where, 16), int(to, 16), "R_RISCV_RELATIVE")
+    _add_unrelocated(truth, file, code, relocated)
+    return truth
+
+
+def _add_unrelocated(truth: Truth, file: _File, code: _Code, relocated: set[int]) -> None:
+    """An assembler needs no relocation within a section. llvm-objdump also decodes the variables among the code."""
+    variables = {each.value for each in file.entries.values() if each.kind == "OBJECT"}
     for index, to in code.targets.items():
         where, text = code.addresses[index], code.texts[index]
         is_code = (source := truth.symbols.at(where)) and source.start not in variables
         if is_code and index not in relocated and not text.startswith("adrp"):
             truth.add(where, to, text)
-    return truth
 
 
 def _is_rewritten(file: _File, code: _Code, index: int | None, kind: str, entry: _Entry) -> bool:
