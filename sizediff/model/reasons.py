@@ -66,6 +66,7 @@ class Reason:
     weight: Weight = field(repr=False)
     file: str | None = None
     member: str | None = None
+    alias: str | None = field(default=None, repr=False)  # another of its names, by which it was asked for
     kept_by: Chain | None = field(default=None, repr=False)  # None for part of a table
     uses: list[Referrer] = field(default_factory=list, repr=False)
     kept: list[tuple[Thing, Weight]] = field(default_factory=list, repr=False)  # the outermost, largest first

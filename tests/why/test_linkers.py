@@ -107,3 +107,31 @@ def test_a_named_slot_is_a_root_and_a_thread_local_may_be_in_use(tmp_path):
     found = {reason.name: (reason.root, reason.doubt) for reason in reasons.symbols}
     assert (found["slot"], found["setup"]) == (("initialiser", None),) * 2
     assert (found["counter"], found["spare"]) == ((None, "thread-local"), (None, None))
+
+
+SCRIPT = """ENTRY(reset) SECTIONS {
+  .vectors 0x8000000 : { KEEP(*(.vectors)) }
+  .text : { *(.text*) }
+  .bss 0x20000000 : { first = .; *(.bss*) last = .; }
+  .reserve : { . += 8; end = .; . += 1024; }
+}"""
+FIRMWARE = """
+extern char first[], last[], end[];
+int buffer[25];
+__attribute__((noinline)) char *grow(int n) { return end + buffer[n]++; }
+void reset(void) { for (volatile char *each = first; each < last;) *each++ = 0; *grow(*(volatile int *)4) = 1; }
+void fallback(void) {}
+void hard_fault(void) __attribute__((weak, alias("fallback")));
+__attribute__((section(".vectors"))) void *const vectors[] = {(void *)0x20001000, reset, hard_fault};
+"""
+
+
+def test_a_script_s_symbols_keep_nothing(tmp_path):
+    (tmp_path / "main.c").write_text(FIRMWARE)
+    (tmp_path / "flash.ld").write_text(SCRIPT)
+    command = f"arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb {FLAGS} -T{tmp_path / 'flash.ld'}"
+    path = build(tmp_path / "firmware", command, tmp_path / "main.c")
+    assert sizediff.why(path, "grow").together.ram == 100
+    (reason,) = sizediff.why(path, "buffer").symbols
+    assert (reason.chain, reason.referrers) == (["reset", "grow", "buffer"], ["grow"])
+    assert run("why", path, "hard_fault").out.startswith("fallback, which is also hard_fault, is 2 bytes")

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from sizediff.analysis.retention.blind_spots import kept_by_users
 from sizediff.analysis.retention.dominators import Dominators
 from sizediff.analysis.retention.graph import UNSEEN, Graph
-from sizediff.model.columns import Column
+from sizediff.analysis.retention.keeping import keeping_edges
+from sizediff.model.columns import Column, spread
 from sizediff.model.facts import NOBODY, Facts, How, RootKind
 from sizediff.model.reasons import Weight
 
@@ -19,7 +19,7 @@ class Liveness:
 
     def __init__(self, facts: Facts) -> None:
         self.facts, count = facts, len(facts.nodes)
-        self.edges = edges = kept_by_users(facts)
+        self.edges = edges = keeping_edges(facts)
         graph = Graph(edges.source, edges.target, count)
         self.root_kinds: dict[int, RootKind] = {}  # of equally short chains, the one from the first of these is given
         for kind, node in sorted(zip(facts.roots.kind.tolist(), facts.roots.node.tolist(), strict=True)):
@@ -45,6 +45,16 @@ class Liveness:
         while self._previous[chain[-1]] != NOBODY:
             chain.append(self._previous[chain[-1]])
         return chain[::-1]
+
+    def ways_along(self, chain: list[int]) -> list[How]:
+        """For each step, the most direct of its references."""
+        edges, nodes = self.edges, np.array(chain, self.edges.source.dtype)
+        first, end = (edges.source.searchsorted(nodes[:-1], side) for side in ("left", "right"))
+        own, step = spread(first, end - first), np.repeat(np.arange(len(first)), end - first)
+        leads_on = edges.target[own] == nodes[step + 1]
+        ways = np.full(len(first), max(How), edges.how.dtype)
+        np.minimum.at(ways, step[leads_on], edges.how[own[leads_on]])
+        return list(map(How, ways.tolist()))
 
     @cached_property
     def _depths(self) -> dict[int, int]:

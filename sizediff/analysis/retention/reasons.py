@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
-from itertools import pairwise
 
 import numpy as np
 
@@ -42,9 +41,11 @@ class Reasoner:
 
     def reasons(self, rows: Iterable[Change], pattern: str, top: int) -> tuple[list[Reason], Weight]:
         """For the rows and the imports that match, and what they retain together. `top` of them are gone into."""
-        found = dict(self._imports(Pattern(pattern)))
+        asked = Pattern(pattern)
+        found = dict(self._imports(asked))
         for row in rows:
             reason = Reason(row.name, row.kind, row.new, self.weigh(row), row.file, row.member)
+            reason.alias = None if asked.matches_demangled(row.plain_name) else self._alias(row, asked)
             found[reason] = self.nodes_of(row.new_indexes)
         reasons = sorted(found, key=lambda each: (-each.retained, each.name))
         for reason in reasons[: top or None]:
@@ -53,6 +54,10 @@ class Reasoner:
         if len(reasons) > 1 and nodes:
             return reasons, self.liveness.retained_together(nodes)
         return reasons, Weight.total(each.weight for each in reasons)
+
+    def _alias(self, row: Change, pattern: Pattern) -> str | None:
+        names = map(self._spelled, filter(pattern.matches_raw, row.new_symbols))
+        return next((name for name in names if name != row.name), None)
 
     def _imports(self, pattern: Pattern) -> Iterator[tuple[Reason, set[int]]]:
         nodes, prefix = self._facts.nodes, self._facts.binary.name_prefix
@@ -70,12 +75,11 @@ class Reasoner:
 
     def chain(self, nodes: Collection[int]) -> Chain:
         """To the nearest of them. A function's pieces are one step, as is a run of nameless data."""
-        chain, edges = self.liveness.chain(nodes), self.liveness.edges
+        chain = self.liveness.chain(nodes)
         steps = [Step(self._thing(chain[0]), None)]
-        for source, target in pairwise(chain):
+        for target, how in zip(chain[1:], self.liveness.ways_along(chain), strict=True):
             if self._thing(target) != steps[-1].thing:
-                own = slice(*edges.source.searchsorted(np.array((source, source + 1), edges.source.dtype)))
-                steps.append(Step(self._thing(target), How(edges.how[own][edges.target[own] == target].min())))
+                steps.append(Step(self._thing(target), how))
         kind = self.liveness.root_kinds.get(chain[0])
         if kind is None:
             return Chain(None, steps, self._blind_spots.doubt(chain[0]))

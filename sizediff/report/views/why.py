@@ -76,7 +76,8 @@ def _opening(reasons: Reasons) -> Line:
 def _sizes_line(reason: Reason) -> Line:
     own = "is imported" if reason.kind == "import" else f"is {plural(reason.size, 'byte')}"
     place = [" (", Name(place), ")"] if (place := reason.member or reason.file) else []
-    return Line([Name(reason.name), *place, f" {own}, and retains {_amount(reason.weight)}."], "strong")
+    alias = [", which is also ", Name(reason.alias), ","] if reason.alias else []
+    return Line([Name(reason.name), *place, *alias, f" {own}, and retains {_amount(reason.weight)}."], "strong")
 
 
 def _amount(weight: Weight) -> str:
