@@ -143,7 +143,7 @@ class DwarfObjects:
         if not self.warnings:
             name = self._binary.members[number].name if self._members else None
             path = f"{self._binary.path}({name})" if name else self._binary.path
-            self.warnings.append(Notice("unreadable-debug-info", f"the debug info of {path} is not used: {cause}"))
+            self.warnings.append(Notice("unreadable-debug-info", f"debug info of {path} is left out: {cause}"))
 
     def open(self, number: int) -> Described:
         binary = self._binary
