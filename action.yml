@@ -115,6 +115,7 @@ runs:
         LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         SIZEDIFF_PYTHON: ${{ steps.install.outputs.python }}
         SIZEDIFF_BASE: ${{ steps.plan.outputs.base }}
+        SIZEDIFF_HEAD: ${{ steps.plan.outputs.head }}
         SIZEDIFF_STORE: ${{ steps.plan.outputs.store }}
         SIZEDIFF_BUILD: ${{ inputs.build }}
         SIZEDIFF_OLD: ${{ inputs.old }}

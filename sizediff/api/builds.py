@@ -55,6 +55,7 @@ class Builder:
         # Only a build shows which toolchain there is now. Until one has, those of the last run that built stand.
         self._toolchains = store.find_texts(self._recipe_key, TOOLCHAINS)
         self._fresh_toolchains: list[str] = []
+        self._failures: dict[Commit, list[str]] = {}  # not yet in the store
         self._latest: Built | None = None  # whose output is in the workshop
         self._started = time.monotonic()
         self.shown_output = recipe.shown_output
@@ -95,9 +96,11 @@ class Builder:
             )
             data = self._measure(commit)
         except BuildError as error:
-            if error.is_lasting and self._toolchains:
-                self._store.put_texts(self._keys(commit)[0], FAILURE, [str(error), *error.details])
+            if error.is_lasting:
+                self._failures[commit] = [str(error), *error.details]
             raise
+        finally:
+            self._store_failures()
         self._latest = self._built(commit, str(self._store.put(self._keys(commit)[0], SNAPSHOT, data)))
         return self._latest
 
@@ -131,6 +134,12 @@ class Builder:
         yield
         self._workshop.unshelve()
         self._latest = None
+
+    def _store_failures(self) -> None:
+        """Until a build of this run has worked, the fault may be the machine's, such as a compiler not on the PATH."""
+        while self._fresh_toolchains and self._failures:
+            commit, lines = self._failures.popitem()
+            self._store.put_texts(self._keys(commit)[0], FAILURE, lines)
 
     def _keys(self, commit: Commit) -> list[str]:
         return [f"{commit.id}-{digest((self._recipe_key, toolchain))}" for toolchain in self._toolchains]

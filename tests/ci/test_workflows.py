@@ -146,6 +146,15 @@ def test_a_fork_gets_its_verdict_and_a_failed_build_its_log(workspace, request_t
     assert re.fullmatch(r"::stop-commands::(\S+)\n.*::error::.*\n::\1::\n", job.log, re.DOTALL)
 
 
+def test_a_checkout_that_lacks_the_request_gets_no_verdict(workspace, request_to_merge, tmp_path):
+    request_to_merge.check_out("main")
+    event = {"pull_request": {"base": {"sha": request_to_merge.main}, "head": {"sha": request_to_merge.head}}}
+    inputs = {"max-growth": "0", "build": "sh build.sh", "binary": "build/app", "comment": "false"}
+    job = run_action(workspace, inputs, event, cache=tmp_path)
+    assert (job.status, job.verdict) == (2, "error")
+    assert "holds none of its changes" in job.summary
+
+
 def test_the_base_of_each_event_is_found_in_a_shallow_clone(workspace, request_to_merge, monkeypatch):
     commits, project = request_to_merge, {"repository": {"default_branch": "main"}}
     for branch, given, event, base in (

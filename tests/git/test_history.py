@@ -11,7 +11,7 @@ from sizediff.api.history import history_of_commits
 from sizediff.api.revisions import Span
 from sizediff.revisions.recipe import Recipe
 from tests.assemble import Symbol, elf
-from tests.git.repository import BUILD, built
+from tests.git.repository import BUILD, SCRIPT, built
 from tests.support import FIXTURES, by_name, refused, report, run
 
 RANGE = ("--base", "main", *BUILD)
@@ -115,6 +115,21 @@ def test_a_broken_head_is_passed_over_and_a_broken_base_is_not(repository):
         for ends in (("--base", broken), ("--base", grown, "--head", broken)):
             code, out, err = run(command, *ends, *BUILD)
             assert (code, out, "it is broken" in err) == (2, "", True)
+
+
+def test_a_machine_that_cannot_build_marks_no_commit_as_broken(repository, tmp_path):
+    compiler = tmp_path / "compiler"
+    compiler.write_text("")
+    repository.commit("Need a compiler", files={"build.sh": f"{SCRIPT}test -e '{compiler.as_posix()}'"})
+    report("history", *RANGE)
+    broken = repository.commit("Break", files={"broken": ""})
+    mended = repository.commit("Mend", files={"broken": None})
+    compiler.unlink()
+    built()
+    for status, builds in (("failed", [broken, mended]), ("built", [broken, mended]), ("built", [])):
+        assert [step["status"] for step in report("history", *RANGE)["steps"]] == ["built", "failed", status]
+        assert built() == builds
+        compiler.write_text("")
 
 
 def test_a_base_that_was_merged_in_charges_the_branch_with_its_own_growth_only(repository):

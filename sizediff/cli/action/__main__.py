@@ -10,6 +10,7 @@ import click
 from sizediff.cli import check, main, options
 from sizediff.cli.files import write_file, write_stdout
 from sizediff.cli.output import Report, compose, warn
+from sizediff.errors import SizediffError
 
 if TYPE_CHECKING:
     from sizediff.model.budgets import Verdict
@@ -44,6 +45,11 @@ def check_once(files: tuple[str, ...], output: str, **shared: Any) -> int:
     def both(verdict: "Verdict") -> tuple[str, Report]:
         return make_report(verdict, "markdown", _ROWS, Terminal()), compose(verdict, "text", None, _ROWS)
 
+    if _event().get("pull_request") and shared["base"] == os.environ["SIZEDIFF_HEAD"]:
+        raise SizediffError(
+            "the checkout is the pull request's base, and holds none of its changes; "
+            "run on `pull_request`, and give actions/checkout no `ref`"
+        )
     verdict, (markdown, log) = judge(files, shared, options.request(shared, top=_ROWS), True, both)
     write_file(output, markdown.encode())
     warn(log.warnings, log.errors)
