@@ -7,7 +7,7 @@ import numpy as np
 
 from sizediff.equivalence.links import Pairs
 from sizediff.equivalence.side import Side
-from sizediff.model.columns import Column, spread
+from sizediff.model.columns import Column, runs_of, spread
 
 
 class Paired(NamedTuple):
@@ -38,7 +38,7 @@ class Pieces:
         """Their nodes, and for each the index of its subject."""
         counts = self.counts(subjects)
         nodes = self.nodes[spread(self._subjects.searchsorted(subjects), counts)]
-        return nodes, np.repeat(np.arange(len(subjects)), counts)
+        return nodes, runs_of(counts)
 
     def first(self, subjects: Column) -> Column:
         nodes: Column = self.nodes[self._subjects.searchsorted(subjects)]

@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from sizediff.machines.decoder import Target
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among, distinct, last_before
 from sizediff.model.facts import NOBODY, How, NodeKind
 from sizediff.model.symbols import INFERRED
 from sizediff.program.image import Image
 from sizediff.program.owners.line import nearby
 from sizediff.program.owners.ownership import find_owners
-from sizediff.program.references.layout import Ranges, among, distinct, last_before
+from sizediff.program.references.layout import Ranges
 from sizediff.program.targets import Place, Targets
 
 _TAG_LIMIT = 4  # flags in an address are smaller than the alignment of a pointer

@@ -6,8 +6,9 @@ It works on a line along which all sections are laid end to end, so that no size
 import numpy as np
 
 from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Positions
-from sizediff.model.columns import ascending, next_of, order_of
+from sizediff.model.columns import among, ascending, next_of, order_of
 from sizediff.model.names import Names
+from sizediff.model.overlaps import is_tangled, untangle
 from sizediff.model.symbols import FUNCTION, INFERRED, LOCAL, NO_FILE, SECONDARY, UNNAMED, UNTYPED, Column, Symbols
 
 
@@ -54,17 +55,10 @@ class _Line:
         return ascending(positions)
 
 
-def _among(values: Column, ordered: Column) -> Column:
-    if not len(ordered):
-        return np.zeros(len(values), bool)
-    found: Column = next_of(ordered, np.minimum(values, ordered[-1])) == values
-    return found
-
-
 def _with_unnamed_functions(symbols: DeclaredSymbols, line: _Line, function_starts: Column) -> DeclaredSymbols:
     if not len(function_starts):
         return symbols
-    unnamed = function_starts[~_among(function_starts, ascending(line.bases[symbols.section] + symbols.offset))]
+    unnamed = function_starts[~among(function_starts, ascending(line.bases[symbols.section] + symbols.offset))]
     count = len(unnamed)
     section = np.searchsorted(line.ends, unnamed, "right")
     size, flags, file = (np.full(count, value) for value in (UNKNOWN_SIZE, FUNCTION | LOCAL, NO_FILE))
@@ -79,7 +73,7 @@ def _infer(
 ) -> None:
     """Fills in `end`. An unsized symbol within another joins it, or is left empty if it is a mere label."""
     flags = symbols.flags
-    label = unsized & (flags & (UNTYPED | LOCAL) == UNTYPED | LOCAL) & ~_among(start, function_starts)
+    label = unsized & (flags & (UNTYPED | LOCAL) == UNTYPED | LOCAL) & ~among(start, function_starts)
     settled = ~unsized
     # Each round's symbols start something of their own, unless a symbol of an earlier round covers them.
     for candidates in (unsized & ~label & (flags & SECONDARY == 0), unsized):
@@ -130,26 +124,10 @@ def _blocks(start: Column, end: Column) -> tuple[Column, Column]:
 
 
 def _owned_bytes(start: Column, end: Column) -> Column:
-    """Where ranges overlap, a byte goes to the one that starts last, then to the shorter."""
     owned: Column = end - start
-    inside = np.zeros(len(start) + 1, bool)
-    inside[1:-1] = start[1:] < np.maximum.accumulate(end)[:-1]
-    tangled = np.flatnonzero(inside[:-1] | inside[1:])
-    if not len(tangled):
-        return owned
-    shares = [0] * len(tangled)
-    starts, ends = start[tangled].tolist(), end[tangled].tolist()
-    open_ranges: list[int] = []
-    position = 0
-    for number, boundary in enumerate([*starts, max(ends)]):
-        while open_ranges and position < boundary:
-            innermost = open_ranges[-1]
-            stop = max(position, min(ends[innermost], boundary))
-            shares[innermost] += stop - position
-            position = stop
-            if ends[innermost] <= position:
-                open_ranges.pop()
-        position = boundary
-        open_ranges.append(number)
-    owned[tangled] = shares
+    tangled = np.flatnonzero(is_tangled(start, end))
+    if len(tangled):
+        first, last, rival = untangle(start[tangled], end[tangled])
+        owned[tangled] = 0
+        np.add.at(owned, tangled[rival], last - first)
     return owned

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Column = NDArray[Any]
 
-_FEW_VALUES = 2000
+_FEW_VALUES, _FEW_SEARCHES, _FEW_RUNS = 2000, 1 << 14, 8
 _BYTES_A_SCAN = 1 << 20  # keeps the work in the processor's cache
 
 
@@ -34,12 +34,16 @@ def ascending(values: Column) -> Column:
     return ordered
 
 
+def starts_run(values: Column) -> Column:
+    is_first = np.ones(len(values), bool)
+    is_first[1:] = values[1:] != values[:-1]
+    return is_first
+
+
 def classes(values: Column) -> tuple[Column, Column]:
     """The index of the first of each distinct value, and for each value the number of its class."""
     order = order_of(values)
-    ordered = values[order]
-    is_first = np.ones(len(values), bool)
-    is_first[1:] = ordered[1:] != ordered[:-1]
+    is_first = starts_run(values[order])
     numbers = np.empty(len(values), np.int64)
     numbers[order] = np.cumsum(is_first) - 1
     return order[is_first], numbers
@@ -54,6 +58,30 @@ def next_of(places: Column, positions: Column) -> Column:
     following = np.empty(len(positions), np.int64)
     following[order] = places[np.searchsorted(places, positions[order])]
     return following
+
+
+def last_before(ordered: Column, values: Column) -> Column:
+    """The index of the last of `ordered` that is at most each value, or -1."""
+    if min(len(ordered), len(values)) < _FEW_SEARCHES or np.count_nonzero(values[1:] < values[:-1]) * 8 <= len(values):
+        return ordered.searchsorted(values, "right") - 1
+    # A search in order is several times faster than one at random.
+    order = order_of(np.clip(values, ordered[0], ordered[-1]) - ordered[0])
+    found = np.empty(len(values), np.int64)
+    found[order] = ordered.searchsorted(values[order], "right") - 1
+    return found
+
+
+def among(values: Column, ordered: Column) -> Column:
+    found: Column = ordered[last_before(ordered, values)] == values if len(ordered) else np.zeros(len(values), bool)
+    return found
+
+
+def distinct(*parts: Column) -> Column:
+    """Ascending. It is quickest if each part is."""
+    values = np.concatenate(parts)
+    values.sort(kind="stable" if np.count_nonzero(values[1:] < values[:-1]) <= _FEW_RUNS else None)
+    found: Column = values.take(np.flatnonzero(starts_run(values)))
+    return found
 
 
 def rows_of(records: Column, keep: Column) -> Column:
@@ -82,3 +110,8 @@ def spread(starts: Column, counts: Column, step: int = 1) -> Column:
     """`count` numbers from each `start` on, in one column."""
     numbers: Column = step * np.arange(counts.sum()) + np.repeat(starts - step * (np.cumsum(counts) - counts), counts)
     return numbers
+
+
+def runs_of(counts: Column) -> Column:
+    """For each number that `spread` gives, the index of its start."""
+    return np.repeat(np.arange(len(counts)), counts)

@@ -4,9 +4,9 @@ import numpy as np
 
 from sizediff.machines.code import PADDING, Code, Kind
 from sizediff.machines.operations import BUCKETS
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, distinct, last_before, runs_of, spread
 from sizediff.program.references.blanking import Blanker
-from sizediff.program.references.layout import RUN_BYTES, distinct, last_before, spread
+from sizediff.program.references.layout import RUN_BYTES
 
 
 def count_operations(blanker: Blanker, starts: Column, sizes: Column) -> Column:
@@ -41,7 +41,8 @@ def _side_by_side(blanker: Blanker, starts: Column, ends: Column) -> tuple[Code,
 
     marks, _ = layout.pieces
     first_mark = marks.searchsorted(starts, "right")
-    function, mark = spread(first_mark, marks.searchsorted(ends) - first_mark, 1)
+    counts = marks.searchsorted(ends) - first_mark
+    function, mark = runs_of(counts), spread(first_mark, counts)
     bounds = distinct(bases, starts + shift, ends + shift, np.array([len(data) - PADDING]))
     cuts = distinct(bounds, marks[mark] + shift[function])
     function = last_before(bases, cuts[:-1])

@@ -9,7 +9,7 @@ import numpy as np
 from sizediff.machines.code import signed
 from sizediff.machines.decoder import Target
 from sizediff.machines.rows import Field
-from sizediff.model.columns import Column, spread
+from sizediff.model.columns import Column, runs_of, spread
 from sizediff.model.facts import How
 from sizediff.model.symbols import FUNCTION, UNNAMED
 from sizediff.names.demangle import spell
@@ -45,7 +45,7 @@ class Targets:
         table = self.table
         first = table.where.searchsorted(start)
         counts = table.where.searchsorted(start + size) - first
-        holder, row = np.repeat(np.arange(len(start)), counts), spread(first, counts)
+        holder, row = runs_of(counts), spread(first, counts)
         runs_on = (table.rows.field[row] == Field.NONE.value) & (table.how[row] == How.JUMP.value)
         runs_on &= table.to[row] == table.where[row] + 1
         return holder[~runs_on], row[~runs_on]

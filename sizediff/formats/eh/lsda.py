@@ -6,7 +6,7 @@ from sizediff.formats.addressed import Addressed
 from sizediff.formats.eh.encodings import DW_EH_PE_OMIT, field_size, read_pointers
 from sizediff.formats.leb128 import sleb, uleb
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column, spread
+from sizediff.model.columns import Column, runs_of, spread
 from sizediff.model.facts import Upkeep
 
 _ALIGNMENT = 4
@@ -30,7 +30,7 @@ def read_lsdas(memory: Addressed, functions: Column, lsdas: Column, type_encodin
         encodings[typed] = type_encoding
     counts, ends[typed] = _count_types(memory, ends[typed], types_end, field_sizes[encodings[typed]])
 
-    user = np.repeat(np.arange(len(typed)), counts)
+    user = runs_of(counts)
     number = spread(np.ones_like(counts), counts)
     for encoding in np.unique(encodings[typed]).tolist():
         chosen = encodings[typed][user] == encoding

@@ -12,7 +12,7 @@ from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.macho.symbols import N_EXT, is_defined, symbol_table
 from sizediff.formats.relocations import Fixups, signed, stored_words
 from sizediff.formats.source import decode
-from sizediff.model.columns import Column, rows_of
+from sizediff.model.columns import Column, rows_of, runs_of, spread
 from sizediff.model.names import Names
 
 _REBASE_DONE, _REBASE_SET_SEGMENT_AND_OFFSET_ULEB, _REBASE_ADD_ADDR_ULEB, _REBASE_ADD_ADDR_IMM_SCALED = 0, 2, 3, 4
@@ -73,8 +73,8 @@ class _Interpreter:
         for table in binds:
             self._bind(table)
         starts, counts, steps, names, addends = np.array(self.runs, np.int64).reshape(-1, 5).T
-        run = np.repeat(np.arange(len(counts)), counts)
-        address = starts[run] + (np.arange(len(run)) - (np.cumsum(counts) - counts)[run]) * steps[run]
+        run = runs_of(counts)
+        address = starts[run] + spread(np.zeros_like(counts), counts) * steps[run]
         stored = stored_words(self.file.source, self.file.sections, address, self.file.order, self.width)
         target = np.where(names[run] > 0, addends[run], stored)
         return Fixups(address, target, names[run], names=list(self.names), complete=self.complete)

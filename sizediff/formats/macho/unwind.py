@@ -8,7 +8,7 @@ from sizediff.formats.eh.lsda import read_lsdas
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column, spread
+from sizediff.model.columns import Column, runs_of, spread
 from sizediff.model.facts import Upkeep
 
 UNWIND_SECOND_LEVEL_REGULAR, UNWIND_SECOND_LEVEL_COMPRESSED = 2, 3
@@ -63,7 +63,7 @@ def _read_unwind_info(memory: Addressed, index: int, base: int) -> None:
         or not np.isin(kinds, (UNWIND_SECOND_LEVEL_REGULAR, UNWIND_SECOND_LEVEL_COMPRESSED)).all()
     ):
         return
-    page = np.repeat(np.arange(len(pages)), counts)
+    page = runs_of(counts)
     compressed = kinds[page] == UNWIND_SECOND_LEVEL_COMPRESSED
     stride = np.where(compressed, 4, 8)
     number = spread(np.zeros_like(counts), counts)

@@ -6,11 +6,11 @@ import numpy as np
 
 from sizediff.formats.go import is_function_table
 from sizediff.formats.tables import NOWHERE, Entries, Ranges, Tables
-from sizediff.model.columns import Column, spread
+from sizediff.model.columns import Column, spread, starts_run
 from sizediff.model.facts import RootKind, Upkeep
 from sizediff.program.image import Image
 from sizediff.program.owners.line import Line
-from sizediff.program.owners.ranges import Cover, flatten, starts_run
+from sizediff.program.owners.ranges import Cover, flatten
 from sizediff.program.references import References
 
 Rows = TypeVar("Rows", bound=tuple[Column, ...])

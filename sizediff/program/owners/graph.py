@@ -6,13 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from sizediff.formats.tables import NOWHERE, Links, Ranges, RootRanges
-from sizediff.model.columns import Column, spread
+from sizediff.model.columns import Column, distinct, last_before, spread, starts_run
 from sizediff.model.facts import ANCHOR_REACH, NOBODY, Edges, How, NodeKind, RootKind, Roots
 from sizediff.model.symbols import LOCAL
 from sizediff.program.owners.entries import joined
 from sizediff.program.owners.ownership import Ownership
-from sizediff.program.owners.ranges import chunks, pick, starts_run, sum_by
-from sizediff.program.references.layout import distinct, last_before
+from sizediff.program.owners.ranges import chunks, pick, sum_by
 
 Pairs = tuple[Column, Column]
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizediff.formats.tables import Entries
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among
 from sizediff.model.facts import NodeKind, Upkeep
 from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION, UNNAMED
 from sizediff.names.aliases import best_symbols
 from sizediff.names.stems import find_stems
 from sizediff.program.owners.line import Line
-from sizediff.program.references.layout import among
 
 TABLE_CATEGORIES = ("unwind", "linking")
 

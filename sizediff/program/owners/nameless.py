@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizediff.machines.code import Kind
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among, distinct, last_before
 from sizediff.model.facts import NOBODY, How, NodeKind
 from sizediff.model.symbols import FUNCTION
 from sizediff.program.owners.fill import is_fill
@@ -13,7 +13,7 @@ from sizediff.program.owners.line import Line
 from sizediff.program.owners.ranges import Cover, pick
 from sizediff.program.owners.strings import Strings, find_strings
 from sizediff.program.owners.uses import Uses
-from sizediff.program.references.layout import Layout, among, distinct, last_before
+from sizediff.program.references.layout import Layout
 
 PADDING = 255  # in place of a NodeKind
 

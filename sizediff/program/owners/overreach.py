@@ -12,14 +12,14 @@ from operator import itemgetter
 import numpy as np
 
 from sizediff.machines.code import Kind
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among, distinct, last_before
 from sizediff.model.facts import How, NodeKind
 from sizediff.model.symbols import INFERRED
 from sizediff.program.owners.line import Line
 from sizediff.program.owners.named import Blocks
 from sizediff.program.owners.ranges import Cover
 from sizediff.program.owners.uses import Uses
-from sizediff.program.references.layout import Layout, among, distinct, last_before
+from sizediff.program.references.layout import Layout
 
 _VTABLES = ("_ZTV", "_ZTC", "__ZTV", "__ZTC")
 _TYPE_INFO = ("_ZTI", "_ZTS", "__ZTI", "__ZTS")

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sizediff.formats.tables import NOWHERE, Ranges, RootRanges, Tables
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among
 from sizediff.model.facts import NOBODY, Charges, NodeKind, Nodes, Upkeep, nodes_of_symbols
 from sizediff.model.names import Names
 from sizediff.model.symbols import LOCAL
@@ -27,7 +27,6 @@ from sizediff.program.owners.ranges import Cover, chunks, flatten, gaps, merged,
 from sizediff.program.owners.strings import has_counted_strings, read_texts, text_ends
 from sizediff.program.owners.uses import Uses, place_references
 from sizediff.program.references import References, find_references
-from sizediff.program.references.layout import among
 
 # An entry may serve another: a relocation patches a slot, which a stub jumps through.
 _MAX_HOPS = 3

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, starts_run
 from sizediff.model.facts import NOBODY
+from sizediff.model.overlaps import is_tangled, untangle
 
 _CHUNK = 1 << 15
 _FEW, _STEPS_A_VALUE = 1000, 4
@@ -85,12 +86,6 @@ def is_ascending(values: Column) -> bool:
     return bool((values[1:] >= values[:-1]).all())
 
 
-def starts_run(values: Column) -> Column:
-    is_first = np.ones(len(values), bool)
-    is_first[1:] = values[1:] != values[:-1]
-    return is_first
-
-
 def sum_by(keys: Column, values: Column) -> tuple[Column, Column]:
     """The distinct keys in order, and the sum for each. It is quickest if the keys come in long ascending runs."""
     order = np.argsort(keys, kind="stable")
@@ -105,37 +100,19 @@ def flatten(start: Column, end: Column) -> Cover:
     order = order[np.argsort(start[order], kind="stable")]
     order = order[starts_run(start[order]) | starts_run(end[order])]
     start, end, order = start[order], end[order], order.astype(np.int32)
-    inside = np.zeros(len(order) + 1, bool)
-    inside[1:-1] = start[1:] < np.maximum.accumulate(end)[:-1]
-    tangled = inside[:-1] | inside[1:]
+    tangled = is_tangled(start, end)
     cover = Cover(start, end, order)
     if not tangled.any():
         return cover
     rivals = cover.where(tangled)
-    return merged(cover.where(~tangled), _untangle(rivals.where(np.lexsort((-rivals.end, rivals.start)))))
+    rivals = rivals.where(np.lexsort((-rivals.end, rivals.start)))
+    first, last, rival = untangle(rivals.start, rivals.end)
+    return merged(cover.where(~tangled), Cover(first, last, rivals.owner[rival]))
 
 
 def merged(*covers: Cover) -> Cover:
     joined = Cover(*(np.concatenate(column) for column in zip(*covers, strict=True)))
     return joined.where(np.argsort(joined.start, kind="stable"))
-
-
-def _untangle(rivals: Cover) -> Cover:
-    starts, ends = rivals.start.tolist(), rivals.end.tolist()
-    pieces, open_ranges, position = [], list[int](), 0
-    for number, boundary in enumerate([*starts, max(ends)]):
-        while open_ranges and position < boundary:
-            innermost = open_ranges[-1]
-            stop = min(ends[innermost], boundary)
-            if stop > position:
-                pieces.append((position, stop, innermost))
-                position = stop
-            if ends[innermost] <= position:
-                open_ranges.pop()
-        position = boundary
-        open_ranges.append(number)
-    start, end, number_of = np.array(pieces, rivals.end.dtype).T
-    return Cover(start, end, rivals.owner[number_of])
 
 
 def gaps(cover: Cover, bases: Column, ends: Column) -> Cover:

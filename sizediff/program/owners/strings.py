@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among, last_before, starts_run
 from sizediff.model.names import Names
 from sizediff.program.owners.line import Line
-from sizediff.program.owners.ranges import Cover, starts_run
-from sizediff.program.references.layout import among, last_before
+from sizediff.program.owners.ranges import Cover
 
 _CHARACTERS = (
     rb"(?>(?:[\x07-\r\x1b\x20-\x7e]++|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})+)"

@@ -6,11 +6,11 @@ import numpy as np
 
 from sizediff.machines.code import Kind
 from sizediff.machines.rows import FIELD_OF_WIDTH, Doubt, Field, Rows
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among, distinct, last_before, runs_of, spread, starts_run
 from sizediff.model.facts import How
 from sizediff.program.references.guesses import starts_text, without_thumb_bit
 from sizediff.program.references.indirections import Indirections
-from sizediff.program.references.layout import NOWHERE, Layout, among, distinct, last_before, spread
+from sizediff.program.references.layout import NOWHERE, Layout
 
 _ENTRY = 4
 _FAR = 1 << 16  # a table of plain numbers seldom holds several this large that all lead into code
@@ -27,8 +27,7 @@ def table_entries(layout: Layout, code: Rows, pointers: Rows, indirections: Indi
     if not layout.image.fixups.complete:
         parts.append(tables.jumps(np.zeros_like(tables.start), layout.image.pointer_size))
     rows = Rows.join(parts).ordered()
-    is_first = np.append(True, rows.where[1:] != rows.where[:-1])[: len(rows)]
-    return rows.take(is_first & ~among(rows.where, pointers.where) & ~among(rows.where, code.where))
+    return rows.take(starts_run(rows.where) & ~among(rows.where, pointers.where) & ~among(rows.where, code.where))
 
 
 class _Tables:
@@ -56,7 +55,7 @@ class _Tables:
         tables, parts = [table[:0]], []
         while len(table):
             counts = np.clip((self.end - self.start)[table] // width - done, 0, ahead)
-            run, where = spread(self.start[table] + done * width, counts, width)
+            run, where = runs_of(counts), spread(self.start[table] + done * width, counts, width)
             to = origin[table[run]] + layout.numbers_at(where, f"i{width}")
             to = to if layout.image.pointer_size == 8 else to & 0xFFFFFFFF
             misfits = np.cumsum(np.append(0, ~fits(table[run], to)))
@@ -120,7 +119,8 @@ def _relative_vtables(layout: Layout, indirections: Indirections) -> Rows:
     end = np.minimum(layout.symbol_ends[chosen], layout.stored_end[layout.sections.at(start)])
     end[:-1] = np.minimum(end[:-1], start[1:])
     size = end - start
-    table, where = spread(start, np.maximum(size, 0) // _ENTRY, _ENTRY)
+    counts = np.maximum(size, 0) // _ENTRY
+    table, where = runs_of(counts), spread(start, counts, _ENTRY)
     distance = layout.numbers_at(where, "i4")
     targets = distinct(layout.symbols.start, indirections.start)
 

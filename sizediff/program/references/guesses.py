@@ -4,9 +4,9 @@ import numpy as np
 
 from sizediff.machines.code import Kind
 from sizediff.machines.rows import Doubt, Rows
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among, last_before
 from sizediff.model.symbols import INFERRED
-from sizediff.program.references.layout import NOWHERE, Layout, among, last_before
+from sizediff.program.references.layout import NOWHERE, Layout
 
 # Smaller numbers are taken for addresses only where a symbol or a string starts, and the smallest never.
 LEAST_ADDRESS, LEAST_PLAIN_ADDRESS = 0x100, 0x10000

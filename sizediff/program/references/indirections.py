@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizediff.machines.rows import Rows
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among, distinct, last_before
 from sizediff.model.facts import How
 from sizediff.model.symbols import UNNAMED
-from sizediff.program.references.layout import NOWHERE, Layout, Ranges, among, distinct, last_before
+from sizediff.program.references.layout import NOWHERE, Layout, Ranges
 
 _THUNK = re.compile(r"__(?!Z)\w*?(?:Thunk|_thunk)_.|__.+_(?:veneer|from_thumb|from_arm)$")
 _ISLAND = re.compile(r"\.(?:island\d*|thunk\.\d+)$")

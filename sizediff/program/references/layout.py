@@ -9,7 +9,7 @@ from sizediff.formats import protocol
 from sizediff.formats.relocations import signed
 from sizediff.machines import machine_of
 from sizediff.machines.code import PADDING, Code, Kind
-from sizediff.model.columns import Column, order_of
+from sizediff.model.columns import Column, among, distinct, last_before, spread
 from sizediff.model.symbols import FUNCTION
 from sizediff.program.image import Image, Span
 
@@ -17,7 +17,7 @@ NOWHERE = -1
 RUN_BYTES = 2 << 20  # worked on at a time
 _MAX_GAP = 4096  # between sections that are scanned together
 _LIMIT = (1 << 63) - (1 << 32)  # leaves room for a distance to be added
-_FEW_RANGES = _FEW_RUNS = 8
+_FEW_RANGES = 8
 _SAMPLE = 1 << 16
 _MARKS = {protocol.ARM: Kind.CODE, protocol.CODE: Kind.CODE, protocol.THUMB: Kind.THUMB, protocol.DATA: Kind.DATA}
 
@@ -41,37 +41,7 @@ class Ranges:
     def select(self, ordered: Column) -> Column:
         """The indexes of those of some ascending addresses that lie in a range."""
         first = ordered.searchsorted(self.start)
-        return spread(first, np.maximum(ordered.searchsorted(self.end) - first, 0), 1)[1]
-
-
-def last_before(ordered: Column, values: Column) -> Column:
-    """The index of the last of `ordered` that is at most each value, or -1."""
-    if min(len(ordered), len(values)) < 1 << 14 or np.count_nonzero(values[1:] < values[:-1]) * 8 <= len(values):
-        return ordered.searchsorted(values, "right") - 1
-    # A search in order is several times faster than one at random.
-    order = order_of(np.clip(values, ordered[0], ordered[-1]) - ordered[0])
-    found = np.empty(len(values), np.int64)
-    found[order] = ordered.searchsorted(values[order], "right") - 1
-    return found
-
-
-def among(values: Column, ordered: Column) -> Column:
-    found: Column = ordered[last_before(ordered, values)] == values if len(ordered) else np.zeros(len(values), bool)
-    return found
-
-
-def distinct(*parts: Column) -> Column:
-    """Ascending. It is quickest if each part is."""
-    values = np.concatenate(parts)
-    values.sort(kind="stable" if np.count_nonzero(values[1:] < values[:-1]) <= _FEW_RUNS else None)
-    found: Column = values.take(np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)]))
-    return found
-
-
-def spread(starts: Column, counts: Column, step: int) -> tuple[Column, Column]:
-    """For runs of `counts` items from `starts` on: each item's run, and its place."""
-    run = np.repeat(np.arange(len(starts)), counts)
-    return run, starts[run] + step * (np.arange(len(run)) - (np.cumsum(counts) - counts)[run])
+        return spread(first, np.maximum(ordered.searchsorted(self.end) - first, 0))
 
 
 class Layout:

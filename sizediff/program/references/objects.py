@@ -7,12 +7,12 @@ import numpy as np
 
 from sizediff.formats.relocations import signed
 from sizediff.machines.rows import FIELD_OF_WIDTH, PART, Field, Rows
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, among, distinct, last_before
 from sizediff.model.facts import How
 from sizediff.model.symbols import LOCAL, WEAK
 from sizediff.program.image import LABELS
 from sizediff.program.references.guesses import without_thumb_bit
-from sizediff.program.references.layout import Layout, among, distinct, last_before
+from sizediff.program.references.layout import Layout
 
 # These complete an address, so what the scan makes of their placeholders means nothing.
 _COMPLETING = (Field.A64_IMM12, Field.RISCV_I, Field.RISCV_S, Field.ARM_MOVW, Field.THUMB_MOVW)
