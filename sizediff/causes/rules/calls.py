@@ -23,6 +23,8 @@ _LEAST_FOLDED_RESEMBLANCE, _MOST_FOLDED_MISFIT = 0.35, 0.3
 # With fewer traits than this, a callee resembles much by chance. It must then be most of what the caller gained.
 _LEAST_TELLING_TRAITS = 4
 _MAX_INLINED_ALONG = 16
+# Folded arguments take some of a callee's calls away, but one in this many remains.
+_CALLS_FOR_EACH_KEPT = 3
 
 
 class _Suspect(NamedTuple):
@@ -94,7 +96,7 @@ class _Evidence:
         return _Callee(functions, sum(map(build.size, functions)), calls, variables)
 
     def inlined(self) -> Iterator[_Suspect]:
-        suspects = list(filter(self._keeps_variables, self.suspects))
+        suspects = list(filter(self._is_possible, self.suspects))
         if not suspects:
             return
         hosts = [each.host for each in suspects]
@@ -119,9 +121,15 @@ class _Evidence:
             if self._resembles(suspect, callee, *operations) and not self._was_redirected(suspect, only_forwards):
                 yield suspect
 
-    def _keeps_variables(self, suspect: _Suspect) -> bool:
-        variables = self.callee(1 - suspect.side, suspect.callee).variables
-        return 2 * len(variables & self.builds[suspect.side].variables.of(suspect.host).keys()) >= len(variables)
+    def _is_possible(self, suspect: _Suspect) -> bool:
+        """What can be told from references alone, before any code is read."""
+        build, callee = self.builds[suspect.side], self.callee(1 - suspect.side, suspect.callee)
+        gained = callee.calls.keys() & self._more_calls[suspect.side, suspect.host].keys()
+        return (
+            len(gained) >= len(callee.calls) // _CALLS_FOR_EACH_KEPT
+            and 2 * len(callee.variables & build.variables.of(suspect.host).keys()) >= len(callee.variables)
+            and not self._was_redirected(suspect, only_forwards=False)
+        )
 
     def _resembles(
         self, suspect: _Suspect, callee: _Callee, traits: int, found: int, fitting: int, gained: int
