@@ -34,3 +34,12 @@ def on_both(
     if errors:
         raise errors[0]
     return first, results[0]
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what a thread has freed, where neither another thread nor Python's own objects can use it."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -11,7 +11,7 @@ from sizediff.model.causes import Causes
 from sizediff.model.diff import Diff
 from sizediff.model.facts import Facts
 from sizediff.model.progress import Progress, no_progress
-from sizediff.parallel import on_both
+from sizediff.parallel import on_both, return_freed_memory
 from sizediff.program.facts import open_facts
 from sizediff.report.sentences import word_causes
 
@@ -36,7 +36,9 @@ def analysed(diff: Diff, demangler: str, progress: Progress) -> Iterator[list[An
         for matching in diff.matchings:
             progress("following references", len(analyses), len(diff.matchings))
             old, new = (stack.enter_context(open_facts(binary)) for binary in matching.pair)
-            on_both(_work_out, old, new, worthwhile=new.binary.totals["code"] > _MUCH_CODE)
+            if new.binary.totals["code"] > _MUCH_CODE:
+                on_both(_work_out, old, new, worthwhile=True)
+                return_freed_memory()
             analyses.append(analyse((old, new), matching, demangler, progress))
         yield analyses
 
