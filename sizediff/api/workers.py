@@ -22,6 +22,9 @@ Result = TypeVar("Result")
 _FEW_TASKS = 100
 _FEW_BYTES = 64 << 20
 _MAX_WORKERS = 61  # what Windows can wait for
+_STOPPING = [signal.SIGINT, signal.SIGTERM]
+if sys.platform != "win32":
+    _STOPPING.append(signal.SIGHUP)
 
 
 def run_all(
@@ -69,7 +72,7 @@ def run_apart(work: Callable[[], Result]) -> Result:
 
 
 def _serve_once(work: Callable[[], Any], pipe: Any) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _STOPPING:
         signal.signal(number, signal.SIG_IGN)  # the parent ends it
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
@@ -79,7 +82,7 @@ def _serve_once(work: Callable[[], Any], pipe: Any) -> None:
 
 
 def _fate(exit_code: int) -> str:
-    if exit_code == -signal.SIGKILL:
+    if sys.platform != "win32" and exit_code == -signal.SIGKILL:
         return "was killed, perhaps for want of memory"
     return f"crashed ({signal.strsignal(-exit_code)})" if exit_code < 0 else "gave no answer"
 
@@ -115,7 +118,7 @@ def _signals_held() -> Iterator[None]:
         yield
         return
     resource_tracker.ensure_running()  # starting it would undo the mask
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)
     try:
         yield
     finally:
