@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from sizediff.formats.relocations import signed
 from sizediff.machines.rows import FIELD_BYTES, PART, Doubt, Rows
+from sizediff.model.columns import signed
 from sizediff.model.symbols import Column
 from sizediff.program.image import Image, Span
 from sizediff.program.references.guesses import LEAST_PLAIN_ADDRESS

@@ -1,1 +1,1 @@
-"""One file a format: from bytes to sections and symbols as the file declares them. No policy."""
+"""One folder a format: from bytes to sections and symbols as the file declares them. No policy."""

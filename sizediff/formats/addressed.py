@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from sizediff.formats.protocol import Reader
-from sizediff.formats.relocations import signed
+from sizediff.formats.source import struct_order
 from sizediff.formats.tables import NOWHERE, Tables
 from sizediff.model.binary import Section
-from sizediff.model.columns import Column, order_of
+from sizediff.model.columns import Column, order_of, signed
 
 _MAX_ULEB_BYTES = 5
 
@@ -19,7 +19,7 @@ class Addressed:
 
     def __init__(self, reader: Reader, sections: Sequence[Section], addresses: Sequence[int], tables: Tables) -> None:
         self.reader, self.sections, self.tables = reader, sections, tables
-        self.order, self.pointer_size = "<" if reader.order == "little" else ">", reader.pointer_size
+        self.order, self.pointer_size = struct_order(reader.order), reader.pointer_size
         self.addresses = [signed(address) for address in addresses[: len(sections)]]
         self.is_linked = reader.has_addresses
         self.contents = cache(lambda index: reader.source.contents(sections[index]))

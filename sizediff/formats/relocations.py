@@ -10,6 +10,7 @@ import numpy as np
 from sizediff.formats.declared import no_rows
 from sizediff.formats.source import Source
 from sizediff.model.binary import Section
+from sizediff.model.columns import signed
 from sizediff.model.facts import How
 from sizediff.model.symbols import Column
 
@@ -95,11 +96,6 @@ def stored_words(source: Source, sections: Sequence[Section], addresses: Column,
                 data = source.read(section.offset + first, last + width - first, f"section {section.name}")
                 words[inside] = words_at_every_byte(data, order, width)[offsets[inside] - first]
     return words
-
-
-def signed(value: int, bits: int = 64) -> int:
-    half = 1 << bits - 1
-    return (value + half) % (2 * half) - half
 
 
 def lay_out(sections: Sequence[Section]) -> list[int]:

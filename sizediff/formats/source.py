@@ -101,9 +101,19 @@ def byte_order(code: str) -> ByteOrder:
     return "little" if code == "<" else "big"
 
 
+def struct_order(order: ByteOrder) -> str:
+    """`struct`'s code for it."""
+    return "<" if order == "little" else ">"
+
+
 def decode(name: bytes) -> str:
     """A name as text. Bytes that are not UTF-8 are spelled `\\xff`."""
     return name.decode("utf-8", "backslashreplace")
+
+
+def base_name(path: str) -> str:
+    """A path that a tool recorded, on any system, without its folders, so that a build in another folder matches."""
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 @contextmanager

@@ -88,11 +88,6 @@ def sign_extend(values: Column, count: int) -> Column:
     return extended
 
 
-def signed(value: int, bits: int = 64) -> int:
-    half = 1 << bits - 1
-    return (value + half) % (2 * half) - half
-
-
 def starts_of_halves(code: Code, is_code: Column, is_long: Column) -> Column:
     """Where instructions of one or two halfwords start, in halfwords. `is_long` says what each would be as a start."""
     # A halfword surely starts an instruction if the one before could not start a long one. From there they alternate.

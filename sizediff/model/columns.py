@@ -115,3 +115,9 @@ def spread(starts: Column, counts: Column, step: int = 1) -> Column:
 def runs_of(counts: Column) -> Column:
     """For each number that `spread` gives, the index of its start."""
     return np.repeat(np.arange(len(counts)), counts)
+
+
+def signed(value: int, bits: int = 64) -> int:
+    """One number in two's complement, as a column holds an address."""
+    half = 1 << bits - 1
+    return (value + half) % (2 * half) - half

@@ -8,9 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from sizediff.machines import machine_of
-from sizediff.machines.code import Kind, signed
+from sizediff.machines.code import Kind
 from sizediff.machines.decoder import SLOT, Instruction, Target
 from sizediff.model.binary import Binary
+from sizediff.model.columns import signed
 from sizediff.program.targets import Targets
 
 SUPPORTED = "x86, x86-64, AArch64, ARM, Thumb and RISC-V"

@@ -8,7 +8,7 @@ import numpy as np
 
 from sizediff.formats.dwarf.entries import Unit
 from sizediff.formats.dwarf.info import Dwarf
-from sizediff.formats.dwarf.lines import Sequence
+from sizediff.formats.dwarf.lines import LineSequence
 from sizediff.formats.dwarf.range_map import RangeMap, as_bounds
 from sizediff.formats.dwarf.sections import remembered
 from sizediff.loading.dwarf.objects import Place
@@ -69,7 +69,7 @@ def _file_map(dwarf: Dwarf, unit: Unit) -> RangeMap:
     return RangeMap(as_bounds(bounds), np.array(numbers, np.int64))
 
 
-def _is_live(dwarf: Dwarf, unit: Unit, sequence: Sequence) -> bool:
+def _is_live(dwarf: Dwarf, unit: Unit, sequence: LineSequence) -> bool:
     start, end = sequence.addresses[0], sequence.addresses[-1]
     if start in dwarf.discarded:  # real code there is what the unit was found to have
         return dwarf.unit_at(start, start + 1) is unit and dwarf.code.end_of(start) == end

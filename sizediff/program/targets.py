@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.machines.code import signed
 from sizediff.machines.decoder import Target
 from sizediff.machines.rows import Field
-from sizediff.model.columns import Column, runs_of, spread
+from sizediff.model.columns import Column, runs_of, signed, spread
 from sizediff.model.facts import How
 from sizediff.model.symbols import FUNCTION, UNNAMED
 from sizediff.names.demangle import spell

@@ -8,6 +8,7 @@ from sizediff.formats.dwarf import constants as dw
 from sizediff.formats.dwarf.forms import EXPRESSIONS, Encoding
 from sizediff.formats.dwarf.sections import DwarfError, Sections
 from sizediff.formats.leb128 import sleb, uleb
+from sizediff.formats.source import struct_order
 
 MAX_ATTRIBUTES = 256
 _STRUCT_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
@@ -63,7 +64,7 @@ class Layout:
 
     @cached_property
     def _runs(self) -> list[_Run]:
-        order = "<" if self._encoding.order == "little" else ">"
+        order = struct_order(self._encoding.order)
         runs, codes, names = [], order, []
         for name, form in self.attributes:
             width = self._encoding.widths.get(form)

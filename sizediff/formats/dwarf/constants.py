@@ -2,17 +2,14 @@
 
 UT_compile = 0x01
 UT_type = 0x02
-UT_partial = 0x03
 UT_skeleton = 0x04
 UT_split_compile = 0x05
 UT_split_type = 0x06
 
 TAG_class_type = 0x02
-TAG_enumeration_type = 0x04
 TAG_structure_type = 0x13
 TAG_union_type = 0x17
 TAG_inlined_subroutine = 0x1D
-TAG_module = 0x1E
 TAG_subprogram = 0x2E
 TAG_variable = 0x34
 TAG_namespace = 0x39
@@ -25,7 +22,6 @@ AT_low_pc = 0x11
 AT_high_pc = 0x12
 AT_language = 0x13
 AT_comp_dir = 0x1B
-AT_producer = 0x25
 AT_abstract_origin = 0x31
 AT_decl_column = 0x39
 AT_decl_file = 0x3A

@@ -25,7 +25,7 @@ _COLUMN_LISTS = ("directory_entry_format", "file_name_entry_format")
 _MAX_PREFIX = 24  # the bytes up to the end of `header_length`
 
 
-class Sequence(NamedTuple):
+class LineSequence(NamedTuple):
     """Code without gaps: each address at which the file changes, the end last, and the files between them."""
 
     addresses: list[int]
@@ -64,7 +64,7 @@ class LineTable:
         form = next(each.form for each in reversed(columns) if each.content_type == _PATH)
         return self._unit.text(_PATH_FORMS[form], row[_PATH])
 
-    def sequences(self) -> Iterator[Sequence]:
+    def sequences(self) -> Iterator[LineSequence]:
         if self._unit.address_size < 4:
             raise DwarfError("its line tables have 16-bit addresses")
         sections = self._unit.sections
@@ -75,7 +75,7 @@ class LineTable:
         addresses, files = list[int](), list[int]()
         for row in (step.state for step in steps if step.state):
             if row.end_sequence:
-                yield Sequence([*addresses, row.address], files)
+                yield LineSequence([*addresses, row.address], files)
                 addresses, files = [], []
             elif not files or row.file != files[-1]:
                 addresses.append(row.address)

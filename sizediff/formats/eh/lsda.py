@@ -45,9 +45,8 @@ def _count_types(memory: Addressed, actions: Column, types_end: Column, widths: 
     counts, ends = np.zeros(len(actions), np.int64), actions.copy()
     for index, chosen, offsets in memory.by_section(actions):
         data, base = memory.contents(index), memory.addresses[index]
-        budget = 2 * len(
-            data
-        )  # the pieces of a split function share one table, but no file reads its own over and over
+        # The pieces of a split function share one table, but no file reads its own over and over.
+        budget = 2 * len(data)
         rows = zip(
             chosen.tolist(), offsets.tolist(), (types_end[chosen] - base).tolist(), widths[chosen].tolist(), strict=True
         )

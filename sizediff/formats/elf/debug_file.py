@@ -1,6 +1,5 @@
 """Finds an ELF file's symbols and debug info where gdb does."""
 
-import io
 import os
 from collections.abc import Iterator
 from functools import partial
@@ -17,7 +16,7 @@ from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.elf.symbols import matching_sections, read_symbols
 from sizediff.formats.elf.toolchain import read_toolchain
-from sizediff.formats.source import Source
+from sizediff.formats.source import Source, byte_order, source_of
 from sizediff.formats.toolchain import tidy
 from sizediff.model.binary import Notice
 from sizediff.model.toolchain import names_compiler
@@ -57,7 +56,7 @@ def _link(file: ElfFile) -> _Link | None:
     at = (len(name) + 4) & ~3
     if len(data) < at + 4:
         raise file.source.damaged("its debug link has no checksum")
-    crc = int.from_bytes(data[at : at + 4], "little" if file.order == "<" else "big")
+    crc = int.from_bytes(data[at : at + 4], byte_order(file.order))
     return _Link(os.path.basename(name.decode("utf-8", "surrogateescape")), crc)
 
 
@@ -158,7 +157,7 @@ def _add_mini_debug_info(file: ElfFile, declared: Declared) -> None:
     if not decompressor.eof or not data.startswith(magic.ELF):
         limit = MAX_MINI_DEBUG_INFO_BYTES >> 20
         raise file.source.damaged(f"its MiniDebugInfo is not a whole ELF file of at most {limit} MiB")
-    mini = ElfFile(Source(f"{file.source.path} (MiniDebugInfo)", io.BytesIO(data), len(data)))
+    mini = ElfFile(source_of(f"{file.source.path} (MiniDebugInfo)", data))
     _paired_sections(file, mini, code_only=True)
     dynamic = declared.symbols
     read_symbols(file, mini, mini.find(elf.SHT_SYMTAB) or 0, declared)

@@ -7,12 +7,10 @@ from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.elf.relocation_tables import read_entries
 from sizediff.formats.elf.symbol_table import STB_LOCAL, STB_WEAK, STT_TLS, symbol_entries, symbol_names
-from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, signed
 from sizediff.model.facts import RootKind, Upkeep
 
-SHT_HASH, SHT_DYNAMIC, SHT_GNU_HASH, SHT_GNU_VERSYM = 5, 6, 0x6FFFFFF6, 0x6FFFFFFF
 _LAZY_STUB_SIZE = 16
 
 
@@ -25,7 +23,7 @@ def read_dynamic_tables(file: ElfFile, memory: Addressed) -> None:
             patched.append(_read_relocations(file, memory, index))
         elif header.sh_type in (elf.SHT_RELR, elf.SHT_ANDROID_RELR):
             _read_relr(memory, index)
-        elif header.sh_type in (elf.SHT_NOTE, SHT_DYNAMIC) or file.names[index] == ".interp":
+        elif header.sh_type in (elf.SHT_NOTE, elf.SHT_DYNAMIC) or file.names[index] == ".interp":
             memory.tables.charge(memory.addresses[index], header.sh_size, NOWHERE, Upkeep.OTHER)
     if index := file.find(elf.SHT_DYNSYM) or 0:
         _read_symbols(file, memory, index, np.concatenate(patched))
@@ -89,9 +87,9 @@ def _read_symbols(file: ElfFile, memory: Addressed, index: int, patched: Column)
 def _read_parallel_table(memory: Addressed, index: int, sh_type: int, serves: Column) -> None:
     """A table with an entry for each dynamic symbol, after parts that all of them share."""
     start, end = memory.addresses[index], signed(memory.addresses[index] + memory.sections[index].size)
-    if sh_type == SHT_GNU_VERSYM:
+    if sh_type == elf.SHT_GNU_VERSYM:
         memory.tables.charge_array(start, 2, serves[: (end - start) // 2], Upkeep.LINKING)
-    elif sh_type in (SHT_HASH, SHT_GNU_HASH):
-        chained = serves[memory.number(start + 4) if sh_type == SHT_GNU_HASH else 0 :]
+    elif sh_type in (elf.SHT_HASH, elf.SHT_GNU_HASH):
+        chained = serves[memory.number(start + 4) if sh_type == elf.SHT_GNU_HASH else 0 :]
         if 4 * len(chained) < end - start:
             memory.tables.charge_array(end - 4 * len(chained), 4, chained, Upkeep.LINKING)

@@ -8,8 +8,7 @@ from sizediff.errors import InputError
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.leb128 import sleb, uleb
-from sizediff.formats.relocations import signed
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, signed
 
 IMPLIED_RELATIVE = -1  # the type of a RELR entry
 

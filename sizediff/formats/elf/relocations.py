@@ -11,8 +11,9 @@ from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
 from sizediff.formats.elf.relocation_tables import linked_symbols, read_entries
 from sizediff.formats.elf.symbol_table import STT_FUNC, STT_SECTION, symbol_names, symbol_table
-from sizediff.formats.relocations import Relocation, signed, words_at_every_byte
+from sizediff.formats.relocations import Relocation, words_at_every_byte
 from sizediff.formats.source import byte_order
+from sizediff.model.columns import signed
 from sizediff.model.symbols import Column
 
 # By machine: the types that store an address whole, with its width.

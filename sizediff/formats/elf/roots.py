@@ -7,7 +7,7 @@ import numpy as np
 from sizediff.formats.addressed import Addressed
 from sizediff.formats.elf import file as elf
 from sizediff.formats.elf.file import ElfFile
-from sizediff.formats.relocations import signed
+from sizediff.model.columns import signed
 from sizediff.model.facts import RootKind
 
 SHT_INIT_ARRAY, SHT_FINI_ARRAY, SHT_PREINIT_ARRAY = 14, 15, 16

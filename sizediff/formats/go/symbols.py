@@ -7,10 +7,9 @@ import numpy as np
 from sizediff.formats import detect
 from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, Positions
 from sizediff.formats.go.table import read_functions
-from sizediff.formats.relocations import signed
 from sizediff.formats.source import Source
 from sizediff.model.binary import Notice
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, signed
 from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION, NO_FILE
 

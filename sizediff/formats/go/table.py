@@ -14,9 +14,10 @@ import numpy as np
 
 from sizediff.formats.go import is_function_table
 from sizediff.formats.protocol import Reader
-from sizediff.formats.relocations import signed, stored_words, words_at_every_byte
+from sizediff.formats.relocations import stored_words, words_at_every_byte
+from sizediff.formats.source import struct_order
 from sizediff.model.binary import Section
-from sizediff.model.columns import Column, next_of, positions_of
+from sizediff.model.columns import Column, next_of, positions_of, signed
 from sizediff.model.names import Names
 
 _MAGIC_1_18, _MAGIC_1_20 = 0xFFFFFFF0, 0xFFFFFFF1
@@ -62,7 +63,7 @@ def read_functions(reader: Reader, sections: Sequence[Section]) -> GoFunctions |
 
 class _Program:
     def __init__(self, reader: Reader, sections: Sequence[Section]) -> None:
-        self.order = "<" if reader.order == "little" else ">"
+        self.order = struct_order(reader.order)
         self._reader, self._word = reader, "Q" if reader.pointer_size == 8 else "I"
         self._stored = [each for each in sections if each.loaded and each.file_size]
 

@@ -10,9 +10,9 @@ from sizediff.formats.macho import file as macho
 from sizediff.formats.macho.chained_fixups import read_chains
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.macho.symbols import N_EXT, is_defined, symbol_table
-from sizediff.formats.relocations import Fixups, signed, stored_words
+from sizediff.formats.relocations import Fixups, stored_words
 from sizediff.formats.source import decode
-from sizediff.model.columns import Column, rows_of, runs_of, spread
+from sizediff.model.columns import Column, rows_of, runs_of, signed, spread
 from sizediff.model.names import Names
 
 _REBASE_DONE, _REBASE_SET_SEGMENT_AND_OFFSET_ULEB, _REBASE_ADD_ADDR_ULEB, _REBASE_ADD_ADDR_IMM_SCALED = 0, 2, 3, 4

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from sizediff.formats.macho.file import MachOFile, SectionHeader
 from sizediff.formats.macho.symbols import N_SECT, N_TYPE, symbol_table
-from sizediff.formats.relocations import Relocation, signed
+from sizediff.formats.relocations import Relocation
 from sizediff.formats.source import byte_order
+from sizediff.model.columns import signed
 
 _ARM64_RELOC_ADDEND, _R_SCATTERED = 10, 0x80000000
 _RELOC_VANILLA, _RELOC_PAIR = 0, 1  # on every 32-bit machine

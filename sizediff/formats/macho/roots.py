@@ -6,10 +6,10 @@ from sizediff.formats.addressed import Addressed
 from sizediff.formats.macho import file as macho
 from sizediff.formats.macho.file import MachOFile
 from sizediff.formats.macho.symbols import N_EXT, is_defined, symbol_table
-from sizediff.formats.relocations import signed
+from sizediff.model.columns import signed
 from sizediff.model.facts import RootKind, Upkeep
 
-LC_UNIXTHREAD, LC_MAIN, MH_EXECUTE = 0x5, 0x80000028, 2
+LC_UNIXTHREAD = 0x5
 S_LAZY_SYMBOL_POINTERS, S_MOD_INIT_FUNC_POINTERS, S_MOD_TERM_FUNC_POINTERS, S_INIT_FUNC_OFFSETS = 0x7, 0x9, 0xA, 0x16
 S_ATTR_NO_DEAD_STRIP, SECTION_TYPE, N_PEXT = 0x10000000, 0xFF, 0x10
 # By architecture: where LC_UNIXTHREAD holds the program counter.
@@ -18,12 +18,12 @@ _PROGRAM_COUNTERS = {"x86_64": "136xQ", "i386": "48xI", "arm64": "264xQ"}
 
 def read_roots(file: MachOFile, memory: Addressed) -> None:
     tables, base = memory.tables, signed(file.base)
-    if main := file.command(LC_MAIN, "Q"):
+    if main := file.command(macho.LC_MAIN, "Q"):
         tables.root(signed(base + main[0]), RootKind.ENTRY)
     elif file.arch in _PROGRAM_COUNTERS and (thread := file.command(LC_UNIXTHREAD, _PROGRAM_COUNTERS[file.arch])):
         tables.root(signed(thread[0]), RootKind.ENTRY)
     # A program lists all its globals too, but nothing links against it.
-    if file.filetype not in (MH_EXECUTE, macho.MH_OBJECT):
+    if file.filetype not in (macho.MH_EXECUTE, macho.MH_OBJECT):
         symbols, _ = symbol_table(file)
         exported = is_defined(symbols) & (symbols["n_type"] & (N_EXT | N_PEXT) == N_EXT)
         tables.root(symbols["n_value"][exported], RootKind.EXPORT)

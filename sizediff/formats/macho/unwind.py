@@ -6,9 +6,8 @@ from sizediff.formats.addressed import Addressed
 from sizediff.formats.eh.frames import read_eh_frame
 from sizediff.formats.eh.lsda import read_lsdas
 from sizediff.formats.macho.file import MachOFile
-from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column, runs_of, spread
+from sizediff.model.columns import Column, runs_of, signed, spread
 from sizediff.model.facts import Upkeep
 
 UNWIND_SECOND_LEVEL_REGULAR, UNWIND_SECOND_LEVEL_COMPRESSED = 2, 3

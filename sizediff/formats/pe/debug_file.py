@@ -10,7 +10,7 @@ from sizediff.formats.pe import symbols as coff_symbols
 from sizediff.formats.pe import tables as pe_tables
 from sizediff.formats.pe.file import CoffFile
 from sizediff.formats.pe.tables import PdbReference
-from sizediff.formats.source import decode, open_source
+from sizediff.formats.source import base_name, decode, open_source
 from sizediff.model.binary import Notice
 
 # For each section that ends in a zero-filled part, the offset at which that starts.
@@ -31,18 +31,10 @@ def attach(file: CoffFile, declared: Declared, given: str | None) -> ZerosFrom:
         data = file.source.read(link.offset, link.file_size, "the debug link")
         stored = data.partition(b"\0")[0]
         crc = int.from_bytes(data[(len(stored) + 4) & ~3 :][:4], "little")
-        name, proof, read = (
-            coff_symbols.base_name(decode(stored)),
-            "checksum",
-            partial(_read_split, file, declared, crc),
-        )
+        name, proof, read = base_name(decode(stored)), "checksum", partial(_read_split, file, declared, crc)
         names = [name, os.path.join(".debug", name)]
     elif reference:
-        name, proof, read = (
-            coff_symbols.base_name(reference.path),
-            "GUID or age",
-            partial(_read_pdb, declared, reference),
-        )
+        name, proof, read = base_name(reference.path), "GUID or age", partial(_read_pdb, declared, reference)
         names = [os.path.splitext(os.path.basename(path))[0] + ".pdb", name]
     elif given:
         raise InputError(

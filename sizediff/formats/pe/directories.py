@@ -7,14 +7,11 @@ import numpy as np
 from sizediff.formats.addressed import Addressed
 from sizediff.formats.pe import file as coff
 from sizediff.formats.pe.file import CoffFile
-from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column, next_of, positions_of, spread
+from sizediff.model.columns import Column, next_of, positions_of, signed, spread
 from sizediff.model.facts import RootKind, Upkeep
 
-_IMPORT_TABLE, _RESOURCE_TABLE, _BASE_RELOCATION_TABLE, _TLS_TABLE, _LOAD_CONFIG_TABLE, _IAT = 1, 2, 5, 9, 10, 12
-_IMPORT_DESCRIPTOR_SIZE, _EXPORT_DIRECTORY_SIZE, _DEBUG_ENTRY_SIZE = 20, 40, 28
-_MAX_DEBUG_ENTRIES = 64
+_EXPORT_DIRECTORY_SIZE = 40
 _TAIL = 4 << 20  # of a section, which is searched for the constructors
 
 
@@ -55,7 +52,7 @@ class _Directories:
     def read_roots(self) -> None:
         if self.file.entry_point:
             self.tables.root(signed(self.base + self.file.entry_point), RootKind.ENTRY)
-        for directory in (_TLS_TABLE, _LOAD_CONFIG_TABLE):
+        for directory in (coff.TLS_TABLE, coff.LOAD_CONFIG_TABLE):
             start, size = self.find(directory)
             if size:
                 self.tables.root(start, RootKind.INITIALISER)
@@ -99,10 +96,10 @@ class _Directories:
     def read_imports(self) -> None:
         """An import's entry in the lookup table, and its hint and name, serve its slot in the address table."""
         memory, tables, width = self.memory, self.tables, self.memory.pointer_size
-        start, size = self.find(_IMPORT_TABLE)
+        start, size = self.find(coff.IMPORT_TABLE)
         tables.charge(start, size, NOWHERE, Upkeep.LINKING)
-        tables.charge(*self.find(_IAT), NOWHERE, Upkeep.LINKING)
-        descriptors = start + _IMPORT_DESCRIPTOR_SIZE * np.arange(size // _IMPORT_DESCRIPTOR_SIZE)
+        tables.charge(*self.find(coff.IAT), NOWHERE, Upkeep.LINKING)
+        descriptors = start + coff.IMPORT_DESCRIPTOR_SIZE * np.arange(size // coff.IMPORT_DESCRIPTOR_SIZE)
         descriptors = descriptors[: np.append(memory.numbers(descriptors + 16), 0).argmin()]
         self.charge_texts(memory.pointers(descriptors + 12, "u4", self.base), np.full(len(descriptors), NOWHERE), 0, 2)
         slots, lookups = (memory.pointers(descriptors + field, "u4", self.base) for field in (16, 0))
@@ -127,7 +124,7 @@ class _Directories:
         return counts if counts.sum() <= self.file.source.size // width else np.zeros_like(counts)
 
     def read_base_relocations(self) -> None:
-        start, size = self.find(_BASE_RELOCATION_TABLE)
+        start, size = self.find(coff.BASE_RELOCATION_TABLE)
         halves = self.memory.numbers(start + 2 * np.arange(size // 2), "u2")
         table, pages, at = halves.astype("<u2").tobytes(), np.full(len(halves), NOWHERE), 0
         while at + 8 <= len(table):
@@ -139,8 +136,8 @@ class _Directories:
 
     def read_others(self) -> None:
         start, size = self.find(coff.DEBUG_DIRECTORY)
-        entries = start + _DEBUG_ENTRY_SIZE * np.arange(min(size // _DEBUG_ENTRY_SIZE, _MAX_DEBUG_ENTRIES))
+        entries = start + coff.DEBUG_ENTRY_SIZE * np.arange(min(size // coff.DEBUG_ENTRY_SIZE, coff.MAX_DEBUG_ENTRIES))
         records = self.memory.pointers(entries + 20, "u4", self.base)
         self.tables.charge(records, self.memory.numbers(entries + 16), NOWHERE, Upkeep.OTHER)
         self.tables.charge(start, size, NOWHERE, Upkeep.OTHER)
-        self.tables.charge(*self.find(_RESOURCE_TABLE), NOWHERE, Upkeep.OTHER)
+        self.tables.charge(*self.find(coff.RESOURCE_TABLE), NOWHERE, Upkeep.OTHER)

@@ -7,13 +7,12 @@ import numpy as np
 
 from sizediff.formats.pe import file as coff
 from sizediff.formats.pe.file import CoffFile
-from sizediff.formats.relocations import Fixups, signed, stored_words
+from sizediff.formats.relocations import Fixups, stored_words
 from sizediff.formats.source import decode
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, signed
 
 _IMAGE_REL_BASED_HIGHLOW, _IMAGE_REL_BASED_DIR64 = 3, 10
 _BLOCK_HEADER = struct.Struct("<II")
-_IMPORT_DESCRIPTOR_SIZE = 20
 _MAX_NAME_LENGTH = 4096
 
 
@@ -87,5 +86,5 @@ def _imports(file: CoffFile, width: int) -> dict[int, str]:
             at, budget = at + width, budget - 1
             if budget < 0:
                 raise file.source.damaged("it lists more imports than it has room for")
-        rva += _IMPORT_DESCRIPTOR_SIZE
+        rva += coff.IMPORT_DESCRIPTOR_SIZE
     return slots

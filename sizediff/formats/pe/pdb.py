@@ -15,7 +15,7 @@ from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols
 from sizediff.formats.pe import file as coff
 from sizediff.formats.pe import symbols as coff_symbols
 from sizediff.formats.pe.tables import PdbReference
-from sizediff.formats.source import Source, open_source
+from sizediff.formats.source import Source, base_name, open_source
 from sizediff.model.binary import Section
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE
 
@@ -66,7 +66,7 @@ def _symbols(pdb: purepdb.PDB, names: "_Names", sections: list[Section]) -> Decl
             is_function = sections[number - 1].executable and (flags & FUNCTION or not flags & LOCAL)
             rows.append((name, number - 1, offset, size, flags & LOCAL | (FUNCTION if is_function else 0)))
             module = pdb.module_of(number, offset)
-            file = coff_symbols.base_name(module.module_name) if module else ""
+            file = base_name(module.module_name) if module else ""
             origins.append(files.setdefault(file, len(files)) if _is_object(file) else NO_FILE)
     symbols = DeclaredSymbols.from_rows(rows)
     symbols.file, symbols.files = np.array(origins, np.int32), list(files)
@@ -158,7 +158,8 @@ class _Names:
     ) -> None:
         place = symbol.segment, symbol.offset
         # These names lack the format's underscore, so one of their own must not be taken for it.
-        self.private[place][self.prefix * symbol.name.startswith("_") + symbol.name] = flags
+        name = self.prefix + symbol.name if symbol.name.startswith("_") else symbol.name
+        self.private[place][name] = flags
         if size:
             self.sizes[place] = max(size, self.sizes.get(place, 0))
 

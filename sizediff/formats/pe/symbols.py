@@ -11,7 +11,7 @@ from sizediff.formats.declared import UNKNOWN_SIZE, Declared, DeclaredSymbols, F
 from sizediff.formats.pe import file as coff
 from sizediff.formats.pe.file import CoffFile
 from sizediff.formats.pe.toolchain import read_toolchain
-from sizediff.formats.source import Source
+from sizediff.formats.source import Source, base_name
 from sizediff.model.binary import Section
 from sizediff.model.symbols import FUNCTION, LOCAL, NO_FILE, UNTYPED, WEAK
 
@@ -73,11 +73,6 @@ def symbol_table(file: CoffFile) -> dict[int, Symbol]:
         rest.append((value, number, kind >> 4 & 3 == DTYPE_FUNCTION, storage_class, auxiliary))
         at = end
     return {index: Symbol(name, *each) for index, name, each in zip(indexes, file.names(fields), rest, strict=True)}
-
-
-def base_name(path: str) -> str:
-    """Without its folders, so that a build in another folder matches."""
-    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def places(pairs: list[tuple[int, int]]) -> Positions:

@@ -11,9 +11,7 @@ from sizediff.formats.source import decode
 from sizediff.model.symbols import Column
 
 _DEBUG_TYPE_CODEVIEW = 2
-_MAX_DEBUG_ENTRIES = 64
 _MAX_PATH_LENGTH = 4096
-_UNW_FLAG_CHAININFO = 4
 _PACKED_FUNCTION_LENGTH, _FUNCTION_LENGTH = 0x7FF, 0x3FFFF  # masks, in Arm's .pdata and .xdata
 _WORD = np.dtype("<u4")
 
@@ -29,7 +27,8 @@ def pdb_reference(file: CoffFile) -> PdbReference | None:
     if not rva or not size:
         return None
     what = "the debug directory"
-    table = file.at_rva(rva, what).read(0, 28 * min(size // 28, _MAX_DEBUG_ENTRIES), what)
+    count = min(size // coff.DEBUG_ENTRY_SIZE, coff.MAX_DEBUG_ENTRIES)
+    table = file.at_rva(rva, what).read(0, count * coff.DEBUG_ENTRY_SIZE, what)
     for kind, length, address, offset in struct.iter_unpack("<12x4I", table):
         if kind == _DEBUG_TYPE_CODEVIEW and length >= 24:
             rest = file.at_rva(address, what) if address else file.source.part(offset, length, what)
@@ -73,7 +72,7 @@ def unwound_functions(file: CoffFile) -> tuple[Column, Column]:
     start, info = entries[:, 0], entries[:, -1]
     if file.machine == coff.AMD64:
         end = entries[:, 1]
-        continues = (info & 1 != 0) | (_words_at(file, info) >> 3 & _UNW_FLAG_CHAININFO != 0)
+        continues = (info & 1 != 0) | (_words_at(file, info) >> 3 & coff.UNW_FLAG_CHAININFO != 0)
     else:
         start, packed = start & ~1, info & 3 != 0
         length = np.where(packed, info >> 2 & _PACKED_FUNCTION_LENGTH, _words_at(file, info) & _FUNCTION_LENGTH)

@@ -8,13 +8,11 @@ from sizediff.formats.eh.frames import read_eh_frame
 from sizediff.formats.eh.lsda import read_lsdas
 from sizediff.formats.pe import file as coff
 from sizediff.formats.pe.file import CoffFile
-from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column, spread
+from sizediff.model.columns import Column, signed, spread
 from sizediff.model.facts import Upkeep
 
 _ENTRY_SIZES = {coff.AMD64: 12, coff.ARM64: 8, coff.ARMNT: 8}
-_UNW_FLAG_HANDLERS, _UNW_FLAG_CHAININFO = 3, 4
 _PACKED = 3  # on ARM, the entry's own second word says it all
 # A record that is further than this from the next is taken for the last of its run, with other data after it.
 _MAX_HANDLER_DATA = 1 << 14
@@ -65,8 +63,8 @@ def _x64_records(file: CoffFile, memory: Addressed, records: Column) -> tuple[Co
     """Their sizes up to any handler's data, and which have a handler."""
     header = memory.numbers(records)
     flags, codes = header >> 3 & 0x1F, header >> 16 & 0xFF
-    chained = flags & _UNW_FLAG_CHAININFO != 0
-    has_handler = (flags & _UNW_FLAG_HANDLERS != 0) & ~chained
+    chained = flags & coff.UNW_FLAG_CHAININFO != 0
+    has_handler = (flags & coff.UNW_FLAG_HANDLERS != 0) & ~chained
     return 4 + 2 * (codes + codes % 2) + _ENTRY_SIZES[file.machine] * chained + 4 * has_handler, has_handler
 
 

@@ -13,8 +13,8 @@ MAX_SECTIONS = 10_000
 MAX_ENTRIES = 10_000_000
 
 _STANDARD_SECTIONS = "CUSTOM TYPE IMPORT FUNCTION TABLE MEMORY GLOBAL EXPORT START ELEM CODE DATA DATACOUNT TAG".split()  # noqa: SIM905
-KIND_FUNCTION, _KIND_TABLE, _KIND_MEMORY, _KIND_GLOBAL, _KIND_TAG = range(5)
-_REFERENCES_TO_HEAP_TYPES = (0x63, 0x64)
+_KIND_FUNCTION, _KIND_TABLE, _KIND_MEMORY, _KIND_GLOBAL, _KIND_TAG = range(5)
+REFERENCES_TO_HEAP_TYPES = (0x63, 0x64)
 _MEMORY64 = 4
 _END = 0x0B
 _GLOBAL_GET, _REF_NULL, _REF_FUNC = 0x23, 0xD0, 0xD2
@@ -164,19 +164,26 @@ class WasmFile:
         for _ in cursor.entries():
             cursor.sized()
             name, kind = cursor.name(), cursor.byte()
-            if kind in (_KIND_TABLE, _KIND_GLOBAL) and cursor.byte() in _REFERENCES_TO_HEAP_TYPES:
+            if kind in (_KIND_TABLE, _KIND_GLOBAL) and cursor.byte() in REFERENCES_TO_HEAP_TYPES:
                 cursor.number()
             if kind in (_KIND_TABLE, _KIND_MEMORY):
                 wide |= bool(_limits(cursor) & _MEMORY64) and kind == _KIND_MEMORY
-            elif kind in (KIND_FUNCTION, _KIND_GLOBAL, _KIND_TAG):
-                cursor.skip(kind == _KIND_TAG)
+            elif kind in (_KIND_FUNCTION, _KIND_GLOBAL, _KIND_TAG):
+                cursor.skip(1 if kind == _KIND_TAG else 0)
                 cursor.number()
             else:
                 raise cursor.damaged()
-            if kind == KIND_FUNCTION:
+            if kind == _KIND_FUNCTION:
                 functions.append(name)
         cursor.finish()
         return Imports(functions, wide)
+
+    @property
+    def exported_functions(self) -> list[tuple[str, int]]:
+        """Names, each with its function's index."""
+        cursor = self.cursor("EXPORT")
+        exports = [(cursor.name(), cursor.byte(), cursor.number()) for _ in cursor.entries()]
+        return [(name, index) for name, kind, index in exports if kind == _KIND_FUNCTION]
 
     @cached_property
     def bodies(self) -> list[Extent]:

@@ -22,7 +22,7 @@ class WasmReader(Reader):
 
     def __init__(self, source: Source) -> None:
         self.source, self.file = source, WasmFile(source)
-        self.order, self.pointer_size = "little", 8 if self.file.imports[1] else 4
+        self.order, self.pointer_size = "little", 8 if self.file.imports.wide else 4
 
     @property
     def kind(self) -> Kind:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sizediff.formats.relocations import Listed
-from sizediff.formats.wasm.file import Cursor, Origin, WasmFile
+from sizediff.formats.wasm.file import REFERENCES_TO_HEAP_TYPES, Cursor, Origin, WasmFile
 from sizediff.machines.wasm import instructions
 from sizediff.model.columns import Column
 from sizediff.model.facts import How
@@ -22,7 +22,6 @@ _PADDED, _LEAST_UNPADDED = 5, 1 << 27  # a number from there on needs its five b
 _LEAST_ADDRESS = 1024  # where linkers start the data
 _MOST_ADDRESS = 1 << 48
 _NOT_ACTIVE, _EXPLICIT, _EXPRESSIONS = 1, 2, 4  # the flags of an element segment
-_REFERENCE_TYPES = (0x63, 0x64)
 _NEIGHBOURS = (-2, -1, 1, 2)
 
 
@@ -147,7 +146,7 @@ def _function_table(cursor: Cursor) -> tuple[int | None, dict[int, int]]:
         flags = cursor.number()
         number = cursor.number() if flags & (_NOT_ACTIVE | _EXPLICIT) == _EXPLICIT else 0
         origin = None if flags & _NOT_ACTIVE else cursor.origin()
-        if flags & (_NOT_ACTIVE | _EXPLICIT) and cursor.byte() in _REFERENCE_TYPES:
+        if flags & (_NOT_ACTIVE | _EXPLICIT) and cursor.byte() in REFERENCES_TO_HEAP_TYPES:
             cursor.number()
         for place in cursor.entries():
             function = cursor.function_constant() if flags & _EXPRESSIONS else cursor.number()

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from sizediff.formats.relocations import Listed, signed
+from sizediff.formats.relocations import Listed
 from sizediff.formats.wasm import linking
 from sizediff.formats.wasm.file import Cursor, WasmFile
 from sizediff.formats.wasm.references import CALLS, to_function
+from sizediff.model.columns import signed
 from sizediff.model.facts import How
 
 _FUNCTION_INDEX_LEB, _TYPE_INDEX_LEB = 0, 6

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sizediff.formats.tables import NOWHERE, Tables
-from sizediff.formats.wasm.file import KIND_FUNCTION, Extent, WasmFile
+from sizediff.formats.wasm.file import Extent, WasmFile
 from sizediff.formats.wasm.linking import initialisers
 from sizediff.model.facts import RootKind, Upkeep
 
@@ -13,10 +13,8 @@ from sizediff.model.facts import RootKind, Upkeep
 def read_tables(file: WasmFile, tables: Tables, addresses: Sequence[int]) -> None:
     _charge_framing(file, tables, addresses, "CODE", file.bodies)
     _charge_framing(file, tables, addresses, "DATA", file.segments)
-    cursor = file.cursor("EXPORT")
-    exports = [(cursor.name(), cursor.byte(), cursor.number()) for _ in cursor.entries()]
-    functions = [(name, index) for name, kind, index in exports if kind == KIND_FUNCTION]
-    roots = [(index, RootKind.ENTRY if name == "_start" else RootKind.EXPORT) for name, index in functions]
+    exports = file.exported_functions
+    roots = [(index, RootKind.ENTRY if name == "_start" else RootKind.EXPORT) for name, index in exports]
     if file.find("START") is not None:
         roots.append((file.cursor("START").number(), RootKind.INITIALISER))
     roots += [(index, RootKind.INITIALISER) for index in initialisers(file)]

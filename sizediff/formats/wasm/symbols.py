@@ -8,7 +8,7 @@ from sizediff.errors import InputError
 from sizediff.formats.declared import Declared, DeclaredSymbols, Positions
 from sizediff.formats.toolchain import tidy
 from sizediff.formats.wasm import linking
-from sizediff.formats.wasm.file import KIND_FUNCTION, Cursor, SectionHeader, WasmFile
+from sizediff.formats.wasm.file import Cursor, SectionHeader, WasmFile
 from sizediff.model.binary import Section
 from sizediff.model.symbols import FUNCTION, LOCAL, WEAK
 from sizediff.model.toolchain import SDK
@@ -31,7 +31,7 @@ def declare(file: WasmFile) -> Declared:
     declared.function_starts = Positions(np.full(len(starts), file.find("CODE") or 0), starts)
     rows = _from_linking(file) or _from_names(file)
     if file.bodies and not any(row[4] & FUNCTION for row in rows):
-        rows = _from_exports(file)
+        rows = _functions(file, [(index, name, 0) for name, index in file.exported_functions])
         declared.coverage = "partial" if rows else "none"
     declared.symbols = DeclaredSymbols.from_rows(rows)
     if file.find("build_id") is not None:
@@ -121,9 +121,3 @@ def _as_compiled(name: str) -> str:
     if _RUST_HASH.fullmatch(name[-19:]) and name.isascii():
         name = "_ZN" + "".join(f"{len(part)}{part}" for part in name.split("::")) + "E"
     return name + suffix
-
-
-def _from_exports(file: WasmFile) -> list[_Row]:
-    cursor = file.cursor("EXPORT")
-    exports = [(cursor.name(), cursor.byte(), cursor.number()) for _ in cursor.entries()]
-    return _functions(file, [(index, name, 0) for name, kind, index in exports if kind == KIND_FUNCTION])

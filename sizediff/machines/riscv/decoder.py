@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from sizediff.machines.code import signed
 from sizediff.machines.decoder import SLOT, Decoder, Instruction
+from sizediff.model.columns import signed
 
 _MEMORY = re.compile(r"-?\w+(\(\w+\))$")
 _RELATIVE = re.compile(r"(?:c\.)?(?:j|jal|b(?:eq|ne|[lg][te])[zu]?)")

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.formats.relocations import signed
 from sizediff.formats.tables import NOWHERE
-from sizediff.model.columns import Column
+from sizediff.model.columns import Column, signed
 from sizediff.program.image import Image, Span
 from sizediff.program.owners.ranges import chunks
 

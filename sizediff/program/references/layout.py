@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from sizediff.formats import protocol
-from sizediff.formats.relocations import signed
 from sizediff.machines import machine_of
 from sizediff.machines.code import PADDING, Code, Kind
-from sizediff.model.columns import Column, among, distinct, last_before, spread
+from sizediff.model.columns import Column, among, distinct, last_before, signed, spread
 from sizediff.model.symbols import FUNCTION
 from sizediff.program.image import Image, Span
 

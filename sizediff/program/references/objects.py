@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizediff.formats.relocations import signed
 from sizediff.machines.rows import FIELD_OF_WIDTH, PART, Field, Rows
-from sizediff.model.columns import Column, among, distinct, last_before
+from sizediff.model.columns import Column, among, distinct, last_before, signed
 from sizediff.model.facts import How
 from sizediff.model.symbols import LOCAL, WEAK
 from sizediff.program.image import LABELS
