@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from sizediff.analysis.compare import mismatches
-from sizediff.analysis.families import find_families
 from sizediff.analysis.regions import describe, lay_out, may_overflow, stray_warnings
 from sizediff.analysis.scopes import Scope, Scopes
 from sizediff.errors import InputError, SizediffError
@@ -75,7 +74,7 @@ class Judge:
         rows = [row for row in grown if any(scope.covers_row(row) for scope in self._broken)]
         names = {each.name for each in diff.new.sections if any(scope.covers_section(each) for scope in self._broken)}
         sections = [each for each in diff.sections if each.delta > 0 and each.name in names]
-        return replace(diff, symbols=rows, families=find_families(rows), sections=sections)
+        return replace(diff, symbols=rows, sections=sections)
 
     def _judge_sizes(self, budget: Budget) -> None:
         scope = self._scopes.of(budget)

@@ -53,8 +53,7 @@ def compare(
 
 
 def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, warnings: Sequence[Notice] = ()) -> Diff:
-    unordered = [row for each in matchings for row in each.rows if view.all or row.status != "unchanged"]
-    rows = _by_growth(unordered)
+    rows = _by_growth([row for each in matchings for row in each.rows if view.all or row.status != "unchanged"])
     if view.demangler != "llvm":
         for row in rows:
             _respell(row, view.demangler)
@@ -66,7 +65,7 @@ def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, war
         accounting=[Sizes(name, old.accounting[name], new.accounting[name]) for name in CATEGORIES],
         sections=_sections(old, new),
         symbols=shown,
-        families=find_families(unordered if shown is rows else shown),  # quicker in the order of memory
+        find_families=find_families,
         warnings=list(
             dict.fromkeys(
                 [
@@ -89,10 +88,9 @@ def diff_of(old: Binary, new: Binary, matchings: list[Matching], view: View, war
 def _by_growth(rows: list[Change]) -> list[Change]:
     """Then by name, and by old size. Many small sorts take a third of the time of one by all three."""
     alike = defaultdict(list)
-    for row in rows:
+    for row in sorted(rows, key=attrgetter("old")):
         alike[row.old - row.new].append(row)
     for members in alike.values():
-        members.sort(key=attrgetter("old"))
         members.sort(key=attrgetter("name"))
     return list(chain.from_iterable(alike[shrinkage] for shrinkage in sorted(alike)))
 

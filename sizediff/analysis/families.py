@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import sub
 
 from sizediff.model.diff import Change, Family
 from sizediff.names.signature import unqualified
 
 
 def find_families(rows: Iterable[Change]) -> list[Family]:
-    members = defaultdict(list)
+    sizes: defaultdict[str, list[int]] = defaultdict(list)  # old and new in turn
     for row in rows:
         if row.kind == "function" and row.status != "unchanged" and not row.pooled:
-            members[family_name(row.plain_name)].append((row.old, row.new, abs(row.new - row.old)))
+            sizes[family_name(row.plain_name)] += row.old, row.new
     families = []
-    for name, family in members.items():
-        if len(family) > 1:
-            olds, news, changes = zip(*family, strict=True)
-            families.append(Family(f"*::{name}", sum(olds), sum(news), len(family), max(changes)))
+    for name, both in sizes.items():
+        if len(both) > 2:
+            olds, news = both[::2], both[1::2]
+            families.append(Family(f"*::{name}", sum(olds), sum(news), len(olds), max(map(abs, map(sub, news, olds)))))
     return sorted(families, key=lambda family: (family.old - family.new, family.name))
 
 

@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
-from functools import cache
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from sizediff.model.binary import Binary
 from sizediff.model.columns import Column, classes
+from sizediff.model.names import Names
 from sizediff.model.symbols import FUNCTION
-from sizediff.names.demangle import demangle_all, is_legacy_rust
+from sizediff.names.batches import demangle_in_batches, may_be_legacy_rust
+from sizediff.names.demangle import is_legacy_rust
 from sizediff.names.sieve import Sieve
 from sizediff.names.signature import ABI_TAG, split
 from sizediff.names.skeletons import skeletons
@@ -20,9 +23,9 @@ from sizediff.names.unstable import strip_suffixes
 
 # One that needs no splitting: a return type, then Rust's `<T as Trait>` or a scope, more names, and parameters.
 _PLAIN_SKELETON = re.compile(
-    r"(?:\w(?:[\w:*& ]|<>)* )?((?:<(?:[\w:& ]|<>)+>|\w+(?:<>)?)(?:::~?\w+(?:<>)?)*(?:::<>)?)(?:\([^()]*\)(?: const)?)?"
+    r"(?:\w(?:[\w:*&]++|<>| )* )?((?:<(?:[\w:& ]++|<>)+>|\w++(?:<>)?)(?:::~?\w++(?:<>)?)*+(?:::<>)?)"
+    r"(?:\([^()]*+\)(?: const)?)?"
 )
-_CHUNK = 20_000  # names held as text at a time
 
 
 def template_of(name: str) -> str | None:
@@ -50,45 +53,60 @@ def is_hashed(binary: Binary, index: int) -> bool:
     return is_legacy_rust(strip_suffixes(symbols.names[index])) and bool(symbols.flags[index] & FUNCTION)
 
 
+def hashed_symbols(binary: Binary) -> set[int]:
+    """The indexes of all for which `is_hashed` holds."""
+    suspects = np.flatnonzero(may_be_legacy_rust(find_stems(binary.symbols.names).parts))
+    return {index for index in suspects.tolist() if is_hashed(binary, index)}
+
+
 def find_instances(old: Binary, new: Binary, names: Iterable[str], hashed: Collection[str]) -> Instances:
     """For some demangled names. One of the `hashed` ones is a generic's if either build has it several times."""
-    template = templates_of(list({*names, *hashed}))
+    known = _templates_by_name(list(dict.fromkeys(chain(names, hashed))))
+    template = {name: each for name, each in known.items() if each}
     # The closures of one function share a name too, so it is their function that must be generic.
     function = {name: name.partition("::{{closure}}")[0] for name in hashed if name not in template}
-    before, after = count_instances(old, new, {*template.values(), *function, *function.values()})
+    before, after = count_instances(old, new, {*template.values(), *function, *function.values()}, known)
     template |= {name: name for name, each in function.items() if max(before[each], after[each]) > 1}
     return Instances(template, before, after)
 
 
 def templates_of(names: list[str]) -> dict[str, str]:
     """`template_of` for many demangled names. Those that are no instances are left out."""
+    return {name: template for name, template in _templates_by_name(names).items() if template}
+
+
+def _templates_by_name(names: list[str]) -> dict[str, str | None]:
+    """For those that have brackets."""
     names = [name for name in names if "<" in name or "[" in name]
-    found = map(cache(_template_of_skeleton), skeletons(names))
-    return {name: template for name, template in zip(names, found, strict=True) if template}
+    return dict(zip(names, map(_template_of_skeleton, skeletons(names)), strict=True))
 
 
+@lru_cache(maxsize=1 << 16)
 def _template_of_skeleton(skeleton: str) -> str | None:
     if "operator" not in skeleton and (plain := _PLAIN_SKELETON.fullmatch(skeleton)):
         return plain[1].replace("::<>", "").replace("<>", "") if "<>" in plain[1] else None
     return template_of(skeleton)
 
 
-def count_instances(old: Binary, new: Binary, templates: Collection[str]) -> tuple[Counter[str], Counter[str]]:
+def count_instances(
+    old: Binary, new: Binary, templates: Collection[str], known: Mapping[str, str | None] | None = None
+) -> tuple[Counter[str], Counter[str]]:
     """How many instances of each template each whole binary has, unchanged ones included.
 
     A template is what `template_of` gives or, for one of Rust's legacy names, its whole demangled name.
+    `known` has that of any names that were looked at already.
     """
     if not templates:
         return Counter(), Counter()
-    census = _Census(templates)
+    census = _Census(templates, known or {})
     return census.count(old), census.count(new)
 
 
 class _Census:
-    def __init__(self, templates: Collection[str]) -> None:
+    def __init__(self, templates: Collection[str], known: Mapping[str, str | None]) -> None:
         self._templates = set(templates)
         self._sieve = Sieve(templates)
-        self._template_of = cache(_template_of_skeleton)
+        self._known = known
         # Most names are in both builds, and are read once.
         self._read = np.zeros(0, np.uint64)
         self._instances: dict[int, tuple[str, int]] = {}  # by a stem's hash: its template, and what tells it apart
@@ -109,18 +127,17 @@ class _Census:
         examples, _ = classes(np.concatenate((self._read, hashes)))
         fresh = np.sort(examples[examples >= len(self._read)]) - len(self._read)
         self._read = np.concatenate((self._read, hashes[fresh]))
-        for first in range(0, len(fresh), _CHUNK):
-            chunk = fresh[first : first + _CHUNK]
-            self._note(hashes[chunk].tolist(), list(parts.take(chunk)), binary.name_prefix)
+        for span, texts in demangle_in_batches(parts.take(fresh), binary.name_prefix):
+            self._note(hashes[fresh[span]].tolist(), parts.take(fresh[span]), texts)
         return hashes
 
-    def _note(self, hashes: list[int], stems: list[str], prefix: str) -> None:
-        texts = demangle_all(stems, prefix)
-        for at in [at for at, stem in enumerate(stems) if stem[-20:-17] == "17h" and is_legacy_rust(stem)]:
+    def _note(self, hashes: list[int], stems: Names, texts: list[str]) -> None:
+        for at in [at for at in np.flatnonzero(may_be_legacy_rust(stems)).tolist() if is_legacy_rust(stems[at])]:
             if (generic := template_of(texts[at]) or texts[at]) in self._templates:
                 self._instances[hashes[at]] = generic, hashes[at]
             texts[at] = ""
-        chosen = [at for at, text in enumerate(texts) if "<" in text or "[" in text]
-        for at, template in zip(chosen, map(self._template_of, skeletons([texts[at] for at in chosen])), strict=True):
-            if template in self._templates:
-                self._instances[hashes[at]] = template, hash(texts[at])  # a constructor's variants are one instance
+        chosen = [(stem, text) for stem, text in zip(hashes, texts, strict=True) if "<" in text or "[" in text]
+        others = _templates_by_name([text for _, text in chosen if text not in self._known])
+        for stem, text in chosen:
+            if (template := self._known.get(text) or others.get(text)) in self._templates:
+                self._instances[stem] = template, hash(text)  # a constructor's variants are one instance

@@ -1,7 +1,8 @@
 """The comparison of two binaries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from sizediff.model.binary import Binary, Notice
@@ -41,9 +42,12 @@ class Remainder(Sizes):
     count: int = 0
 
     def plus(self, items: Sequence[Sizes]) -> "Remainder":
-        count = self.count + sum([each.count if type(each) is Remainder else 1 for each in items])
-        old, new = sum([each.old for each in items]), sum([each.new for each in items])
-        return Remainder(f"{count:,} more", self.old + old, self.new + new, count)
+        old, new, count = self.old, self.new, self.count
+        for each in items:
+            old += each.old
+            new += each.new
+            count += each.count if type(each) is Remainder else 1
+        return Remainder(f"{count:,} more", old, new, count)
 
 
 class Region(NamedTuple):
@@ -211,7 +215,7 @@ class Diff:
     accounting: list[Sizes]
     sections: list[Sizes]
     symbols: list[Change]  # after --match and --ignore
-    families: list[Family]
+    find_families: Callable[[Sequence[Change]], list[Family]]  # it splits every name, so it waits until asked
     warnings: list[Notice]
     unfiltered: list[Change]  # what budgets are judged on, so that no filter can change a verdict
     groups: list[Group] | None = None
@@ -220,6 +224,15 @@ class Diff:
     regions: list[RegionUse] = field(default_factory=list)
     matchings: list[Matching] = field(default_factory=list)  # one for each pair of slices that have names
     request: Any = None  # what the API was asked for, so that it can compare again with a config's renames
+
+    @cached_property
+    def families(self) -> list[Family]:
+        return self.find_families(self.in_any_order())
+
+    def in_any_order(self) -> list[Change]:
+        """`symbols`, if possible as they lie in memory, which makes a pass through many twice as quick."""
+        rows = [row for matching in self.matchings for row in matching.rows]
+        return rows if len(rows) == len(self.symbols) else self.symbols
 
     @property
     def renames(self) -> list[Rename]:

@@ -65,9 +65,12 @@ class Names(Sequence[str]):
 
     def packed(self) -> "Names":
         """The same names in a table of their own, which is quicker to search."""
-        table, ends = self.table, np.cumsum(self._lengths)
-        parts = [table[start:end] for start, end in zip(self._starts, self._ends, strict=True)]
-        return Names(b"".join(parts), ends - self._lengths, ends)
+        ends = np.cumsum(self._lengths)
+        return Names(b"".join(self.encoded()), ends - self._lengths, ends)
+
+    def encoded(self) -> list[bytes]:
+        table = self.table
+        return [table[start:end] for start, end in zip(self._starts, self._ends, strict=True)]
 
     @property
     def content(self) -> Column:

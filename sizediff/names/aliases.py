@@ -34,10 +34,13 @@ def by_precedence(names: Names, group: Column, precedences: Column, alphabetical
     tied = np.zeros(len(order) + 1, np.int8)
     tied[1:-1] = (group[1:] == group[:-1]) & (precedences[1:] == precedences[:-1])
     tied[:-1] &= np.broadcast_to(alphabetical, len(order))[order]
-    listed = order.tolist()
-    for first, last in np.flatnonzero(np.diff(tied)).reshape(-1, 2).tolist():
-        listed[first : last + 1] = sorted(listed[first : last + 1], key=lambda at: _sort_text(names[at]))
-    return np.array(listed, np.int64)
+    listed = order.data
+    runs = np.flatnonzero(np.diff(tied)).reshape(-1, 2).tolist()
+    resorted = [
+        at for first, last in runs for at in sorted(listed[first : last + 1], key=lambda at: _sort_text(names[at]))
+    ]
+    order[(tied[:-1] | tied[1:]) != 0] = resorted
+    return order
 
 
 def _sort_text(name: str) -> str:

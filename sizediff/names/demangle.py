@@ -23,6 +23,7 @@ _HARMLESS_LENGTH = 2000
 _HARMLESS_REFERENCES = 12
 _HARMLESS_OUTPUT = _HARMLESS_LENGTH << _HARMLESS_REFERENCES
 _ITANIUM_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
+_MAX_CRASHES = 4
 _CHUNK = 64  # names that go the slow way if one of them is invalid
 
 _LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E")
@@ -49,7 +50,7 @@ def demangle(name: str, prefix: str = "") -> str:
             text = _CRATE_HASH.sub("", name)
     except ValueError:
         pass
-    return _without_version_tags(text) if text and len(text) <= MAX_DEMANGLED_LENGTH else name
+    return without_version_tags(text) if text and len(text) <= MAX_DEMANGLED_LENGTH else name
 
 
 def demangle_all(names: list[str], prefix: str = "") -> list[str]:
@@ -82,7 +83,7 @@ def _demangle_chunk(names: list[str]) -> list[str]:
         if not text or len(text) > MAX_DEMANGLED_LENGTH:
             text = demangle(name)
         elif "[" in text:
-            text = _without_version_tags(text)
+            text = without_version_tags(text)
         texts.append(text)
     return texts
 
@@ -97,14 +98,14 @@ def spell(name: str, prefix: str, demangler: str) -> str:
     import cxxfilt
 
     try:
-        return _without_version_tags(cxxfilt.demangle(bare))
+        return without_version_tags(cxxfilt.demangle(bare))
     except cxxfilt.InvalidName:
         return text
     except cxxfilt.Error as error:
         raise SizediffError("--demangler gnu needs the system's C++ library, which is missing; use llvm") from error
 
 
-def _without_version_tags(text: str) -> str:
+def without_version_tags(text: str) -> str:
     return _LIBCXX_VERSION_TAG.sub("", text) if "[abi:" in text else text
 
 
@@ -180,4 +181,4 @@ def _in_sandbox(name: str) -> str | None:
 def _sandbox() -> "Sandbox":
     from sizediff.names.sandbox import Sandbox
 
-    return Sandbox(MAX_DEMANGLED_LENGTH)
+    return Sandbox(MAX_DEMANGLED_LENGTH, _MAX_CRASHES)

@@ -7,40 +7,55 @@ import subprocess
 import sys
 import threading
 
-_MAX_CRASHES = 4  # then no more is tried, so that a file full of such names is still read quickly
-
 
 class Sandbox:
-    def __init__(self, max_length: int) -> None:
+    """After `max_crashes` it tries no more, so that a file full of such names is still read quickly."""
+
+    def __init__(self, max_length: int, max_crashes: int) -> None:
         script = os.path.join(os.path.dirname(__file__), "sandbox_child.py")
         self._command = [sys.executable, "-I", "-S", script, str(max_length), *filter(None, sys.path)]
         self._child: subprocess.Popen[bytes] | None = None
-        self._crashes = 0
+        self._crashes_left = max_crashes
+        self._is_asked = False
         self._lock = threading.Lock()
-        atexit.register(self._stop)
 
     def demangle(self, name: str) -> str | None:
         with self._lock:
-            if self._crashes >= _MAX_CRASHES or "\n" in name:
-                return None
-            pipe = subprocess.PIPE
-            self._child = self._child or subprocess.Popen(
-                self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
-            )
-            assert self._child.stdin
-            assert self._child.stdout
-            with contextlib.suppress(OSError):
-                self._child.stdin.write(name.encode() + b"\n")
-                self._child.stdin.flush()
-            answer = self._child.stdout.readline()
-            if not answer.endswith(b"\n"):
-                self._crashes += 1
-                self._stop()
-                return None
-            return answer[:-1].decode() or None
+            self.ask([name.encode()])
+            texts = self.answer()
+        return texts[0] or None if texts else None
 
-    def _stop(self) -> None:
+    def ask(self, names: list[bytes]) -> None:
+        """Doesn't wait for the answer, which must be taken before the next question."""
+        line = b"\0".join(names)
+        self._is_asked = self._crashes_left > 0 and b"\n" not in line and line.count(0) == len(names) - 1
+        if not self._is_asked:
+            return
+        if not self._child:
+            pipe = subprocess.PIPE
+            self._child = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            atexit.register(self.stop)
+        assert self._child.stdin
+        with contextlib.suppress(OSError):
+            self._child.stdin.write(line + b"\n")
+            self._child.stdin.flush()
+
+    def answer(self) -> list[str] | None:
+        """A text for each name, which is empty for a refusal. None if they weren't tried, or crashed the child."""
+        if not self._is_asked:
+            return None
+        assert self._child
+        assert self._child.stdout
+        line = self._child.stdout.readline()
+        if line.endswith(b"\n"):
+            return line[:-1].decode().split("\0")
+        self._crashes_left -= 1
+        self.stop()
+        return None
+
+    def stop(self) -> None:
         if self._child:
             self._child.kill()
             self._child.communicate()
             self._child = None
+            atexit.unregister(self.stop)

@@ -1,4 +1,4 @@
-"""The sandbox's process. It reads one name a line and answers with one line, which is empty for a refusal.
+"""The sandbox's process. It answers each line of names with a line of texts. NULs part them, and a refusal is empty.
 
 Its arguments are the longest answer allowed, then the folders to import from. It is kept small to start quickly.
 """
@@ -6,13 +6,21 @@ Its arguments are the longest answer allowed, then the folders to import from. I
 import faulthandler
 import sys
 
-_SECONDS_PER_NAME = 1.0  # a real name takes microseconds
+_SECONDS_PER_LINE = 1.0  # a real name takes microseconds
 _MEMORY_BYTES = 256 << 20
 
 
 def _serve(max_length: int) -> None:
     import multi_demangle
     import pycxxfilt
+
+    def demangle(name: str) -> str:
+        try:
+            known_to_llvm = name.startswith(("_Z", "___Z", "?"))
+            text = pycxxfilt.demangle(name) if known_to_llvm else multi_demangle.demangle_symbol(name)
+        except ValueError:
+            return ""
+        return text if text and len(text) <= max_length and "\n" not in text and "\0" not in text else ""
 
     if sys.platform == "linux":
         import resource
@@ -21,16 +29,10 @@ def _serve(max_length: int) -> None:
         if not 0 <= resource.getrlimit(resource.RLIMIT_DATA)[1] < _MEMORY_BYTES:
             resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
     for line in sys.stdin.buffer:
-        name = line[:-1].decode()
-        faulthandler.dump_traceback_later(_SECONDS_PER_NAME, exit=True)  # its thread needs no interpreter lock
-        try:
-            known_to_llvm = name.startswith(("_Z", "___Z", "?"))
-            text = (pycxxfilt.demangle(name) if known_to_llvm else multi_demangle.demangle_symbol(name)) or ""
-        except ValueError:
-            text = ""
+        faulthandler.dump_traceback_later(_SECONDS_PER_LINE, exit=True)  # its thread needs no interpreter lock
+        texts = [name and demangle(name) for name in line[:-1].decode("utf-8", "backslashreplace").split("\0")]
         faulthandler.cancel_dump_traceback_later()
-        usable = len(text) <= max_length and "\n" not in text
-        sys.stdout.buffer.write(text.encode() * usable + b"\n")
+        sys.stdout.buffer.write("\0".join(texts).encode() + b"\n")
         sys.stdout.buffer.flush()
 
 

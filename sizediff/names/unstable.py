@@ -98,7 +98,7 @@ _LAMBDA_RULES = [
 ]
 _UNMARKED_WORDS = [word for word in _LAMBDA_NUMBERS if not any(mark in word for mark in "$'#.")]
 # Go numbers the types that are declared within functions.
-_GO_TYPES = re.compile(r"(?:\.\.dict\.|type:)[^\0]*")
+_GO_TYPES = [re.compile(rf"{start}[^\0]*") for start in (r"\.\.dict\.", "type:")]
 _GO_TYPE_NUMBER = re.compile(r"(?<=\w)\.\d+\b")
 # The second `buf` of a function is mangled with `_0`, which isn't printed.
 _LOCAL_ENTITY = re.compile(r"_?_Z(?:Z|G[VR]|.+Z[NL\d])")
@@ -153,8 +153,8 @@ def without_lambda_numbers(demangled: str) -> str:
     for word, character, rule in _LAMBDA_RULES:
         if character in demangled and word in demangled:
             demangled = re.sub(rule, word + "*", demangled)
-    if "." in demangled:
-        demangled = _GO_TYPES.sub(lambda types: _GO_TYPE_NUMBER.sub(".*", types[0]), demangled)
+    for rule_of_types in _GO_TYPES if "." in demangled else ():
+        demangled = rule_of_types.sub(lambda types: _GO_TYPE_NUMBER.sub(".*", types[0]), demangled)
     return demangled
 
 

@@ -4,10 +4,12 @@ import re
 from collections import Counter
 
 import numpy as np
+import pytest
 
 import sizediff
 from sizediff.analysis.instances import count_instances, template_of, templates_of
 from sizediff.model.names import Names
+from sizediff.names import batches
 from sizediff.names.catalogue import Catalogue
 from sizediff.names.demangle import demangle, demangle_all, is_legacy_rust
 from sizediff.names.patterns import Pattern
@@ -40,6 +42,17 @@ def test_demangling():
     assert demangle_all(NAMES) == TEXTS
     assert [demangle_all([name])[0] for name in NAMES] == TEXTS
     assert demangle_all(["_" + name for name in NAMES], "_") == TEXTS
+
+
+@pytest.mark.parametrize("prefix", ["", "_"])
+@pytest.mark.parametrize("odd", ["_Z3a\nbv", "_Z3a\0bv", "_Z1f" + "P" * 60_000 + "i"], ids=range(3))
+def test_demangling_in_a_sandbox(monkeypatch, prefix, odd):
+    monkeypatch.setattr(batches, "_MANY", 1)
+    monkeypatch.setattr(batches, "_BATCH", 7)
+    names = [prefix + name for name in (*NAMES, odd, *NAMES)]
+    found = list(batches.demangle_in_batches(Names.of(names), prefix))
+    assert [name for span, _ in found for name in names[span]] == names
+    assert [text for _, texts in found for text in texts] == [*TEXTS, demangle(odd), *TEXTS]
 
 
 def test_lambda_numbers():

@@ -73,6 +73,15 @@ def test_a_runaway_name_stays_mangled_and_keeps_its_size(pair, name):
     assert [(row["name"], row["delta"]) for row in json.loads(result.stdout)["symbols"]] == [(name, 20), ("g()", 1)]
 
 
+def test_a_runaway_among_many_names_leaves_the_others_demangled(pair):
+    names = [f"_Z6f{number:05}v" for number in range(20_000)]
+    names.insert(9000, RUNAWAYS["doubling"])
+    result = capped(*pair({"main": 1}, dict.fromkeys(["main", *names], 1)), "--format=json")
+    assert (result.returncode, result.stderr) == (0, "")
+    expected = {RUNAWAYS["doubling"], *(f"f{number:05}()" for number in range(20_000))}
+    assert {row["name"] for row in json.loads(result.stdout)["symbols"]} == expected
+
+
 def test_the_deepest_name_within_the_length_limit_keeps_its_size(pair):
     name = "_Z1f" + "1AI" * 8000 + "i" + "E" * 8000
     result = capped(*pair({name: 10}, {name: 30}), "--format=json")

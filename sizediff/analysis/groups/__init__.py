@@ -5,8 +5,9 @@ from collections.abc import Callable
 from sizediff.analysis.groups import libraries, places
 from sizediff.analysis.groups.packages import Packages
 from sizediff.analysis.groups.places import namespace_path as namespace_path
+from sizediff.analysis.groups.rows import sum_rows
 from sizediff.analysis.groups.sections import section_shares
-from sizediff.analysis.groups.shares import Place, place_of_path, row_shares, sum_shares
+from sizediff.analysis.groups.shares import Place, place_of_path, sum_shares
 from sizediff.analysis.groups.templates import template_groups
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Diff, Group
@@ -38,8 +39,7 @@ def group_rows(diff: Diff, by: str, depth: int | None) -> list[Group]:
     if by == "library":  # its shares are of objects, so they place no row
         for row in diff.symbols:
             row.place = libraries.place_of_row(row)[:depth]
-    shares = _SHARES[by](diff) if by in _SHARES else row_shares(diff, diff.symbols, _PLACES[by](diff))
-    return sum_shares(shares, depth)
+    return sum_shares(_SHARES[by](diff), depth) if by in _SHARES else sum_rows(diff, _PLACES[by](diff), depth)
 
 
 def owner_of_row(row: Change, owner: Owner) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from sizediff.model.binary import Section
@@ -53,20 +53,15 @@ def charged_blocks(diff: Diff, rows: Iterable[Change]) -> Iterator[tuple[Change,
         yield row, blocks
 
 
-def row_shares(diff: Diff, rows: Iterable[Change], place_of: Callable[[Change], Place | None]) -> Iterator[Share]:
-    """For a grouping that puts each row in one place."""
-    for row, blocks in charged_blocks(diff, rows):
-        place = place_of(row) or UNPLACED
-        for block in blocks:
-            yield Share(place, block.side, block.section, block.size, row)
-
-
 def sum_shares(shares: Iterable[Share], depth: int | None = None) -> list[Group]:
     by_place: defaultdict[Place, list[Share]] = defaultdict(list)
     for share in shares:
         by_place[share.place[:depth]].append(share)
     _settle_rows(by_place)
-    groups = [_sum(place, members) for place, members in by_place.items()]
+    return by_growth(_sum(place, members) for place, members in by_place.items())
+
+
+def by_growth(groups: Iterable[Group]) -> list[Group]:
     return sorted(groups, key=lambda group: (-group.delta, group.name))
 
 

@@ -3,15 +3,18 @@
 from collections import defaultdict
 
 from sizediff.analysis.groups.places import place_of_scopes
-from sizediff.analysis.groups.shares import Place, row_shares, sum_shares
-from sizediff.analysis.instances import find_instances, is_hashed
+from sizediff.analysis.groups.rows import sum_rows
+from sizediff.analysis.groups.shares import Place
+from sizediff.analysis.instances import find_instances, hashed_symbols
 from sizediff.model.diff import Change, Diff, Group
 from sizediff.names.signature import split
 
 
 def template_groups(diff: Diff, depth: int | None) -> list[Group]:
-    rows = [row for row in diff.symbols if not row.pooled]
-    hashed = {row.plain_name for row in rows if is_hashed(*row.lead)}
+    rows = [row for row in diff.in_any_order() if not row.pooled]
+    symbols = {binary: hashed_symbols(binary) for matching in diff.matchings for binary in matching.pair}
+    candidates = rows if any(symbols.values()) else ()
+    hashed = {row.plain_name for row in candidates if row.lead[1] in symbols[row.lead[0]]}
     instances = find_instances(diff.old, diff.new, (row.plain_name for row in rows), hashed)
     templates: defaultdict[Place, set[str]] = defaultdict(set)
 
@@ -26,7 +29,7 @@ def template_groups(diff: Diff, depth: int | None) -> list[Group]:
         templates[place].add(template)
         return place
 
-    groups = sum_shares(row_shares(diff, diff.symbols, place_of))
+    groups = sum_rows(diff, place_of)
     for group in groups:
         if members := templates.get(group.place):
             group.old_count = sum(instances.old[each] for each in members)

@@ -42,11 +42,13 @@ def match(
         group[side.active] = 2 * stem_count + side.key
     cancel(sides, 2 * len(texts))
 
-    pooled = np.array([text in POOL_NAMES or text == UNSEEN for text in texts], bool).repeat(2)
-    row_keys = [texts[key // 2] for key in assign_rows(sides, pooled)]
+    pooled = np.fromiter(map({*POOL_NAMES, UNSEEN}.__contains__, texts), bool, len(texts))
+    text_of_row = np.array(assign_rows(sides, pooled.repeat(2)), np.int64) // 2
+    row_keys = [texts[each] for each in text_of_row.tolist()]
     charge_shared_blocks(sides, row_keys)
     first_row = 2 * (stem_count + len(texts))
-    rows, joined = join_renames(build_rows(sides, row_keys, first_row), respeller(each[:2] for each in renames))
+    rows = build_rows(sides, row_keys, pooled[text_of_row], first_row)
+    rows, joined = join_renames(rows, respeller(each[:2] for each in renames))
 
     ids = first_row + np.arange(len(row_keys))
     for removed, added in joined:

@@ -1,13 +1,14 @@
 """Gives each symbol a key that means the same in both builds, and cancels the keys that did not change."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 
 import numpy as np
 
 from sizediff.analysis.match.side import Side, Sides
 from sizediff.model.columns import Column, classes, mix, order_of
 from sizediff.model.symbols import FUNCTION, NO_FILE
-from sizediff.names.demangle import demangle_all
+from sizediff.names.batches import Batch, demangle_in_batches
+from sizediff.names.demangle import demangle, demangle_all
 from sizediff.names.unstable import (
     initialiser_key,
     lambda_keys,
@@ -42,13 +43,14 @@ def loosen(sides: Sides, stem_count: int) -> list[str]:
     ids: dict[str, int] = {}
     renumbered = np.zeros(stem_count, np.int64)
 
-    def renumber(side: Side, mask: Column, examples: Column, texts_of: Callable[[Side, Column], list[str]]) -> None:
+    def renumber(
+        side: Side, mask: Column, examples: Column, texts_of: Callable[[Side, Column], Iterator[Batch]]
+    ) -> None:
         chosen = np.flatnonzero(mask)
         chosen = chosen[order_of(examples[chosen])]  # the string table's order is the quickest to read in
-        for first in range(0, len(chosen), _CHUNK):
-            stem_ids = chosen[first : first + _CHUNK]
+        for span, texts in texts_of(side, examples[chosen]):
+            stem_ids = chosen[span]
             indexes = examples[stem_ids]
-            texts = texts_of(side, indexes)
             for at in np.flatnonzero(side.stems.pool[indexes] >= 0).tolist():
                 texts[at] = side.stems[int(indexes[at])]
             renumbered[stem_ids] = [ids.setdefault(text, len(ids)) for text in texts]
@@ -61,33 +63,38 @@ def loosen(sides: Sides, stem_count: int) -> list[str]:
     return list(ids)
 
 
-def _lone_texts(side: Side, indexes: Column) -> list[str]:
+def _lone_texts(side: Side, indexes: Column) -> Iterator[Batch]:
     """The `match_key` of each."""
-    symbols, stems = side.binary.symbols, side.stems.parts.take(indexes)
-    texts = demangle_all([without_version(stem) if "@" in stem else stem for stem in stems], side.binary.name_prefix)
-    keys = lambda_keys(texts)
-    for at in np.flatnonzero(stems.starting_with(side.binary.name_prefix + "_GLOBAL__")).tolist():
-        file = symbols.file[indexes[at]]
-        keys[at] = initialiser_key(keys.get(at, texts[at]), None if file == NO_FILE else symbols.files[file])
-    hashes = side.stem_hash[indexes].data
-    for at, key in keys.items():
-        side.full_names[hashes[at]], texts[at] = texts[at], key
-    return texts
+    symbols, prefix, parts = side.binary.symbols, side.binary.name_prefix, side.stems.parts.take(indexes)
+    is_initialiser = parts.starting_with(prefix + "_GLOBAL__")
+    for span, texts in demangle_in_batches(parts, prefix):
+        for at in [at for at, text in enumerate(texts) if "@" in text]:
+            texts[at] = demangle(without_version(parts[span.start + at]), prefix)
+        keys = lambda_keys(texts)
+        for at in np.flatnonzero(is_initialiser[span]).tolist():
+            file = symbols.file[indexes[span][at]]
+            keys[at] = initialiser_key(keys.get(at, texts[at]), None if file == NO_FILE else symbols.files[file])
+        hashes = side.stem_hash[indexes[span]].data
+        for at, key in keys.items():
+            side.full_names[hashes[at]], texts[at] = texts[at], key
+        yield span, texts
 
 
-def _paired_texts(side: Side, indexes: Column, lone_texts: Container[str]) -> list[str]:
+def _paired_texts(side: Side, indexes: Column, lone_texts: Container[str]) -> Iterator[Batch]:
     """A stem that both sides have stays as it is, unless it may have been renumbered."""
-    stems = list(side.stems.parts.take(indexes))
-    texts = [stem + "\0" for stem in stems]
-    hinted = [at for at, stem in enumerate(stems) if may_hold_lambda(stem) or may_have_local_namesakes(stem)]
-    demangled = demangle_all([stems[at] for at in hinted], side.binary.name_prefix)
-    keys = lambda_keys(demangled)
-    for number, (at, text) in enumerate(zip(hinted, demangled, strict=True)):
-        if number in keys:
-            side.full_names[side.stem_hash.item(indexes[at])], texts[at] = text, keys[number]
-        elif text in lone_texts and may_have_local_namesakes(stems[at]):
-            texts[at] = text
-    return texts
+    for first in range(0, len(indexes), _CHUNK):
+        span = slice(first, first + _CHUNK)
+        stems = list(side.stems.parts.take(indexes[span]))
+        texts = [stem + "\0" for stem in stems]
+        hinted = [at for at, stem in enumerate(stems) if may_hold_lambda(stem) or may_have_local_namesakes(stem)]
+        demangled = demangle_all([stems[at] for at in hinted], side.binary.name_prefix)
+        keys = lambda_keys(demangled)
+        for number, (at, text) in enumerate(zip(hinted, demangled, strict=True)):
+            if number in keys:
+                side.full_names[side.stem_hash.item(indexes[first + at])], texts[at] = text, keys[number]
+            elif text in lone_texts and may_have_local_namesakes(stems[at]):
+                texts[at] = text
+        yield span, texts
 
 
 def cancel(sides: Sides, key_count: int) -> None:

@@ -1,5 +1,8 @@
 """Builds the rows, once every symbol has a row and every block an owner."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 
 from sizediff.analysis.match.side import UNSEEN, Side, Sides
@@ -7,8 +10,9 @@ from sizediff.model.diff import Change
 from sizediff.model.symbols import FUNCTION, Column
 from sizediff.names.aliases import WORST_PRECEDENCE, by_precedence, precedence
 from sizediff.names.demangle import demangle
-from sizediff.names.unstable import POOL_NAMES, without_lambda_numbers
+from sizediff.names.unstable import without_lambda_numbers
 
+_SOME_BITS = np.uint64((1 << 22) - 1)  # of a hash: enough to spare most rows a look at their full names
 _STATUSES = ("added", "removed", "grown", "shrunk", "moved", "unchanged")
 
 
@@ -27,7 +31,7 @@ class _Tally:
         self.storage = np.zeros(row_count, np.uint8)  # a bit for each kind; none if the row has no name here
         np.bitwise_or.at(self.storage, side.row, np.uint8(1) << side.storage[side.active])
 
-    def symbols_of(self, rows: Column, pooled: Column) -> list[list[int]]:
+    def symbols_of(self, rows: Column, pooled: Column) -> list[tuple[int, ...]]:
         """For each of `rows`, its own symbols, the best name first, then the other names of its blocks."""
         side = self.side
         lent = side.owner != side.row
@@ -43,19 +47,18 @@ class _Tally:
             pooled[row], symbols.section[index], precedence(names, side.stems.take(index), symbols.flags[index])
         )
         order = by_precedence(names, row, np.where(is_alias, own + WORST_PRECEDENCE, own), ~pooled[row])
-        row, indexes = row[order], index[order].tolist()
-        starts, ends = np.searchsorted(row, rows).tolist(), np.searchsorted(row, rows, "right").tolist()
-        return [indexes[start:end] for start, end in zip(starts, ends, strict=True)]
+        indexes = tuple(index[order].tolist())
+        ends = np.cumsum(np.bincount(row, minlength=len(wanted))[rows]).tolist()
+        return [indexes[start:end] for start, end in pairwise([0, *ends])]
 
 
-def build_rows(sides: Sides, row_keys: list[str], first_id: int) -> list[Change]:
+def build_rows(sides: Sides, row_keys: list[str], pooled: Column, first_id: int) -> list[Change]:
     row_count = len(row_keys)
     old, new = (_Tally(side, row_count) for side in sides)
-    pooled = np.fromiter(map(POOL_NAMES.__contains__, row_keys), bool, row_count)
     kept, is_function, renamed, loose = np.zeros((4, row_count), bool)
-    loosened = np.fromiter(sides[0].full_names, np.uint64)
+    loosened = np.fromiter(sides[0].full_names, np.uint64) & _SOME_BITS
     for side in sides:
-        loose[side.row[np.isin(side.stem_hash[side.active], loosened)]] = True
+        loose[side.row[np.isin(side.stem_hash[side.active] & _SOME_BITS, loosened, kind="table")]] = True
         kept[side.owner[side.kept[side.active]]] = True
         is_function[side.row] = side.binary.symbols.flags[side.active] & FUNCTION != 0
         renamed[side.row[side.renamed[side.active]]] = True
@@ -71,7 +74,8 @@ def build_rows(sides: Sides, row_keys: list[str], first_id: int) -> list[Change]
         range(unchanged),
         unchanged,
     )
-    seen = np.array([key != UNSEEN for key in row_keys], bool)
+    seen = ~pooled
+    seen[pooled] = [row_keys[row] != UNSEEN for row in np.flatnonzero(pooled).tolist()]
     rows = np.flatnonzero(seen & (old.size + new.size > 0) & (kept | (status != unchanged)))
 
     pair = sides[0].binary, sides[1].binary
@@ -84,8 +88,8 @@ def build_rows(sides: Sides, row_keys: list[str], first_id: int) -> list[Change]
         if not is_pool and (is_loose or name.endswith("\0")):
             name = _name(sides, olds, news, name)
         kind = "function" if function else "data"
-        change = Change(name, old_size, new_size, kind, _STATUSES[code], name, pair, olds, news, pooled=is_pool)
-        change.id = first_id + row
+        change = Change(name, old_size, new_size, kind, _STATUSES[code], name, pair, olds, news)
+        change.pooled, change.id = is_pool, first_id + row
         if olds and news and not is_pool and (not old_size or not new_size or old.storage[row] != new.storage[row]):
             change.note = _note(change)
         changes.append(change)
@@ -103,7 +107,7 @@ def _give_old_name(change: Change, old: Side) -> None:
         change.name = change.plain_name = name
 
 
-def _name(sides: Sides, olds: list[int], news: list[int], key: str) -> str:
+def _name(sides: Sides, olds: Sequence[int], news: Sequence[int], key: str) -> str:
     side, lead = (sides[1], news[0]) if news else (sides[0], olds[0])
     if key.endswith("\0"):
         return demangle(key[:-1], side.binary.name_prefix)

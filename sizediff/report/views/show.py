@@ -38,12 +38,16 @@ def document(inventory: Inventory, top: int) -> Document:
         report.add(groups_table(diff.groups, diff.by, top, image))
         return report
     report.add(_shares_table("Families", diff.families, top, image, lambda each: [plural(each.count, "function")]))
-    note = row_notes(diff.symbols, with_status=False)
-    data = [row for row in diff.symbols if row.kind == "data"]
+    note = row_notes(diff.in_any_order(), with_status=False)
+    functions: list[Change] = []
+    data: list[Change] = []
+    zero_filled: list[Change] = []
+    for row in diff.symbols:
+        (functions if row.kind == "function" else zero_filled if _is_zero_filled(row) else data).append(row)
     for title, rows, whole in (
-        ("Functions", [row for row in diff.symbols if row.kind == "function"], image),
-        ("Data", [row for row in data if not _is_zero_filled(row)], image),
-        ("Zero-filled data", [row for row in data if _is_zero_filled(row)], ram),
+        ("Functions", functions, image),
+        ("Data", data, image),
+        ("Zero-filled data", zero_filled, ram),
     ):
         report.add(_shares_table(f"{title}: {len(rows):,}", rows, top, whole, note))
     return report
