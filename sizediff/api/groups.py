@@ -1,23 +1,12 @@
 """Groups a comparison. A grouping that must read more of the files gets its shares here."""
 
-from collections.abc import Callable, Iterable
-
 from sizediff.analysis.groups import group_rows, owner_of_row
 from sizediff.analysis.groups.libraries import input_of_row
 from sizediff.analysis.groups.places import Sources
-from sizediff.analysis.groups.shares import Share, sum_shares
+from sizediff.analysis.groups.shares import sum_shares
 from sizediff.model.binary import Lack, Notice
 from sizediff.model.diff import Diff, Group
 from sizediff.model.groupings import FROM_UNITS
-
-
-def _source_shares(diff: Diff) -> Iterable[Share]:
-    from sizediff.api.sources import source_shares
-
-    return source_shares(diff)
-
-
-_READ_SHARES: dict[str, Callable[[Diff], Iterable[Share]]] = {"source": _source_shares}
 
 
 def find_groups(diff: Diff, by: str, depth: int | None) -> list[Group]:
@@ -34,4 +23,8 @@ def find_groups(diff: Diff, by: str, depth: int | None) -> list[Group]:
         for row in diff.symbols:
             source = input_of_row(row)
             row.unit = source.name if source.is_file else None
-    return sum_shares(_READ_SHARES[by](diff), depth) if by in _READ_SHARES else group_rows(diff, by, depth)
+    if by == "source":
+        from sizediff.api.sources import source_shares
+
+        return sum_shares(source_shares(diff), depth)
+    return group_rows(diff, by, depth)

@@ -65,10 +65,8 @@ class Comparison:
         if subject == NOBODY or self.kinds[subject] > NodeKind.VARIABLE:
             return None
         build = self.builds[self.side_of(subject)]
-        file = build.binary.symbols.file[build.nodes.symbol[build.first_node(subject)]]
-        return build.binary.members[build.section(subject).member].name or (
-            build.binary.symbols.files[file] if file >= 0 else None
-        )
+        symbol = build.nodes.symbol.item(build.first_node(subject))
+        return build.binary.members[build.section(subject).member].name or build.binary.symbols.file_of(symbol)
 
     def _order(self, subject: int) -> tuple[str, str, int]:
         """A sort key that is the same whichever build is called the old one."""

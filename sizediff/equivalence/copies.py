@@ -48,7 +48,7 @@ def changed_pairs(judge: Judge, pairs: Pairs) -> Column:
     for side, start in zip(judge.sides, pairs[:2], strict=True):
         symbols, own = side.image.symbols, side.symbol[side.nodes_at(start[chosen])]
         names = [side.targets.key(side.image.stem(name)) for name in symbols.names.take(own)]
-        files = [symbols.files[file] if file >= 0 else None for file in symbols.file[own].tolist()]
+        files = map(symbols.file_of, own.tolist())
         keys.append(list(zip(names, files, pairs.size[chosen].tolist(), strict=True)))
     rivals = _rivals((chosen, chosen), keys)
     was, now = rivals[rivals[:, 0] != rivals[:, 1]].T

@@ -62,7 +62,7 @@ class Doubts:
         """Where nameless data ends is a guess. What differs may lie past the end of a string or of a load."""
         if not old.place.span or not new.place.span:
             return False
-        if old.side.image.sections[old.place.span.section].name.endswith(",__cstring"):
+        if old.side.image.sections[old.place.span.section].holds_only_c_strings:
             return old.side.targets.string(old.place.span) == new.side.targets.string(new.place.span) is not None
         if not _start_alike(old, new, 1):  # which spares decoding most
             return False

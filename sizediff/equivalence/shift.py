@@ -59,7 +59,7 @@ class Shift:
     @cached_property
     def _scans(self) -> tuple[Rows, Rows]:
         """What the table of references is made from. It has those of stubs too, and sees through nothing."""
-        return _scan(Layout(self.old)), _scan(Layout(self.new))
+        return Layout(self.old).scan(), Layout(self.new).scan()
 
     def _judge_code(self, spans: tuple[Span, Span], bits: Column) -> None:
         """Clears the differing bits of the references that lead to the same places, and marks the others."""
@@ -100,10 +100,3 @@ class Shift:
     def _is_code(self, address: int) -> bool:
         span = self.old.locate(address)
         return span is not None and self.old.sections[span.section].executable
-
-
-def _scan(layout: Layout) -> Rows:
-    if not layout.machine:
-        return Rows.join(())
-    rows = Rows.join(each for code in layout.code_runs() for each in layout.machine.references(code))
-    return rows.ordered()

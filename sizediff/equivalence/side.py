@@ -36,13 +36,10 @@ class Side:
         self.subject[(self.kind > NodeKind.VARIABLE) | np.isin(self.subject, pools)] = NOBODY
         self._has_stated_size = np.append(image.symbols.flags & INFERRED == 0, False)[self.symbol]
         self._text_size = np.append((nodes.text.ends - nodes.text.starts)[:count], 0)
-
-        def in_section(ending: str) -> Column:
-            return np.isin(self.section, [at for at, each in enumerate(image.sections) if each.name.endswith(ending)])
-
-        has_address = ~in_section(".tbss")  # which shares its addresses with what follows it
+        has_address = np.array([*(each.has_own_addresses for each in image.sections), True])[self.section]
+        is_descriptor = np.array([*(each.holds_thread_descriptors for each in image.sections), False])[self.section]
         # A linker makes thunks, and fills in the descriptors of Mach-O's thread-local variables.
-        is_made = among(self.start, self.table.indirections.start) | in_section(",__thread_vars")
+        is_made = among(self.start, self.table.indirections.start) | is_descriptor
         self.is_compared = (self.subject != NOBODY) & has_address & ~is_made
 
         cover = owned.cover.where(has_address[owned.cover.owner])
@@ -73,7 +70,7 @@ class Side:
         if not place.stems or place.symbol is None:
             return not place.stems
         section = self.image.binary.section_of(place.symbol)
-        is_constant = not place.is_code and (not section.writable or section.name.endswith(",__const"))
+        is_constant = not place.is_code and section.is_constant
         return is_constant and place.offset != 0 and bool(self.image.symbols.flags[place.symbol] & INFERRED)
 
     def digests(self, start: Column, size: Column) -> Column:

@@ -1,5 +1,6 @@
 """One loaded binary."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -23,6 +24,7 @@ CATEGORIES = (
     "overhead",
 )
 
+_THREAD_LOCAL_SECTION = re.compile(r"\.t(?:data|bss|ls)\b|.*__thread_(?:data|bss)$")
 # How much of the symbol table is left: all of it, only some names (exports, say), or none.
 Coverage = Literal["full", "partial", "none"]
 
@@ -93,6 +95,31 @@ class Section:
         if not self.loaded or self.filler:
             return None
         return "bss" if self.zero_filled else "code" if self.executable else "data"
+
+    # A snapshot records only a section's name and flags, so what follows from the name is said here, once.
+
+    @property
+    def has_own_addresses(self) -> bool:
+        """ELF's zero-filled thread-local variables share theirs with what follows them."""
+        return self.name != ".tbss"
+
+    @property
+    def is_thread_local(self) -> bool:
+        return _THREAD_LOCAL_SECTION.match(self.name) is not None
+
+    @property
+    def holds_thread_descriptors(self) -> bool:
+        """Mach-O's, which a linker fills in."""
+        return self.name.endswith(",__thread_vars")
+
+    @property
+    def holds_only_c_strings(self) -> bool:
+        return self.name.endswith(",__cstring")
+
+    @property
+    def is_constant(self) -> bool:
+        """Mach-O's constants are writable for the loader's sake where they hold pointers."""
+        return not self.writable or self.name.endswith(",__const")
 
     def counts_in(self, total: str) -> bool:
         if total in ("file", "ram"):

@@ -40,6 +40,10 @@ class Symbols:
     def __len__(self) -> int:
         return len(self.names)
 
+    def file_of(self, symbol: int) -> str | None:
+        file = self.file.item(symbol)
+        return None if file == NO_FILE else self.files[file]
+
     def bytes_of(self, chosen: Column) -> int:
         """Total size of the symbols picked by a mask or by indexes, with aliases counted once."""
         sizes = np.zeros(len(self), np.int64)

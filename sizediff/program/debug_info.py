@@ -17,7 +17,7 @@ from sizediff.formats.dwarf.variables import VariableSearch
 from sizediff.loading.dwarf.objects import DwarfObjects, Place
 from sizediff.model.binary import Binary
 from sizediff.model.facts import NOBODY, Frame, Site
-from sizediff.model.symbols import FUNCTION, NO_FILE
+from sizediff.model.symbols import FUNCTION
 
 _NEVER_DESCRIBED = ("_ZT", "_ZGV")  # vtables, type information and guard variables
 _BITS_OF_ID = 40  # within one object
@@ -100,10 +100,7 @@ class DwarfDebugInfo:
         elif self._spellings.linkage_name(place.symbol).startswith(_NEVER_DESCRIBED):
             return None
         else:
-            file = int(self._symbols.file[place.symbol])
-            entry = self._variables(place.dwarf).find(
-                place.start, None if file == NO_FILE else self._symbols.files[file]
-            )
+            entry = self._variables(place.dwarf).find(place.start, self._symbols.file_of(place.symbol))
         return place.dwarf.definitions.of(entry).site if entry else None
 
     def _inlined_nearby(self, place: Place) -> frozenset[str] | None:

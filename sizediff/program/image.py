@@ -1,6 +1,5 @@
 """A binary's bytes, symbols and relocations by address. An object's sections are given addresses of our own."""
 
-import io
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +12,7 @@ from sizediff.errors import InputError
 from sizediff.formats import detect
 from sizediff.formats.protocol import Conventions, Reader
 from sizediff.formats.relocations import Fixups, Relocation, lay_out
-from sizediff.formats.source import ByteOrder, Source, open_source
+from sizediff.formats.source import ByteOrder, Source, open_source, source_of
 from sizediff.loading.members import member_sections
 from sizediff.model.binary import Binary
 from sizediff.model.symbols import Column
@@ -57,8 +56,7 @@ class Image:
         self.has_addresses = first is not None and first.has_addresses and not binary.relocatable
         self.addresses = [each.address for each in self.sections] if self.has_addresses else lay_out(self.sections)
         self.relocations = cache(self._relocations)
-        # .tbss takes no addresses of its own, so what follows it comes first.
-        placed = [n for n, each in enumerate(self.sections) if each.loaded and each.size and each.name != ".tbss"]
+        placed = [n for n, each in enumerate(self.sections) if each.loaded and each.size and each.has_own_addresses]
         self._placed = sorted(placed, key=self.addresses.__getitem__)
         self._starts = [self.addresses[index] for index in self._placed]
         self.low = self._starts[0] if placed else 0
@@ -71,7 +69,7 @@ class Image:
             return self._stack.enter_context(open_source(member.path)).part(member.offset, member.size, "its code")
         with open_source(member.path) as file:
             data = file.read(member.offset, member.size, f"member {member.name}")
-        return Source(f"{path}({member.name})", io.BytesIO(data), len(data))
+        return source_of(f"{path}({member.name})", data)
 
     def _reader(self, member: int) -> Reader:
         return detect.open_reader(self.source(member))

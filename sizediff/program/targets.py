@@ -71,7 +71,7 @@ class Targets:
         if section.category == "linking" and (name := self._slot_name(address)):
             return self.resolve(Target(0, name))
         # Few of Mach-O's strings have a symbol, and its inferred size takes in all that follow it.
-        if section.name.endswith(",__cstring"):
+        if section.holds_only_c_strings:
             symbols = [each for each in symbols if image.symbols.offset[each] == span.offset]
         if not symbols:
             return Place((), 0, span, None, section.executable)
@@ -108,7 +108,7 @@ class Targets:
 
     def is_text(self, span: Span) -> bool:
         """Whether a place starts a string, as opposed to numbers that could be read as a short one."""
-        if self.image.sections[span.section].name.endswith(",__cstring"):
+        if self.image.sections[span.section].holds_only_c_strings:
             return self.string(span) is not None
         text = b"" if self.image.sections[span.section].writable else self.string(span) or b""
         return len(text) > (1 if text.isascii() else 4) and not _is_binary(text)

@@ -58,8 +58,7 @@ class Sources:
         symbols = binary.symbols
         if symbols.unit is not None and symbols.unit[index] != NO_FILE:
             return symbols.units[int(symbols.unit[index])]
-        entry = int(symbols.file[index])
-        return None if entry == NO_FILE else self._unit_of_entry.get(symbols.files[entry])
+        return self._unit_of_entry.get(symbols.file_of(index) or "")
 
     def file(self, row: Change) -> Place | None:
         path = None if row.pooled else self.unit(*row.lead) or row.file

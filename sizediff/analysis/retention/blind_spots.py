@@ -1,6 +1,5 @@
 """Tells what may be in use although no reference to it is seen."""
 
-import re
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +8,6 @@ from sizediff.model.columns import Column
 from sizediff.model.facts import ANCHOR_REACH, Facts, How, NodeKind
 from sizediff.model.reasons import Doubt
 from sizediff.names.unstable import is_go
-
-_THREAD_LOCAL_SECTION = re.compile(r"\.t(?:data|bss|ls)\b|.*__thread_(?:data|bss)$")
 
 
 class BlindSpots:
@@ -24,7 +21,7 @@ class BlindSpots:
             return "go-method" if self._is_go else None
         if nodes.kind.item(node) != NodeKind.VARIABLE or binary.relocatable:
             return None
-        if _THREAD_LOCAL_SECTION.match(binary.sections[nodes.section.item(node)].name):
+        if binary.sections[nodes.section.item(node)].is_thread_local:
             return "thread-local"
         return "neighbour" if binary.has_section_anchors and self._is_near_anchor(node) else None
 

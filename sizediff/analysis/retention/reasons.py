@@ -11,7 +11,6 @@ from sizediff.analysis.retention.liveness import Liveness
 from sizediff.model.diff import Change
 from sizediff.model.facts import NOBODY, Facts, How, NodeKind
 from sizediff.model.reasons import Chain, Reason, Referrer, Step, Thing, Weight
-from sizediff.model.symbols import NO_FILE
 from sizediff.names.demangle import spell
 from sizediff.names.patterns import Pattern
 from sizediff.names.unstable import stem_rule, strip_suffixes, without_version
@@ -134,8 +133,7 @@ class Reasoner:
         member = binary.members[section.member].name
         if kind in (NodeKind.CONSTANT, NodeKind.CODE):
             return Thing(f"[{'code' if kind == NodeKind.CODE else 'data'} in {section.name}]", member)
-        file = binary.symbols.file.item(symbol)
-        place = member or (None if file == NO_FILE else binary.symbols.files[file])
+        place = member or binary.symbols.file_of(symbol)
         return Thing(self._spelled(binary.symbols.names[symbol]), place)
 
     def _spelled(self, name: str) -> str:

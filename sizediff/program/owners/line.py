@@ -35,8 +35,7 @@ class Line:
         self.addresses = np.array([signed(address) for address in image.addresses], np.int64)
         self.executable = np.array([each.executable for each in sections], bool)
         self.kind = np.int32 if self.ends[-1:].sum() < 1 << 31 else np.int64  # the narrowest that holds a position
-        # .tbss takes no addresses of its own.
-        placed = np.flatnonzero((self.sizes > 0) & np.array([each.name != ".tbss" for each in sections], bool))
+        placed = np.flatnonzero((self.sizes > 0) & np.array([each.has_own_addresses for each in sections], bool))
         self._placed = placed[np.argsort(self.addresses[placed], kind="stable")]
 
     def positions(self, addresses: Column) -> Column:

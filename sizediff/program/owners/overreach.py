@@ -62,7 +62,7 @@ def trim_variables(line: Line, blocks: Blocks, named: Cover, uses: Uses, used: C
     blocks.end[inferred] = np.minimum(blocks.end[inferred], following)
 
     # Compilers leave only constants without names.
-    constant = np.array([not each.writable or each.name.endswith(",__const") for each in sections], bool)
+    constant = np.array([each.is_constant for each in sections], bool)
     inferred &= constant[symbols.section[blocks.symbol]]
     chosen = np.flatnonzero(np.append(inferred, False)[used])
     chosen = chosen[uses.to[chosen] < blocks.end[used[chosen]]]

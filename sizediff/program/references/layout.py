@@ -8,6 +8,7 @@ import numpy as np
 from sizediff.formats import protocol
 from sizediff.machines import machine_of
 from sizediff.machines.code import PADDING, Code, Kind
+from sizediff.machines.rows import Rows
 from sizediff.model.columns import Column, among, distinct, last_before, signed, spread
 from sizediff.model.symbols import FUNCTION
 from sizediff.program.image import Image, Span
@@ -49,11 +50,10 @@ class Layout:
     def __init__(self, image: Image, function_bounds: Column | None = None) -> None:
         self.image, self.machine = image, machine_of(image.binary)
         self._given_bounds = np.zeros(0, np.int64) if function_bounds is None else function_bounds
-        # .tbss takes no addresses of its own.
         placed = sorted(
             (signed(address), index)
             for index, (address, each) in enumerate(zip(image.addresses, image.sections, strict=True))
-            if each.loaded and each.size and each.name != ".tbss" and -_LIMIT < signed(address) < _LIMIT - each.size
+            if each.loaded and each.size and each.has_own_addresses and -_LIMIT < signed(address) < _LIMIT - each.size
         )
         self.indexes = [index for _, index in placed]
         sections = [image.sections[index] for index in self.indexes]
@@ -114,7 +114,7 @@ class Layout:
 
     def numbers_at(self, addresses: Column, kind: str) -> Column:
         """The numbers of a NumPy type that are stored at many places."""
-        dtype = np.dtype(kind).newbyteorder("<" if self.image.order == "little" else ">")
+        dtype = np.dtype(kind).newbyteorder(self.image.order)
         numbers = np.zeros(len(addresses), np.int64)
         order = np.flatnonzero(self.sections.at(addresses) != NOWHERE)
         order = order[np.argsort(addresses[order], kind="stable")]
@@ -204,6 +204,12 @@ class Layout:
                     stop = bound if bound - start <= 2 * RUN_BYTES else start + RUN_BYTES & ~3
                 yield self.code(start, stop)
                 start = stop
+
+    def scan(self) -> Rows:
+        """All that the code seems to refer to, in order, before any of it is judged."""
+        if not self.machine:
+            return Rows.join(())
+        return Rows.join(each for code in self.code_runs() for each in self.machine.references(code)).ordered()
 
     @cached_property
     def _seams(self) -> Column:

@@ -100,7 +100,7 @@ def _entries(layout: Layout, definitions: Definitions) -> Iterator[_Entry]:
 def _add_what_code_shows(layout: Layout, rows: Rows, is_relative: Column) -> Rows:
     """Says how each relocated instruction refers, and gives the references that have no relocation."""
     assert layout.machine
-    scanned = Rows.join(each for code in layout.code_runs() for each in layout.machine.references(code)).ordered()
+    scanned = layout.scan()
     completes = np.isin(scanned.field, _COMPLETING) & (scanned.how != PART)
     relocated = np.flatnonzero(among(rows.where, scanned.where))
     index = last_before(scanned.where, rows.where[relocated])

@@ -30,7 +30,7 @@ def guessed_pointers(layout: Layout) -> Iterator[Rows]:
     """Aligned words that lie within the image. Without fixups, nothing tells them from numbers."""
     image, sections = layout.image, layout.sections
     width = image.pointer_size
-    word = np.dtype("i8" if width == 8 else "u4").newbyteorder("<" if image.order == "little" else ">")
+    word = np.dtype("i8" if width == 8 else "u4").newbyteorder(image.order)
     for place, index in enumerate(layout.indexes):
         name = image.sections[index].name
         is_got = layout.linking[place] and "got" in name
