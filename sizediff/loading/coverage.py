@@ -9,11 +9,13 @@ from sizediff.formats.declared import Declared
 from sizediff.formats.source import Source, open_source
 from sizediff.loading.sizing import size_symbols
 from sizediff.model.binary import Binary, Coverage, Member, Notice, Section
-from sizediff.model.symbols import FUNCTION, UNNAMED, Symbols
+from sizediff.model.symbols import FUNCTION, INFERRED, UNNAMED, Symbols
 
 # Start-up objects hold nameless fragments that the linker joins into one function.
 _FRAGMENTS = re.compile(r"\.(?:init|fini)\d?")
 _MAX_FILL_BYTES = 1 << 20
+# A longer run may be a table that lost its name, and then an inferred size may have taken in another.
+_MAX_FILL_AMONG_INFERRED = 64
 # Those of x86, longest first, then AArch64's, ARM's and RISC-V's.
 _NOPS = [
     bytes.fromhex(each)
@@ -84,14 +86,15 @@ def _has_nameless_code(declared: Declared, symbols: Symbols, source: Source) -> 
             firsts, ends = np.append(0, reach), np.append(starts, section.size)
             long = ends - firsts >= max(section.alignment, shortest)
             gaps = zip(firsts[long].tolist(), ends[long].tolist(), strict=True)
-            if not all(_is_fill(source, section, first, end) for first, end in gaps):
+            longest = _MAX_FILL_AMONG_INFERRED if (symbols.flags[inside] & INFERRED).any() else _MAX_FILL_BYTES
+            if not all(end - first <= longest and _is_fill(source, section, first, end) for first, end in gaps):
                 return True
     return False
 
 
 def _is_fill(source: Source, section: Section, start: int, end: int) -> bool:
     """One byte or instruction over and over, or x86's long no-ops. A function would end in a return or a jump."""
-    if end > section.file_size or end - start > _MAX_FILL_BYTES:
+    if end > section.file_size:
         return False
     gap = source.read(section.offset + start, end - start, f"section {section.name}")
     for unit in (1, 2, 4):
