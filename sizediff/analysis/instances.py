@@ -23,7 +23,7 @@ from sizediff.names.unstable import strip_suffixes
 
 # One that needs no splitting: a return type, then Rust's `<T as Trait>` or a scope, more names, and parameters.
 _PLAIN_SKELETON = re.compile(
-    r"(?:\w(?:[\w:*&]++|<>| )* )?((?:<(?:[\w:& ]++|<>)+>|\w++(?:<>)?)(?:::~?\w++(?:<>)?)*+(?:::<>)?)"
+    r"(?:\w(?:[\w:*&]++|<>| )* )?((?:<(?:[\w:& ]++|<>)+>|\w++(?:<>)?)(?>(?:::~?\w++(?:<>)?)*)(?:::<>)?)"
     r"(?:\([^()]*+\)(?: const)?)?"
 )
 
