@@ -47,20 +47,17 @@ class Request:
     keep: int = 0  # rows kept of each list; 0 is all
 
 
-def config_path(given: str | None) -> str | None:
-    return DEFAULT_CONFIG if given is None and os.path.lexists(DEFAULT_CONFIG) else given
-
-
-def configured(request: Request, given: str | None) -> Request:
-    """The request, with the regions and the renames of the config."""
-    if (path := config_path(given)) is None:
-        return request
+def read_config(given: str | None) -> "Config | None":
+    """That one, or else the current folder's, if it has one."""
+    if given is None and not os.path.lexists(DEFAULT_CONFIG):
+        return None
     from sizediff.loading.config import load_config
 
-    return with_config(request, load_config(path))
+    return load_config(DEFAULT_CONFIG if given is None else given)
 
 
 def with_config(request: Request, config: "Config") -> Request:
+    """The request, with the regions and the renames of the config."""
     renames = {each.old: each for each in (*config.renames, *request.view.renames)}
     return replace(request, view=replace(request.view, renames=tuple(renames.values())), regions=config.regions)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from sizediff.analysis.budgets import Judge
 from sizediff.analysis.regions import region_uses, regions_in_map
 from sizediff.analysis.verdict import reach_verdict
-from sizediff.api.binaries import DEFAULT_CONFIG, config_path
+from sizediff.api.binaries import DEFAULT_CONFIG
 from sizediff.api.link_maps import regions_to_judge, require_maps_of_libraries
 from sizediff.errors import SizediffError
-from sizediff.loading.config import default_name, load_config
+from sizediff.loading.config import default_name
 from sizediff.loading.quantities import parse_limit
 from sizediff.model.binary import Notice
 from sizediff.model.budgets import Budget, Config, Verdict
@@ -27,15 +27,14 @@ class Gate:
 
 
 def make_gate(
-    given_config: str | None,
+    config: Config | None,
     max_growth: str | int | None,
     max_function_growth: str | int | None,
     identical: bool,
     waive: str | None,
     may_be_empty: bool = False,
 ) -> Gate:
-    path = config_path(given_config)
-    config = Config() if path is None else load_config(path)
+    config = config or Config()
     budgets = [
         Budget(default_name(target, subject), target, subject, option, parse_limit(limit, option))
         for option, target, subject, limit in (
@@ -47,7 +46,8 @@ def make_gate(
     if identical:
         budgets.append(Budget("identical", "identical", "", "--identical"))
     if not (budgets or config.budgets or may_be_empty):
-        raise SizediffError(f"no budget to check; pass --max-growth, or add a [[budget]] to {path or DEFAULT_CONFIG}")
+        path = config.path or DEFAULT_CONFIG
+        raise SizediffError(f"no budget to check; pass --max-growth, or add a [[budget]] to {path}")
     if waive is not None and not waive.strip():
         raise SizediffError("--waive needs a reason, which the report prints; leave it out to enforce the budgets")
     return Gate(replace(config, budgets=(*budgets, *config.budgets)), waive, budgets[0].source if budgets else None)

@@ -1,12 +1,14 @@
 """`history`, along files or along commits."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from sizediff.api.binaries import Request
 from sizediff.api.builds import Builder, Built, open_builder
 from sizediff.api.revisions import Span
 from sizediff.api.series import follow
-from sizediff.errors import BuildError, SizediffError
+from sizediff.errors import BuildError, InputError, SizediffError
 from sizediff.model.history import Commit, History, Step
 from sizediff.model.progress import Progress, no_progress
 from sizediff.names.printable import printable
@@ -17,6 +19,9 @@ def history_of_files(
 ) -> History:
     if len(paths) < 2:
         raise SizediffError("a history takes two builds or more; pass them oldest first, or use --base")
+    for path in paths:
+        if os.path.exists(path) and Path(path).is_fifo():
+            raise InputError(path, "is a pipe, and a history reads each build more than once; save it to a file first")
     return follow(paths, request, top, progress)
 
 

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sizediff.analysis.compare import View
-from sizediff.api.binaries import Input, Request, are_folders, compare_binaries, list_binary, open_binary, with_config
+from sizediff.api.binaries import (
+    Input,
+    Request,
+    are_folders,
+    compare_binaries,
+    list_binary,
+    open_binary,
+    read_config,
+    with_config,
+)
 from sizediff.api.reports import make_report
 from sizediff.errors import SizediffError
 from sizediff.loading.inputs import kind_of_file
@@ -102,7 +111,7 @@ def check(
     from sizediff.api.gate import make_gate
     from sizediff.api.verdict_causes import add_causes
 
-    gate = make_gate(_text_of(config), max_growth, max_function_growth, identical, waive)
+    gate = make_gate(read_config(_text_of(config)), max_growth, max_function_growth, identical, waive)
     verdict = _judge(subject, gate)
     if causes:
         add_causes(verdict, gate.config)

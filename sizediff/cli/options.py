@@ -12,11 +12,12 @@ from sizediff.model.groupings import GROUPINGS
 if TYPE_CHECKING:
     from sizediff.api.binaries import Request
     from sizediff.api.gate import Gate
+    from sizediff.model.budgets import Config
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FORMATS = ("text", "json", "markdown", "csv", "html")
 PATH = click.Path(readable=False)  # for completion; the readers say what is wrong with a file
-_DROPPED = "sizediff.dropped"
+_DROPPED, _CONFIG = "sizediff.dropped", "sizediff.config"
 
 
 def choice(*words: str) -> click.Choice[str]:
@@ -113,12 +114,23 @@ folders = together(
 )
 
 
+def config_of(options: dict[str, Any]) -> "Config | None":
+    """It is read once, since a pipe would be empty the second time, and its budgets would go unjudged."""
+    from sizediff.api.binaries import read_config
+
+    meta = click.get_current_context().meta
+    if _CONFIG not in meta:
+        meta[_CONFIG] = read_config(options["config"]) if "config" in options else None
+    found: Config | None = meta[_CONFIG]
+    return found
+
+
 def gate(options: dict[str, Any], may_be_empty: bool = False) -> "Gate":
     from sizediff.api.gate import make_gate
     from sizediff.model.binary import Notice
 
     limits = options["max_growth"], options["max_function_growth"]
-    made = make_gate(options["config"], *limits, options["identical"], options.get("waive"), may_be_empty)
+    made = make_gate(config_of(options), *limits, options["identical"], options.get("waive"), may_be_empty)
     dropped = click.get_current_context().meta.get(_DROPPED, ())
     return replace(made, unjudged=tuple(Notice("overridden", message) for message in dropped))
 
@@ -128,7 +140,7 @@ def request(
 ) -> "Request":
     """Gathers whichever of the shared options a command has."""
     from sizediff.analysis.compare import View
-    from sizediff.api.binaries import Request, configured
+    from sizediff.api.binaries import Request, with_config
     from sizediff.loading.renames import checked_renames, parse_rename
     from sizediff.report.render import rows_per_list
 
@@ -141,4 +153,4 @@ def request(
         keep=rows_per_list(chosen_format(format, output), top),
         **present("arch", "contents", "old_debug", "new_debug", "old_map", "new_map", "include", "objects", "jobs"),
     )
-    return configured(asked, options["config"]) if "config" in options else asked
+    return with_config(asked, found) if (found := config_of(options)) else asked

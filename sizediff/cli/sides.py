@@ -64,12 +64,9 @@ def span_of(paths: Sequence[str], shared: dict[str, Any]) -> "Span | None":
 
 
 def _config(shared: dict[str, Any]) -> "Config":
-    from sizediff.api.binaries import config_path
-    from sizediff.loading.config import load_config
     from sizediff.model.budgets import Config
 
-    path = config_path(shared["config"])
-    return load_config(path) if path else Config()
+    return options.config_of(shared) or Config()
 
 
 def split_pattern(arguments: Sequence[str], shared: dict[str, Any]) -> tuple[Sequence[str], str | None]:

@@ -100,7 +100,7 @@ def parse_config(path: str, text: str) -> Config:
             budgets.append(_budget(table, f"region {name}", "region", name))
     for table in top.tables("budget", ("name", *_TARGETS, *_LIMIT_KEYS)):
         budgets.append(_declared_budget(table, tuple(regions)))
-    return Config(tuple(budgets), tuple(regions.values()), tuple(ignore), _renames(top), *_build(top))
+    return Config(tuple(budgets), tuple(regions.values()), tuple(ignore), _renames(top), *_build(top), path=path)
 
 
 def _declared_budget(table: _Table, regions: Collection[str]) -> Budget:

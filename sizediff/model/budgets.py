@@ -48,6 +48,7 @@ class Config:
     build_command: str | None = None
     build_binary: str | None = None
     is_lenient: bool = False  # a budget or a region may match nothing
+    path: str | None = None  # that it was read from
 
 
 @dataclass

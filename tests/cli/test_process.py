@@ -106,7 +106,16 @@ def test_ctrl_c_is_quiet(tmp_path):
 def test_input_from_a_pipe():
     piped = json.loads(process("/dev/stdin", NEW, "--format=json", input=OLD.read_bytes()).stdout)
     assert piped["symbols"] == json.loads(run(OLD, NEW, "--format=json").out)["symbols"]
-    assert b"pipe" in process("explain", "/dev/stdin", NEW, input=OLD.read_bytes()).stderr
+    for command in ("explain", "history"):
+        assert b"pipe" in process(command, "/dev/stdin", NEW, input=OLD.read_bytes()).stderr
+
+
+@posix
+@pytest.mark.parametrize("others", [[], ["--max-growth=1M"]])
+def test_budgets_from_a_pipe_are_judged(others):
+    config = b'[[budget]]\nname = "piped"\ntotal = "image"\nmax-growth = 0\n'
+    result = process("check", OLD, NEW, "--config=/dev/stdin", "--no-causes", *others, input=config)
+    assert (result.returncode, b"failed: piped" in result.stdout) == (1, True)
 
 
 @pytest.mark.parametrize("format", ["text", "json", "markdown", "csv", "html"])
