@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from types import SimpleNamespace
 
@@ -111,15 +112,22 @@ def test_the_text_shows_creep_the_steps_that_matter_and_the_broken_commit(long):
 
 
 @pytest.mark.parametrize("command", ["history", "bisect"])
-@pytest.mark.parametrize("format", ["text", "markdown", "csv", "html"])
+@pytest.mark.parametrize("format", ["text", "markdown", "csv", "json", "html"])
 def test_a_subject_stays_text(long, command, format):
     code, out, _ = run(command, "--base", long.commits[42], "--head", long.commits[45], *BUILD, "--format", format)
     assert code == 0
     assert "\x1b" not in out
     assert "sizediff-store" not in out
     shown = SUBJECT.replace("\x1b", r"\x1b")
+    label = f"{long.commits[44][:10]} {shown}"  # a spreadsheet runs nothing that starts with the hash
     if format == "csv":
-        assert long.commits[44] in [row["commit"] for row in csv.DictReader(io.StringIO(out))]
+        rows = list(csv.DictReader(io.StringIO(out)))
+        assert long.commits[44] in [row["commit"] for row in rows]
+        assert command == "bisect" or label in [row["label"] for row in rows]
+        assert not [cell for row in rows for cell in row.values() if cell.startswith("=")]
+    elif format == "json":
+        found = json.loads(out)
+        assert label in [each["label"] for each in found.get("steps", [found])]
     elif format == "text":
         assert shown in out
     else:
