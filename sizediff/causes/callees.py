@@ -35,4 +35,4 @@ class Callees:
 
 def _file_name(site: Site) -> str:
     """Without folders, since units spell the way to one header differently."""
-    return (site.file or "").replace("\\", "/").rpartition("/")[2]
+    return (site.file or "").rpartition("/")[2]

@@ -111,6 +111,11 @@ def decode(name: bytes) -> str:
     return name.decode("utf-8", "backslashreplace")
 
 
+def decode_path(path: bytes) -> str:
+    """A path from any system, parted by `/`. Once it is text, Windows' separator looks like the start of `\\xff`."""
+    return decode(path.replace(b"\\", b"/"))
+
+
 def base_name(path: str) -> str:
     """A path that a tool recorded, on any system, without its folders, so that a build in another folder matches."""
     return path.replace("\\", "/").rpartition("/")[2]

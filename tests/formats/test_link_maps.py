@@ -162,7 +162,7 @@ def test_what_is_not_linked_has_no_map():
     ("origin", "name"),
     [
         ("/opt/arm/lib/gcc/../../lib/libc.a(lib_a-puts.o)", "libc.a(lib_a-puts.o)"),
-        (r"C:\Program Files (x86)\arm\lib\libm.a(sin.o)", "libm.a(sin.o)"),
+        ("C:/Program Files (x86)/arm/lib/libm.a(sin.o)", "libm.a(sin.o)"),
         ("libthin.a(../obj/tcp.o)", "libthin.a(tcp.o)"),
         ("/b/libnet.a[3](tcp.o)", "libnet.a(tcp.o)"),
         ("CMakeFiles/app.dir/src/main.c.obj", "main.c.obj"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sizediff.formats import magic
-from sizediff.formats.source import Source, decode
+from sizediff.formats.source import Source, decode_path
 
 MAX_NAME_LENGTH = 4096
 
@@ -45,7 +45,7 @@ def entries(source: Source) -> Iterator[Entry]:
                 skip = int(field[3:])
                 if skip > min(size, MAX_NAME_LENGTH):
                     raise source.damaged("a member's name is too long")
-                name = decode(source.read(at, skip, "a member's name").partition(b"\0")[0])
+                name = decode_path(source.read(at, skip, "a member's name").partition(b"\0")[0])
             else:
                 name = _name(source, field, names)[0]
             contents = source.part(at + skip, size - skip, f"member {name}")
@@ -83,12 +83,12 @@ def member_at(source: Source, at: int) -> Entry:
 def _name(source: Source, field: bytes, names: bytes) -> tuple[str, int]:
     long = _LONG_NAME.fullmatch(field)
     if not long:
-        return decode(field.removesuffix(b"/")), 0
+        return decode_path(field.removesuffix(b"/")), 0
     start = int(long[1])
     end = _NAME_END.search(names, start, start + MAX_NAME_LENGTH)
     if not end:
         raise source.damaged("a member's name lies outside the table of names")
-    return decode(names[start : end.start()]), int(long[2] or 0)
+    return decode_path(names[start : end.start()]), int(long[2] or 0)
 
 
 def _last_indexed(index: Source, field: bytes) -> int:

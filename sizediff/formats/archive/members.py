@@ -12,7 +12,7 @@ from sizediff.errors import InputError
 from sizediff.formats.archive import file as archive
 from sizediff.formats.archive.file import Entry
 from sizediff.formats.declared import Declared, DeclaredSymbols, FileRange, Positions
-from sizediff.formats.source import Source, base_name, open_source
+from sizediff.formats.source import Source, open_source
 from sizediff.formats.toolchain import tidy
 from sizediff.model.binary import Caveats, Member, Notice, Section
 from sizediff.model.names import Names
@@ -80,7 +80,7 @@ def _members(source: Source, whole: Declared) -> Iterator[tuple[Member, Source]]
 
 
 def _member(file: Source, archive_path: str, entry: Entry) -> tuple[Member, Source]:
-    name = base_name(entry.name or "") or "[unnamed member]"
+    name = (entry.name or "").rpartition("/")[2] or "[unnamed member]"
     contents = file.part(entry.offset, entry.size, f"member {name}", f"{archive_path}({name})")
     return Member(name, file.path, contents.start, contents.size), contents
 

@@ -11,7 +11,7 @@ from sizediff.formats.dwarf import forms
 from sizediff.formats.dwarf.abbreviations import Abbreviations
 from sizediff.formats.dwarf.sections import DAMAGE, DwarfError, Sections
 from sizediff.formats.leb128 import uleb
-from sizediff.formats.source import decode
+from sizediff.formats.source import decode, decode_path
 
 ADDRESS_SIZES = (2, 4, 8)
 MAX_LINKS = 64  # from an entry to its origin, its declaration or its scope
@@ -99,9 +99,9 @@ class Unit:
         values, entry_forms, _ = layout.read(self.data, at)
         return Entry(self, offset, layout.tag, values, entry_forms)
 
-    def text(self, form: int, value: Any) -> str:
+    def string(self, form: int, value: Any) -> bytes:
         if form == dw.FORM_string:
-            return decode(value)
+            return bytes(value)
         if form in forms.SUPPLEMENTARY_STRINGS:
             return self.units.supplement().sections.string("str", value)
         if form in forms.STRING_INDEXES:
@@ -132,7 +132,10 @@ class Entry(NamedTuple):
     forms: dict[int, int]
 
     def text(self, name: int) -> str | None:
-        return self.unit.text(self.forms[name], self.values[name]) if name in self.values else None
+        return decode(self.unit.string(self.forms[name], self.values[name])) if name in self.values else None
+
+    def path(self, name: int) -> str | None:
+        return decode_path(self.unit.string(self.forms[name], self.values[name])) if name in self.values else None
 
     def number(self, name: int) -> int | None:
         value = self.values.get(name)

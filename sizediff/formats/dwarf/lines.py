@@ -15,7 +15,7 @@ from sizediff.formats.dwarf import constants as dw
 from sizediff.formats.dwarf.entries import Unit
 from sizediff.formats.dwarf.paths import join_path
 from sizediff.formats.dwarf.sections import DwarfError, Sections, remembered
-from sizediff.formats.source import decode
+from sizediff.formats.source import decode_path
 
 _PATH, _FOLDER = "DW_LNCT_path", "DW_LNCT_directory_index"
 _PATH_FORMS = {
@@ -57,12 +57,12 @@ class LineTable:
         if not number:
             return None
         file = header.file_entry[number - 1]
-        folder = decode(header.include_directory[file.dir_index - 1]) if file.dir_index else ""
-        return join_path(folder, decode(file.name))
+        folder = decode_path(header.include_directory[file.dir_index - 1]) if file.dir_index else ""
+        return join_path(folder, decode_path(file.name))
 
     def _path(self, columns: Any, row: Any) -> str:
         form = next(each.form for each in reversed(columns) if each.content_type == _PATH)
-        return self._unit.text(_PATH_FORMS[form], row[_PATH])
+        return decode_path(self._unit.string(_PATH_FORMS[form], row[_PATH]))
 
     def sequences(self) -> Iterator[LineSequence]:
         if self._unit.address_size < 4:

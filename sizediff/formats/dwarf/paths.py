@@ -14,12 +14,11 @@ _RUST_LIBRARY = re.compile(r"(?:^/rustc/[0-9a-f]{40}|/lib/rustlib/src/rust)/(.+)
 
 
 def join_path(folder: str, name: str) -> str:
-    folder, name = folder.replace("\\", "/"), name.replace("\\", "/")
     return name if _ABSOLUTE.match(name) or not folder else f"{folder}/{name}"
 
 
 def full_path(unit: Unit, path: str) -> str:
-    return posixpath.normpath(join_path(unit.skeleton.root.text(dw.AT_comp_dir) or "", path))
+    return posixpath.normpath(join_path(unit.skeleton.root.path(dw.AT_comp_dir) or "", path))
 
 
 def source_path(unit: Unit, path: str) -> str:
@@ -36,5 +35,5 @@ def source_path(unit: Unit, path: str) -> str:
 
 def unit_name(unit: Unit) -> str | None:
     # rustc adds the name of a codegen unit to the crate's root file.
-    name = (unit.root.text(dw.AT_name) or "").partition("/@/")[0]
+    name = (unit.root.path(dw.AT_name) or "").partition("/@/")[0]
     return None if name in ("", LTO_UNIT) else name

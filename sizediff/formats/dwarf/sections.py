@@ -7,7 +7,7 @@ from functools import cache
 from typing import TypeVar, TypeVarTuple
 
 from sizediff.errors import InputError
-from sizediff.formats.source import ByteOrder, Source, decode, source_of
+from sizediff.formats.source import ByteOrder, Source, source_of
 
 # Entries can all name one long list or table. Real ones are read about once each.
 MAX_READS_PER_BYTE = 16
@@ -83,19 +83,19 @@ class Sections:
             raise DwarfError("a unit runs past the end of its section")
         return start, start + length, width
 
-    def string(self, name: str, at: int) -> str:
+    def string(self, name: str, at: int) -> bytes:
         if self._strings:
             return self._strings.string(name, at)
         if self.source(name).size > _MAX_WHOLE_STRINGS:
             text = self.read(name, at, _USUAL_STRING).partition(b"\0")[0]
             if len(text) == _USUAL_STRING:
                 text = self.read(name, at, MAX_STRING_BYTES).partition(b"\0")[0]
-            return decode(text)
+            return text
         table = self[name]
         end = table.find(0, at, at + MAX_STRING_BYTES)
         if end < 0 and at + MAX_STRING_BYTES > len(table):
             raise DwarfError("a string lies outside its section")
-        return decode(table[at : end if end >= 0 else at + MAX_STRING_BYTES])
+        return bytes(table[at : end if end >= 0 else at + MAX_STRING_BYTES])
 
     def count_read(self, name: str, size: int) -> None:
         """Keeps the time spent on a section in proportion to the file."""

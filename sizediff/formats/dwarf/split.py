@@ -25,7 +25,7 @@ _INDEX_HEADER = 16
 
 def dwo_name(unit: Unit) -> str | None:
     """None unless it is a skeleton."""
-    return unit.root.text(dw.AT_dwo_name) or unit.root.text(dw.AT_GNU_dwo_name)
+    return unit.root.path(dw.AT_dwo_name) or unit.root.path(dw.AT_GNU_dwo_name)
 
 
 def stale(skeleton: Unit) -> DwarfError:
@@ -54,7 +54,7 @@ class SplitUnits:
             unit.skeleton = skeleton
             yield unit
         seen = bool(self._package)
-        for path in recorded_places(join_path(skeleton.root.text(dw.AT_comp_dir) or "", name), self._paths[0]):
+        for path in recorded_places(join_path(skeleton.root.path(dw.AT_comp_dir) or "", name), self._paths[0]):
             seen = True
             if unit := self._file(path).get(wanted):
                 unit.skeleton = skeleton

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from sizediff.errors import InputError
-from sizediff.formats.source import open_source
+from sizediff.formats.source import decode_path, open_source
 from sizediff.model.binary import Binary, Notice
 
 MAX_BYTES = 1 << 30
@@ -42,14 +42,11 @@ def attach_if_found(binary: Binary, for_regions: bool = False) -> list[Notice]:
 
 
 def attach_contents(binary: Binary, path: str, data: bytes) -> None:
-    import json
-
     from sizediff.formats import link_maps
     from sizediff.loading.link_maps.fitting import pair_sections
     from sizediff.loading.link_maps.placing import place
 
-    # Paths are in the system's code page, and ld64 prints literals as they are.
-    listing = link_maps.parse(data.decode(json.detect_encoding(data), "backslashreplace"))
+    listing = link_maps.parse(_text(data))
     if listing is None:
         raise _NoMapError(path, "is no map from GNU ld, gold, lld, ld64 or MSVC's link; pass what the linker wrote")
     if listing.is_cut_short:
@@ -57,6 +54,15 @@ def attach_contents(binary: Binary, path: str, data: bytes) -> None:
     if len(listing.regions) > MAX_REGIONS:
         raise InputError(path, f"lists over {MAX_REGIONS:,} memory regions; check that it is the right file")
     binary.link_map = place(binary, listing, pair_sections(binary, listing, path))
+
+
+def _text(data: bytes) -> str:
+    """Paths are in the system's code page, and ld64 prints literals as they are. No symbol has a backslash."""
+    import json
+
+    if not (encoding := json.detect_encoding(data)).startswith("utf-8"):
+        data = data.decode(encoding, "replace").encode()
+    return decode_path(data).removeprefix("\ufeff")
 
 
 def _maps_beside(path: str, arch: str) -> list[str]:

@@ -33,7 +33,7 @@ def name_inputs(origins: Collection[str]) -> dict[str, LinkInput]:
 
 def _split(origin: str) -> tuple[tuple[str, ...], str]:
     """The parts of the file's path, and the member."""
-    path, member = origin.replace("\\", "/"), ""
+    path, member = origin, ""
     if path.endswith(")") and "(" in path:
         path, _, member = path[:-1].rpartition("(")
         path, member = _MEMBER_NUMBER.sub("", path), _MEMBER_OFFSET.sub("", member).rpartition("/")[2]

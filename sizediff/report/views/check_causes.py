@@ -1,8 +1,8 @@
 """The causes in the report of `check`. Each is stated once, and only the few that matter."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from pathlib import PureWindowsPath
 
 from sizediff.model.budgets import Blame, BudgetResult, Verdict
 from sizediff.model.causes import Cause, Causes
@@ -24,7 +24,7 @@ def source_span(cause: Cause, links: Mapping[Cause, str]) -> Name | None:
     """The file's own name: its folders are those of the machine that built it."""
     if not (cause.source and cause.source.file and cause.source.line):
         return None
-    text = f"{PureWindowsPath(cause.source.file).name}:{cause.source.line}"  # which parts at either slash
+    text = f"{posixpath.basename(cause.source.file)}:{cause.source.line}"
     return Link(text, links[cause]) if cause in links else Name(text)
 
 
