@@ -109,8 +109,7 @@ class Ledger:
 def _weights(build: Build) -> Column:
     """For each section, whether it counts in the image and in RAM. The last column is for imports."""
     sections = build.binary.sections
-    image = [each.counts_in("image") for each in sections]
-    ram = [each.total is not None and each.in_ram for each in sections]
+    image, ram = ([each.counts_in(total) for each in sections] for total in ("image", "ram"))
     return np.array([[*image, False], [*ram, False]], np.int8)
 
 

@@ -79,7 +79,7 @@ class Section:
     executable: bool = False
     writable: bool = False
     zero_filled: bool = False
-    in_ram: bool = False  # counts in the `ram` total
+    in_ram: bool = False
     filler: bool = False  # a linker's page filler: in no total
     load_address: int | None = None  # where firmware stores it, if not at `address`
     alignment: int = 1
@@ -122,8 +122,10 @@ class Section:
         return not self.writable or self.name.endswith(",__const")
 
     def counts_in(self, total: str) -> bool:
-        if total in ("file", "ram"):
-            return self.in_ram if total == "ram" else self.file_size > 0
+        if total == "file":
+            return self.file_size > 0
+        if total == "ram":
+            return self.in_ram and self.total is not None
         return self.total in (("code", "data") if total == "image" else (total,))
 
 

@@ -241,3 +241,10 @@ def test_regions(builds, config):
     assert "length of region CODE is 1,250 bytes, limit 1,000" in run("check", *builds).out
     config(top='[[region]]\nname = "VOID"\norigin = 16\nlength = 16\nmax-size = 8')
     assert "matches nothing" in refused("check", *builds)
+
+
+def test_a_linkers_filler_is_not_blamed_for_ram(config, tmp_path):
+    """By llvm-readelf, `.relro_padding` goes from 0x448 to 0xaf0 bytes this way round."""
+    config('total = "ram"\nmax-size = 0')
+    result = run("check", COMBINER / "new.elf", COMBINER / "old.elf", "--config", tmp_path / "sizediff.toml")
+    assert (result.code, ".relro_padding" in result.out) == (1, False)

@@ -47,8 +47,6 @@ def _add_blocks(sizes: Column, matching: Matching, side: int, group: Column, ids
     one_of_block = np.full(len(symbols), -1)
     one_of_block[symbols.block[charged]] = charged
     charged = one_of_block[one_of_block >= 0]
-    counts_in = np.array(
-        [(True, each.counts_in("image"), bool(each.total) and each.in_ram) for each in binary.sections], bool
-    )
+    counts_in = np.array([(True, each.counts_in("image"), each.counts_in("ram")) for each in binary.sections], bool)
     for sums, counted in zip(sizes, counts_in.reshape(-1, len(sizes)).T, strict=True):
         np.add.at(sums, group_of_id[owner[charged]], symbols.size[charged] * counted[symbols.section[charged]])

@@ -83,9 +83,9 @@ def _sum(place: Place, shares: list[Share]) -> Group:
     items: tuple[set[Hashable], set[Hashable]] = set(), set()
     for _, side, section, size, item in shares:
         whole[side] += size
-        if section.total in ("code", "data"):
+        if section.counts_in("image"):
             image[side] += size
-        if section.total and section.in_ram:
+        if section.counts_in("ram"):
             ram[side] += size
         if item is not None:
             items[side].add(item)

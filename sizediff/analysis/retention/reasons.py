@@ -36,7 +36,7 @@ class Reasoner:
             return self.liveness.retained(self.liveness.heads(nodes))
         # Its bytes are divided among others, as those of an exception table or a WebAssembly segment are.
         section = self._facts.binary.section_of(row.new_indexes[0])
-        return Weight(row.new, row.new * section.counts_in("image"), row.new * section.counts_in("ram"))
+        return Weight(row.new, *(row.new if section.counts_in(total) else 0 for total in ("image", "ram")))
 
     def reasons(self, rows: Iterable[Change], pattern: str, top: int) -> tuple[list[Reason], Weight]:
         """For the rows and the imports that match, and what they retain together. `top` of them are gone into."""
