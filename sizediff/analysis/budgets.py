@@ -93,7 +93,7 @@ class Judge:
 
     def _require_section_names(self, budget: Budget, scope: Scope) -> None:
         for binary, is_found in ((self._diff.new, scope.in_new), (self._diff.old, scope.in_old)):
-            if binary.sections and not is_found and any(each.code == "no-section-headers" for each in binary.warnings):
+            if not is_found and any(each.stands_for_segment for each in binary.sections):
                 cause = f"has no section headers, which the budget {budget.name!r} needs"
                 raise InputError(binary.path, f"{cause}; pass a build that has them, or set the budget on a total")
 

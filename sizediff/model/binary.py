@@ -117,6 +117,11 @@ class Section:
         return self.name.endswith(",__cstring")
 
     @property
+    def stands_for_segment(self) -> bool:
+        """As in an ELF file that has lost its section headers."""
+        return self.name.startswith("[") and self.name.endswith(" segment]")
+
+    @property
     def is_constant(self) -> bool:
         """Mach-O's constants are writable for the loader's sake where they hold pointers."""
         return not self.writable or self.name.endswith(",__const")
