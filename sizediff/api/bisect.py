@@ -16,7 +16,7 @@ from sizediff.errors import BuildError, SizediffError
 from sizediff.model.binary import Notice, Preface
 from sizediff.model.budgets import Budget, BudgetResult, Verdict
 from sizediff.model.explanation import Explanation
-from sizediff.model.history import Bisection, Commit, Part
+from sizediff.model.history import Bisection, Commit, Portion
 from sizediff.model.progress import Progress
 
 
@@ -43,7 +43,7 @@ def bisect_commits(span: Span, request: Request, gate: Gate, top: int | None, pr
             builds=builder.builds,
             explanation=explanation,
             broken=broken,
-            part=search.part(broken[0], good, bad) if broken else None,
+            portion=search.portion(broken[0], good, bad) if broken else None,
             warnings=list(dict.fromkeys([*warnings, *search.unjudged, *explanation.warnings])),
             default_limit=search.default_limit,
         )
@@ -92,11 +92,11 @@ class _Search:
     def broken(self, number: int) -> list[BudgetResult]:
         return [result for result in self._judged(number) if result.status == "failed"]
 
-    def part(self, result: BudgetResult, good: int, bad: int) -> Part | None:
+    def portion(self, result: BudgetResult, good: int, bad: int) -> Portion | None:
         if result.measure == "differences":
             return None
         start, before, after, end = (self._level(result, number) for number in (0, good, bad, self.last))
-        return Part(after - before, end - start)
+        return Portion(after - before, end - start)
 
     @property
     def _base(self) -> str:

@@ -12,7 +12,7 @@ from sizediff.errors import InputError, SizediffError
 from sizediff.loading.coverage import coverage_warnings
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Diff
-from sizediff.model.reasons import Ranking, Reasons, Weight
+from sizediff.model.reasons import Reasons, RetainedSizes, Weight
 from sizediff.names.patterns import Pattern
 from sizediff.program.facts import open_facts
 
@@ -69,7 +69,7 @@ def _no_match(binary: Binary, pattern: str, view: View) -> InputError:
     return InputError(binary.path, cause)
 
 
-def list_by_retained(given: Input, request: Request) -> Ranking:
+def list_by_retained(given: Input, request: Request) -> RetainedSizes:
     if request.view.by:
         raise SizediffError("--retained ranks symbols, whose retained sizes overlap and make no sum; leave out --by")
     diff, weights = list_binary(given, request).diff, dict[Change, Weight]()
@@ -77,4 +77,4 @@ def list_by_retained(given: Input, request: Request) -> Ranking:
         with reasoning(part, request.view.demangler) as reasoner:
             weights |= {row: reasoner.weigh(row) for row in diff.symbols if row.pair[1] is part}
     diff.symbols = sorted(diff.symbols, key=lambda row: -weights[row].retained)
-    return Ranking(diff, weights)
+    return RetainedSizes(diff, weights)

@@ -162,7 +162,7 @@ def _add_causes(step: Step, diff: Diff, binary: str, top: int, stretch: _Stretch
 
 
 def _detached(cause: Cause, binary: str) -> Cause:
-    return replace(cause, shares=(), detail=None, place=binary or None)
+    return replace(cause, shares=(), detail=None, binary=binary or None)
 
 
 def _keys(row: Change | SuiteRow, binary: str) -> list[_Key]:

@@ -13,7 +13,7 @@ from sizediff.parallel import Result, on_both
 _MANY_NODES = 10_000
 
 
-class Links:
+class SubjectEdges:
     """Some of a build's references, summed by the subjects at their ends."""
 
     def __init__(self, source: Column, target: Column, amount: Column, count: int) -> None:
@@ -80,19 +80,19 @@ class Build:
         sums = np.add.reduceat(self.facts.operations(nodes), firsts, dtype=np.uint8)
         return dict(zip(found.tolist(), sums, strict=True))
 
-    def links(self, chosen: Column, amount: Column | None = None) -> Links:
+    def links(self, chosen: Column, amount: Column | None = None) -> SubjectEdges:
         """`chosen` is a mask over the edges. Each counts as often as it is made, or for its `amount`."""
         edges = self.facts.edges
         ends = self.subject[edges.source[chosen]], self.subject[edges.target[chosen]]
-        return Links(*ends, (edges.count if amount is None else amount)[chosen], len(self.has))
+        return SubjectEdges(*ends, (edges.count if amount is None else amount)[chosen], len(self.has))
 
     @cached_property
-    def calls(self) -> Links:
+    def calls(self) -> SubjectEdges:
         """Tail calls too."""
         return self.links(self.facts.edges.how <= How.JUMP)
 
     @cached_property
-    def variables(self) -> Links:
+    def variables(self) -> SubjectEdges:
         """Those that a function names. Inlining keeps these, whatever it does to the code."""
         edges = self.facts.edges
         return self.links((edges.how == How.ADDRESS) & (self.nodes.kind == NodeKind.VARIABLE)[edges.target])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sizediff.causes.comparison import Comparison
 from sizediff.causes.ledger import Account, Entry
-from sizediff.model.causes import THE_REST, Cause, Share, Unknown
+from sizediff.model.causes import THE_REST, Cause, RowShare, Unknown
 from sizediff.model.diff import Change
 from sizediff.model.facts import NOBODY, NodeKind, Site
 
@@ -49,7 +49,7 @@ def _cause(comparison: Comparison, account: Account, entries: list[Entry]) -> Ca
             if comparison.kinds[subject] == NodeKind.FUNCTION and subject not in account.uncounted:
                 functions[subject] += image
     shares = sorted(
-        (Share(*each) for each in by_row.items() if each[1]), key=lambda each: (-abs(each.delta), each.row.name)
+        (RowShare(*each) for each in by_row.items() if each[1]), key=lambda each: (-abs(each.delta), each.row.name)
     )
     image, ram = sum([entry.image for entry in entries]), sum([entry.ram for entry in entries])
     cause = Cause(account.kind, account.name, account.evidence, image, ram, len(functions), functions.total())

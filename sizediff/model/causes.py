@@ -77,7 +77,7 @@ class Unknown(NamedTuple):
 Detail = Inlining | OwnLines | Counts | Move | Literals | Reference | Unknown | None
 
 
-class Share(NamedTuple):
+class RowShare(NamedTuple):
     """The bytes of one row's change that go to a cause."""
 
     row: Change
@@ -99,8 +99,9 @@ class Cause:
     source: Site | None = None
     source_is_old: bool = False  # it is a line of the old build's source
     strings: Sequence[str] = ()  # of `literals`: the largest that came or went
-    shares: Sequence[Share] = field(default=(), repr=False)  # largest first
+    shares: Sequence[RowShare] = field(default=(), repr=False)  # largest first
     place: str | None = field(default=None, repr=False)  # the member or file that tells it from a namesake
+    binary: str | None = field(default=None, repr=False)  # in the history of a folder
     slice: str | None = field(default=None, repr=False)  # of a universal file
     whole: "Cause | None" = field(default=None, repr=False)  # if a pattern or a filter chose only a part of it
     detail: Detail = field(default=None, repr=False)

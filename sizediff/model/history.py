@@ -52,7 +52,7 @@ class Step:
     commit: str | None
     label: str
     totals: Totals | None = None  # None if it doesn't build
-    causes: list[Cause] = field(default_factory=list)  # the largest; in a folder, each one's `place` is its binary
+    causes: list[Cause] = field(default_factory=list)  # the largest
     omitted: Omitted = Omitted()  # noqa: RUF009
     largest_row: Sizes | None = None
     includes: Sequence["Step"] = ()  # those just before it that don't build, whose changes it shows with its own
@@ -98,7 +98,7 @@ class History:
         return f"<History {self.old.path!r} -> {self.new.path!r}: {len(self.steps)} steps>"
 
 
-class Part(NamedTuple):
+class Portion(NamedTuple):
     """How much of the whole range's growth, in what a budget measures, the commit that broke it has."""
 
     own: int
@@ -117,7 +117,7 @@ class Bisection:
     builds: int
     explanation: Explanation  # of the candidates together; with none, of the whole range
     broken: list[BudgetResult]  # against the base
-    part: Part | None
+    portion: Portion | None
     warnings: list[Notice]
     default_limit: int | None = None  # where no budget was given
 
@@ -127,4 +127,4 @@ class Bisection:
 
     @property
     def crept(self) -> bool:
-        return bool(self.part and self.part.is_small)
+        return bool(self.portion and self.portion.is_small)

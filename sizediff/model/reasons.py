@@ -119,7 +119,7 @@ class Reasons:
 
 
 @dataclass(eq=False, repr=False)
-class Ranking:
+class RetainedSizes:
     """What `show --retained` reports: one binary, as its difference from nothing, with its rows in that order."""
 
     diff: Diff

@@ -62,8 +62,8 @@ class Heading(NamedTuple):
     kind: Literal["number", "change", "percent", "word"] = "number"
 
 
-OLD, NEW, CHANGE, PERCENT = Heading("old"), Heading("new"), Heading("change", "change"), Heading("%", "percent")
-SIZE_COLUMNS = (OLD, NEW, CHANGE)
+CHANGE, PERCENT = Heading("change", "change"), Heading("%", "percent")
+SIZE_COLUMNS = (Heading("old"), Heading("new"), CHANGE)
 
 
 class Row(NamedTuple):

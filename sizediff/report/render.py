@@ -17,7 +17,7 @@ _VIEWS = {
     "Verdict": ("check", (*_COMMON, "html", "junit")),
     "Explanation": ("explain", (*_COMMON, "html")),
     "Reasons": ("why", _COMMON),
-    "Ranking": ("retained", _COMMON),
+    "RetainedSizes": ("retained", _COMMON),
     "Suite": ("suite", (*_COMMON, "html")),
     "Snapshot": ("snapshot", _COMMON),
     "History": ("history", (*_COMMON, "html")),

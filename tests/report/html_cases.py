@@ -1,7 +1,7 @@
 """Pages that the tests with and without a browser share."""
 
 import sizediff
-from sizediff.model.causes import Cause, Causes, Share
+from sizediff.model.causes import Cause, Causes, RowShare
 from sizediff.model.explanation import Count, ExplainedFunction, Explanation, Part
 from sizediff.model.facts import Site
 from tests.assemble import Symbol, elf
@@ -25,7 +25,7 @@ def explanation_page(old, new, callee):
     cause = Cause(
         "inlined", callee, "dwarf", row.delta, 0, 1, row.delta, [callee] * 4, Site(callee, 3), strings=[callee]
     )
-    cause.shares = [Share(row, row.delta)]
+    cause.shares = [RowShare(row, row.delta)]
     cause.words = ["", callee, " is now inlined."]
     function = ExplainedFunction(
         row.name,

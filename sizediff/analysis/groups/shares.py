@@ -24,7 +24,7 @@ class Share(NamedTuple):
     item: Hashable | None  # what a group's counts are of: a row, an object file, or None for nothing
 
 
-class Block(NamedTuple):
+class ChargedBlock(NamedTuple):
     """Bytes that a row is charged for."""
 
     side: int
@@ -37,7 +37,7 @@ def place_of_path(path: str) -> Place:
     return tuple(_BEFORE_SLASH.split(path))
 
 
-def charged_blocks(diff: Diff, rows: Iterable[Change]) -> Iterator[tuple[Change, list[Block]]]:
+def charged_blocks(diff: Diff, rows: Iterable[Change]) -> Iterator[tuple[Change, list[ChargedBlock]]]:
     """The blocks that make up each row's sizes. Where it only shares another row's bytes, it has one of size 0."""
     owners = {matching.pair: matching.groups for matching in diff.matchings}
     for row in rows:
@@ -47,9 +47,9 @@ def charged_blocks(diff: Diff, rows: Iterable[Change]) -> Iterator[tuple[Change,
             if len(indexes) > 1 and size:
                 symbols, owner = binary.symbols, owners[row.pair][side]
                 own = {symbols.block[at]: at for at in reversed(indexes) if owner[at] in (row.id, row.former_id)}
-                blocks += [Block(side, at, binary.section_of(at), int(symbols.size[at])) for at in own.values()]
+                blocks += [ChargedBlock(side, at, binary.section_of(at), int(symbols.size[at])) for at in own.values()]
             elif indexes:
-                blocks.append(Block(side, indexes[0], binary.section_of(indexes[0]), size))
+                blocks.append(ChargedBlock(side, indexes[0], binary.section_of(indexes[0]), size))
         yield row, blocks
 
 

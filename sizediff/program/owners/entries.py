@@ -72,7 +72,7 @@ def place_entries(line: Line, tables: Tables) -> Entries:
     keep = np.flatnonzero((start != NOWHERE) & (size > 0))
     keep = keep[np.argsort(start[keep], kind="stable")]
     start, serves, upkeep = start[keep], serves[keep], upkeep[keep]
-    size = np.minimum(size[keep], line.ends[line.sections(start)] - start).astype(line.kind)
+    size = np.minimum(size[keep], line.ends[line.sections(start)] - start).astype(line.dtype)
     is_first = starts_run(start) | starts_run(size)
     if is_first.all():
         return Entries(start, size, serves, upkeep)

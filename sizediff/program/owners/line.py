@@ -34,13 +34,13 @@ class Line:
         self.bases = self.ends - self.sizes
         self.addresses = np.array([signed(address) for address in image.addresses], np.int64)
         self.executable = np.array([each.executable for each in sections], bool)
-        self.kind = np.int32 if self.ends[-1:].sum() < 1 << 31 else np.int64  # the narrowest that holds a position
+        self.dtype = np.int32 if self.ends[-1:].sum() < 1 << 31 else np.int64  # the narrowest that holds a position
         placed = np.flatnonzero((self.sizes > 0) & np.array([each.has_own_addresses for each in sections], bool))
         self._placed = placed[np.argsort(self.addresses[placed], kind="stable")]
 
     def positions(self, addresses: Column) -> Column:
         """NOWHERE for an address in no section."""
-        positions = np.full(len(addresses), NOWHERE, self.kind)
+        positions = np.full(len(addresses), NOWHERE, self.dtype)
         starts, sizes, bases = (column[self._placed] for column in (self.addresses, self.sizes, self.bases))
         for chunk in chunks(len(addresses) if len(starts) else 0):
             some = addresses[chunk]

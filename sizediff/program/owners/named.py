@@ -33,7 +33,7 @@ def find_blocks(line: Line, entries: Entries) -> Blocks:
     keep = (line.sizes[section] > 0) & (is_function | ~in_table[section])
     if image.conventions.names_segments and not image.binary.relocatable:
         keep &= is_function | ~symbols.names.take(best).starting_with(".")
-    start = (line.bases[section] + symbols.offset[best]).astype(line.kind)
+    start = (line.bases[section] + symbols.offset[best]).astype(line.dtype)
     data = np.flatnonzero(keep & ~is_function)
     keep[data[_starts_entry(symbols.names.take(best[data]), start[data], entries)]] = False
     best, start, is_function = best[keep], start[keep], is_function[keep]
@@ -42,7 +42,7 @@ def find_blocks(line: Line, entries: Entries) -> Blocks:
     kind[symbols.names.take(best).equal_to(UNNAMED)] = NodeKind.CODE
     data = np.flatnonzero(~is_function)
     kind[data[find_stems(symbols.names.take(best[data]), image.stem).pool >= 0]] = NodeKind.CONSTANT
-    return Blocks(best, start, start + symbols.extent[best].astype(line.kind), kind)
+    return Blocks(best, start, start + symbols.extent[best].astype(line.dtype), kind)
 
 
 def _starts_entry(names: Names, start: Column, entries: Entries) -> Column:

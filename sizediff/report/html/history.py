@@ -28,7 +28,7 @@ from sizediff.report.views.diff import telling_totals
 _MARGIN = 6  # percent of a plot's height, above and below the line
 
 
-class Column(NamedTuple):
+class Strip(NamedTuple):
     """A step's strip of a plot. The plot is one unit wide for each step, and 100 high."""
 
     number: int
@@ -43,10 +43,10 @@ class Plot(NamedTuple):
     low: int
     high: int
     line: str
-    columns: list[Column]
+    strips: list[Strip]
 
 
-class Entry(NamedTuple):
+class ListedStep(NamedTuple):
     number: int
     step: Step
     remark: list[str]
@@ -63,7 +63,7 @@ class HistoryPage(NamedTuple):
     noun: str
     length: int
     plots: list[Plot]
-    entries: list[Entry]
+    entries: list[ListedStep]
     tables: list[Table]
     command: str = "history"
 
@@ -72,7 +72,7 @@ def build_history_page(history: History, top: int) -> HistoryPage:
     steps = [(number, step) for number, step in enumerate(history.steps, 1) if _is_telling(step)]
     bars = table_bars(Table("", [Heading("change")], [Row((step.delta("image"),), "") for _, step in steps]))
     entries = [
-        Entry(number, step, view.main_cause(step) if step.totals else ["It does not build."], bar, _details(step, top))
+        ListedStep(number, step, _remark(step), bar, _details(step, top))
         for (number, step), bar in zip(steps, bars, strict=True)
     ]
     return HistoryPage(
@@ -97,6 +97,10 @@ def build_bisection_page(bisection: Bisection, top: int) -> Page:
     return page
 
 
+def _remark(step: Step) -> list[str]:
+    return view.main_cause(step) if step.totals else ["It does not build."]
+
+
 def _is_telling(step: Step) -> bool:
     return not step.totals or bool(step.causes or step.includes or any(each.delta for each in step.totals.values()))
 
@@ -108,15 +112,15 @@ def _plot(history: History, total: Sizes) -> Plot:
     def place(value: int) -> float:
         return round(100 - _MARGIN - (100 - 2 * _MARGIN) * (value - low) / (high - low), 2) if high > low else 50
 
-    line, columns = [f"M0 {place(total.old)}"], []
+    line, strips = [f"M0 {place(total.old)}"], []
     for number, step in enumerate(history.steps, 1):
         if not step.totals:
-            columns.append(Column(number, "failed", f"{step.label}: does not build", 0, 100))
+            strips.append(Strip(number, "failed", f"{step.label}: does not build", 0, 100))
         elif (sizes := step.totals[total.name]).delta:
             title = f"{step.label}: {signed(sizes.delta)}, to {sizes.new:,}"
-            columns.append(Column(number, direction(sizes.delta), title, *sorted(map(place, (sizes.old, sizes.new)))))
+            strips.append(Strip(number, direction(sizes.delta), title, *sorted(map(place, (sizes.old, sizes.new)))))
             line.append(f"H{number - 0.5}V{place(sizes.new)}")
-    return Plot(total, low, high, "".join([*line, f"H{len(history.steps)}"]), columns)
+    return Plot(total, low, high, "".join([*line, f"H{len(history.steps)}"]), strips)
 
 
 def _details(step: Step, top: int) -> list[Block]:

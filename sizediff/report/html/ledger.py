@@ -48,7 +48,7 @@ class Story(NamedTuple):
 
 
 @dataclass
-class Entry:
+class ListedCause:
     """One step of the waterfall, and what it opens to."""
 
     spans: Sequence[str]
@@ -58,11 +58,11 @@ class Entry:
     name_width: int | None = _NAME_WIDTH
 
 
-class Ledger(NamedTuple):
+class DrawnLedger(NamedTuple):
     binary: str | None  # within a folder
     total: str
     chart: Waterfall
-    entries: list[Entry]
+    entries: list[ListedCause]
     remark: Line | None
 
 
@@ -86,7 +86,7 @@ def build_ledgers(
     binary: str | None,
     stories: Sequence[Story],
     links: Mapping[Cause, str],
-) -> list[Ledger]:
+) -> list[DrawnLedger]:
     """Of the image, and of RAM where the image's hides what happened there. The larger change comes first."""
     all_bytes = sum(cause.weight for cause in causes.causes)
     mostly_ram = sum(abs(cause.ram) for cause in causes.causes if abs(cause.ram) > abs(cause.image))
@@ -95,17 +95,17 @@ def build_ledgers(
     if mostly_ram > _LEAST_IN_RAM * all_bytes:
         steps = {"image": [cause for cause in causes.causes if cause.image], "ram": in_ram}
     remark = causes_view.unexplained_line(causes)
-    ledgers: list[Ledger] = []
+    ledgers: list[DrawnLedger] = []
     for total in sorted(filter(steps.get, steps), key=lambda total: -abs(totals[total].delta)):
         entries = _entries(steps[total], totals[total], listed, stories, links)
         chart = waterfall_in_order([Sizes("", 0, entry.bytes) for entry in entries], totals[total])
-        ledgers.append(Ledger(binary, total, chart, entries, None if ledgers else remark))
+        ledgers.append(DrawnLedger(binary, total, chart, entries, None if ledgers else remark))
     return ledgers
 
 
 def _entries(
     causes: Sequence[Cause], whole: Sizes, listed: int, stories: Sequence[Story], links: Mapping[Cause, str]
-) -> list[Entry]:
+) -> list[ListedCause]:
     steps, total = min(listed, _MOST_STEPS), whole.name
     shown = causes if len(causes) <= steps + 1 else causes[:steps]
     by_row = {story.function.row: story for story in stories}
@@ -115,11 +115,11 @@ def _entries(
         entries.append(_smaller_causes(rest, total, listed))
     # Only a pattern or a filter leaves anything out.
     if outside := whole.delta - sum(entry.bytes for entry in entries):
-        entries.append(Entry(["What was not asked about"], outside))
+        entries.append(ListedCause(["What was not asked about"], outside))
     return entries
 
 
-def _keep_apart(entries: Sequence[Entry]) -> None:
+def _keep_apart(entries: Sequence[ListedCause]) -> None:
     """Two instances of a template may differ only in what shortening leaves out."""
     alike = defaultdict(list)
     for entry in entries:
@@ -130,11 +130,11 @@ def _keep_apart(entries: Sequence[Entry]) -> None:
                 entry.name_width = None
 
 
-def _entry(cause: Cause, total: str, stories: Mapping[Change, Story], links: Mapping[Cause, str]) -> Entry:
+def _entry(cause: Cause, total: str, stories: Mapping[Change, Story], links: Mapping[Cause, str]) -> ListedCause:
     told = [stories[row] for row, _ in cause.shares if row in stories]
     details = Document()
     details.add(Paragraph(_facts(cause, links)), _strings(cause), _shares(cause))
-    return Entry(causes_view.sentence_spans(cause), getattr(cause, total), details.blocks, told)
+    return ListedCause(causes_view.sentence_spans(cause), getattr(cause, total), details.blocks, told)
 
 
 def _facts(cause: Cause, links: Mapping[Cause, str]) -> list[Line]:
@@ -167,9 +167,9 @@ def _shares(cause: Cause) -> Table:
     )
 
 
-def _smaller_causes(causes: Sequence[Cause], total: str, listed: int) -> Entry:
+def _smaller_causes(causes: Sequence[Cause], total: str, listed: int) -> ListedCause:
     rows = [Row((getattr(cause, total),), "", causes_view.sentence_spans(cause)) for cause in causes[:listed]]
     rest = causes[listed:]
     remainder = Row((sum(getattr(cause, total) for cause in rest),), f"{len(rest):,} more") if rest else None
     blocks: list[Block] = [Table("Smaller causes", [CHANGE], rows, remainder)]
-    return Entry([plural(len(causes), "smaller cause")], sum(getattr(cause, total) for cause in causes), blocks)
+    return ListedCause([plural(len(causes), "smaller cause")], sum(getattr(cause, total) for cause in causes), blocks)

@@ -25,7 +25,7 @@ from sizediff.report.document import (
     unsaid,
 )
 from sizediff.report.html.charts import Waterfall, waterfall
-from sizediff.report.html.ledger import Ledger, Story, build_ledgers, tell_stories
+from sizediff.report.html.ledger import DrawnLedger, Story, build_ledgers, tell_stories
 from sizediff.report.html.payload import Payload, diff_payload, suite_payload
 from sizediff.report.views import check as check_view
 from sizediff.report.views import diff as diff_view
@@ -68,7 +68,7 @@ class Page:
     warnings: Sequence[Notice] = ()
     lead: list[Block] = field(default_factory=list)  # under the headline
     findings: list[Table] = field(default_factory=list)  # what is behind a verdict
-    ledgers: list[Ledger] = field(default_factory=list)
+    ledgers: list[DrawnLedger] = field(default_factory=list)
     stories: list[Story] = field(default_factory=list)  # those that no step of a ledger holds
     families: Table | None = None
     binaries: Table | None = None  # those on both sides, which have rows
@@ -125,7 +125,7 @@ def _explanation_page(explanation: Explanation, top: int, listed: int) -> Page:
     return page
 
 
-def _told_in(ledgers: Sequence[Ledger]) -> list[Story]:
+def _told_in(ledgers: Sequence[DrawnLedger]) -> list[Story]:
     return [story for ledger in ledgers for entry in ledger.entries for story in entry.stories]
 
 

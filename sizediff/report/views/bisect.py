@@ -33,8 +33,8 @@ def summary(bisection: Bisection) -> Iterator[Line]:
     limit = "" if given else ", where the limit is half of the range's growth"
     yield Line([f"Against {base.short}{limit}, after {plural(bisection.builds, 'build')}:"])
     yield from map(limit_line, bisection.broken[:_MOST_LIMITS])
-    if bisection.part and bisection.crept:
-        own, whole = bisection.part
+    if bisection.portion and bisection.crept:
+        own, whole = bisection.portion
         holds = "This commit holds" if bisection.commit else "They hold"
         figures = f"{holds} only {own:,} of the range's {whole:,} bytes, so the growth crept in with others. "
         yield Line(

@@ -116,7 +116,7 @@ def included_spans(step: Step) -> list[str]:
 
 
 def cause_spans(cause: Cause) -> list[str]:
-    return [cause.kind, *_place(cause.place), ": ", *sentence_spans(cause)]
+    return [cause.kind, *_place(cause.binary), ": ", *sentence_spans(cause)]
 
 
 def _top_cause(step: Step) -> Cause | None:
@@ -185,7 +185,7 @@ def _step_json(step: Step, top: int) -> Json:
         "label": step.label,
         "status": step.status,
         "totals": step.totals and {name: sizes_json(each) for name, each in step.totals.items()},
-        "causes": [cause_json(cause) | _binary(cause.place) for cause in shown],
+        "causes": [cause_json(cause) | _binary(cause.binary) for cause in shown],
         "includes": [each.commit for each in step.includes],
         "error": step.error,
     }
