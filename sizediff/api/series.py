@@ -15,9 +15,9 @@ from sizediff.api.folders import compare_pair
 from sizediff.api.workers import run_all
 from sizediff.errors import InputError
 from sizediff.model.binary import TOTALS, Binary, Notice
-from sizediff.model.causes import Cause
+from sizediff.model.causes import Cause, Omitted
 from sizediff.model.diff import Change, Diff, Sizes, Totals
-from sizediff.model.history import History, HistoryRow, Omitted, Step
+from sizediff.model.history import History, HistoryRow, Step
 from sizediff.model.progress import Progress, no_progress
 from sizediff.model.suite import Folder, SuiteRow
 from sizediff.names.printable import printable

@@ -20,7 +20,6 @@ _FORMATS_BY_EXTENSION |= {".html": "html", ".htm": "html", ".xml": "junit"}
 _QUIET_SECONDS = 1.0
 _WARNINGS_OF_A_KIND = 4
 _NAME_WIDTH = "sizediff.name_width"
-_LEAST_NAME_WIDTH = 24
 
 
 def complain(level: str, message: str, details: Sequence[str] = ()) -> None:
@@ -51,10 +50,12 @@ def chosen_format(format: str | None, output: str | None) -> str:
 
 def remember_name_width(context: click.Context, option: click.Parameter, width: int | None) -> None:
     """Only `emit` has a use for it, so it doesn't pass through each command."""
-    if width and width < _LEAST_NAME_WIDTH:
-        raise click.BadParameter(
-            f"no name can be told from {width} characters; use at least {_LEAST_NAME_WIDTH}, or 0."
-        )
+    if width:
+        from sizediff.report.text import LEAST_NAME_WIDTH
+
+        if width < LEAST_NAME_WIDTH:
+            advice = f"use at least {LEAST_NAME_WIDTH}, or 0"
+            raise click.BadParameter(f"no name can be told from {width} characters; {advice}.")
     context.meta[_NAME_WIDTH] = width
 
 

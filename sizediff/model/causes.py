@@ -122,6 +122,19 @@ class Cause:
         return max(abs(self.image), abs(self.ram))
 
 
+class Omitted(NamedTuple):
+    """The sum of some causes that are not listed."""
+
+    number: int = 0
+    delta: int = 0
+    image: int = 0
+    ram: int = 0
+
+    def plus(self, causes: Sequence[Cause]) -> "Omitted":
+        sums = (getattr(self, key) + sum(getattr(cause, key) for cause in causes) for key in ("delta", "image", "ram"))
+        return Omitted(self.number + len(causes), *sums)
+
+
 @dataclass(eq=False)
 class Causes:
     """The whole ledger of a change."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sizediff.model.binary import Notice
 from sizediff.model.budgets import BudgetResult
-from sizediff.model.causes import Cause
+from sizediff.model.causes import Cause, Omitted
 from sizediff.model.diff import Sizes, Totals
 from sizediff.model.explanation import Explanation
 from sizediff.model.suite import Folder, SuiteRow
@@ -30,19 +30,6 @@ class Commit(NamedTuple):
     def label(self) -> str:
         subject = self.subject if len(self.subject) <= _LONGEST_SUBJECT else self.subject[: _LONGEST_SUBJECT - 1] + "…"
         return f"{self.short} {subject}".strip()
-
-
-class Omitted(NamedTuple):
-    """The sum of the causes that a step did not keep."""
-
-    number: int = 0
-    delta: int = 0
-    image: int = 0
-    ram: int = 0
-
-    def plus(self, causes: Sequence[Cause]) -> "Omitted":
-        sums = (getattr(self, key) + sum(getattr(cause, key) for cause in causes) for key in ("delta", "image", "ram"))
-        return Omitted(self.number + len(causes), *sums)
 
 
 @dataclass(slots=True, eq=False)

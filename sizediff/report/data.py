@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sizediff.model.binary import Binary, Notice
-from sizediff.model.diff import Remainder, Sizes
+from sizediff.model.diff import Remainder, Sizes, Totals
 from sizediff.names.printable import printable
 from sizediff.report.document import Item, cut
 
@@ -38,6 +38,10 @@ def sizes_json(item: Sizes) -> Json:
     return {"old": item.old, "new": item.new, "delta": item.delta}
 
 
+def totals_json(totals: Totals, sizes: Callable[[Sizes], Json] = sizes_json) -> Json:
+    return {name: sizes(each) for name, each in totals.items()}
+
+
 def binary_json(binary: "Binary | Folder") -> Json:
     return {
         "path": printable(binary.path),
@@ -60,8 +64,12 @@ def add_list(
     """Adds a list cut to `top`, and sums the rest under "omitted"."""
     shown, rest = cut(items, top, beyond)
     body[key] = [entry(item) for item in shown]
-    omitted = body.pop("omitted", {})
-    body["omitted"] = omitted | ({key: {"count": rest.count, **sizes(rest)}} if rest else {})
+    add_omitted(body, {key: {"count": rest.count, **sizes(rest)}} if rest else {})
+
+
+def add_omitted(body: Json, sums: Json) -> None:
+    """The key stays after the lists."""
+    body["omitted"] = body.pop("omitted", {}) | sums
 
 
 def render_csv(rows: Iterable[Sequence[object]]) -> str:

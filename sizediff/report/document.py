@@ -12,6 +12,7 @@ _MAX_PREFACES = 3
 Tone = Literal["", "good", "bad", "warning", "quiet", "strong"]
 Figure = int | float | str | None
 Item = TypeVar("Item", bound=Sizes)
+Value = TypeVar("Value")
 
 
 class Name(str):
@@ -162,6 +163,10 @@ def signed(number: int) -> str:
     return f"{number:+,}" if number else "0"
 
 
+def direction(value: Figure) -> str:
+    return "" if not value or isinstance(value, str) else "up" if value > 0 else "down"
+
+
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
@@ -171,10 +176,16 @@ def joined(parts: Iterable[Sequence[str]], separator: str = ", ") -> list[str]:
     return [span for part in parts for span in (separator, *part)][1:]
 
 
+def first_and_rest(items: Sequence[Value], top: int) -> tuple[Sequence[Value], Sequence[Value]]:
+    """The first `top` items, or all for 0, and the others."""
+    return (items[:top], items[top:]) if top else (items, ())
+
+
 def cut(items: Sequence[Item], top: int, beyond: Remainder | None = None) -> tuple[Sequence[Item], Remainder | None]:
     """The first `top` items, or all for 0, and the sum of the rest. `beyond` is what was left out earlier."""
-    rest = (beyond or Remainder()).plus(items[top:] if top else ())
-    return items[: top or None], rest if rest.count else None
+    shown, others = first_and_rest(items, top)
+    rest = (beyond or Remainder()).plus(others)
+    return shown, rest if rest.count else None
 
 
 def percent_of(item: Sizes) -> float | str | None:

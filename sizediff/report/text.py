@@ -16,6 +16,7 @@ from sizediff.report.document import (
     Name,
     Row,
     Table,
+    direction,
     figure,
     unfolded,
 )
@@ -23,7 +24,7 @@ from sizediff.report.shorten import shorten
 
 _STYLES = {"good": "32", "bad": "1;31", "warning": "33", "quiet": "2", "strong": "1", "up": "31", "down": "32"}
 _DIFF_TONES = {"+": "up", "-": "down", "@": "quiet"}
-_LEAST_NAME_WIDTH = 24
+LEAST_NAME_WIDTH = 24
 _SENTENCE_MARGIN = 8
 
 
@@ -36,7 +37,7 @@ class Terminal:
     def fit(self, name: str, room: int | None) -> str:
         """`room` is what the line has left."""
         limits = [limit for limit in (room, self.name_width) if limit]
-        return shorten(name, max(min(limits), _LEAST_NAME_WIDTH)) if limits and self.name_width != 0 else name
+        return shorten(name, max(min(limits), LEAST_NAME_WIDTH)) if limits and self.name_width != 0 else name
 
     def paint(self, text: str, tone: str) -> str:
         return f"\x1b[{_STYLES[tone]}m{text}\x1b[0m" if self.colour and tone and text else text
@@ -59,7 +60,7 @@ def _line(line: Line, terminal: Terminal) -> str:
     # A sentence may wrap, but a line that only names an input shouldn't.
     others = [span for span in line.spans if not isinstance(span, FilePath)]
     taken = sum(map(len, others)) if len(others) < len(line.spans) else _SENTENCE_MARGIN
-    text = _spans(line.spans, terminal, terminal.width and max(terminal.width - taken, _LEAST_NAME_WIDTH))
+    text = _spans(line.spans, terminal, terminal.width and max(terminal.width - taken, LEAST_NAME_WIDTH))
     return "  " * line.indent + terminal.paint(text, line.tone)
 
 
@@ -76,7 +77,7 @@ def _table(table: Table, terminal: Terminal) -> Iterator[str]:
     rows = [*table.rows, *([table.remainder] if table.remainder else [])]
     cells = [[figure(value, column) for value, column in zip(row.figures, table.columns, strict=True)] for row in rows]
     widths = [max(8, len(column.title), *(len(row[n]) for row in cells)) for n, column in enumerate(table.columns)]
-    room = terminal.width and max(terminal.width - sum(widths) - 2 * len(widths), _LEAST_NAME_WIDTH)
+    room = terminal.width and max(terminal.width - sum(widths) - 2 * len(widths), LEAST_NAME_WIDTH)
     labels = [_label(row, terminal, room) for row in rows]
     name_width = max(len(table.title), *(len(name) + len(note) for name, note in labels)) if table.name_first else 0
 
@@ -98,9 +99,7 @@ def _table(table: Table, terminal: Terminal) -> Iterator[str]:
 
 
 def _tone(value: Figure, column: Heading) -> str:
-    if column.kind not in ("change", "percent") or not value or isinstance(value, str):
-        return ""
-    return "up" if value > 0 else "down"
+    return direction(value) if column.kind in ("change", "percent") else ""
 
 
 def _label(row: Row, terminal: Terminal, room: int | None) -> tuple[str, str]:

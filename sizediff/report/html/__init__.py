@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from sizediff.model.history import Bisection, History
 from sizediff.names.printable import printable
-from sizediff.report.document import Link, Listing, Name, Table, figure, signed
-from sizediff.report.html.charts import direction, table_bars
+from sizediff.report.document import Link, Listing, Name, Table, direction, figure, signed
+from sizediff.report.html.charts import table_bars
 from sizediff.report.html.history import HistoryPage, build_bisection_page, build_history_page
 from sizediff.report.html.page import Page, Result, build_page
 from sizediff.report.shorten import shorten

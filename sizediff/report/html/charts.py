@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from sizediff.model.diff import Sizes
-from sizediff.report.document import Figure, Table
+from sizediff.report.document import Table, direction
 from sizediff.report.views.diff import CATEGORY_NAMES
 
 _LEAD_IN = 0.25  # of the steps' range: how much is drawn of the bytes that lie below every step
@@ -29,10 +29,6 @@ class Waterfall(NamedTuple):
     steps: list[Step]
     new: Step
     origin: int  # where the axis starts: a change of 0.01% would not show on one that started at 0
-
-
-def direction(value: Figure) -> str:
-    return "" if not value or isinstance(value, str) else "up" if value > 0 else "down"
 
 
 def waterfall(accounting: Sequence[Sizes], file: Sizes) -> Waterfall:

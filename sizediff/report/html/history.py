@@ -16,10 +16,12 @@ from sizediff.report.document import (
     Paragraph,
     Row,
     Table,
+    direction,
+    first_and_rest,
     plural,
     signed,
 )
-from sizediff.report.html.charts import Bar, direction, table_bars
+from sizediff.report.html.charts import Bar, table_bars
 from sizediff.report.html.page import MAX_LISTED, Page, build_page
 from sizediff.report.views import bisect as bisect_view
 from sizediff.report.views import history as view
@@ -129,8 +131,8 @@ def _details(step: Step, top: int) -> list[Block]:
     moved = ", ".join(f"{each.name} {signed(each.delta)}" for each in telling_totals(step.totals) if each.delta)
     lines = [Line([f"Change in bytes: {moved or 'none'}."], "quiet")]
     lines += [Line(["With the change of ", Message(each.label), ", which does not build."]) for each in step.includes]
-    shown = step.causes[: top or None]
-    rest = step.omitted.plus(step.causes[len(shown) :])
+    shown, others = first_and_rest(step.causes, top)
+    rest = step.omitted.plus(others)
     rows = [Row((cause.image, cause.ram), "", view.cause_spans(cause)) for cause in shown]
     remainder = Row((rest.image, rest.ram), plural(rest.number, "smaller cause")) if rest.number else None
     details = Document([Paragraph(lines)])

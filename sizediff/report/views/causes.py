@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from sizediff.model.causes import Cause, Causes
-from sizediff.report.data import Json
-from sizediff.report.document import Heading, Line, Name, Row, Table, joined, plural, signed
+from sizediff.model.causes import Cause, Causes, Omitted
+from sizediff.report.data import Json, add_omitted
+from sizediff.report.document import Heading, Line, Name, Row, Table, first_and_rest, joined, plural, signed
 from sizediff.report.sentences import quoted
 from sizediff.report.spoken import told_apart
 
@@ -53,25 +53,20 @@ def evidence_lines(cause: Cause) -> Iterator[Line]:
     yield from (Line([text], "quiet", 2) for text in strings if text not in cause.words)
 
 
-def cause_lines(causes: Sequence[Cause], shown: Sequence[Cause], evidence: bool = True) -> Iterator[Line]:
+def cause_lines(causes: Sequence[Cause], shown: Sequence[Cause]) -> Iterator[Line]:
     """A sentence for each that is shown, then one line for the rest."""
     for cause in shown:
         yield Line([f"{cause.kind}: ", *sentence_spans(cause)], indent=1)
-        if evidence:
-            yield from evidence_lines(cause)
-    count, image, ram = rest_of(causes, shown)
-    if count:
-        figures = f"{signed(image)} {'byte' if abs(image) == 1 else 'bytes'}" + (
-            f", and {signed(ram)} of RAM" if ram else ""
-        )
-        yield Line([f"... {plural(count, 'smaller cause')}: {figures}."], "quiet", 1)
-
-
-def rest_of(causes: Sequence[Cause], shown: Sequence[Cause]) -> tuple[int, int, int]:
-    """How many are not shown, and their change in the image and in RAM."""
+        yield from evidence_lines(cause)
     seen = set(shown)
-    rest = [cause for cause in causes if cause not in seen]
-    return len(rest), sum(cause.image for cause in rest), sum(cause.ram for cause in rest)
+    if rest := [cause for cause in causes if cause not in seen]:
+        yield smaller_line(Omitted().plus(rest))
+
+
+def smaller_line(rest: Omitted) -> Line:
+    in_ram = f", and {signed(rest.ram)} of RAM" if rest.ram else ""
+    figures = f"{signed(rest.image)} {'byte' if abs(rest.image) == 1 else 'bytes'}{in_ram}"
+    return Line([f"... {plural(rest.number, 'smaller cause')}: {figures}."], "quiet", 1)
 
 
 def unexplained_line(ledger: Causes) -> Line | None:
@@ -98,14 +93,14 @@ def kinds_table(causes: Sequence[Cause]) -> Table:
 
 def add_causes(body: Json, causes: Sequence[Cause], top: int) -> None:
     """Adds the first `top`, or all for 0, and sums the rest under "omitted"."""
-    shown = causes[: top or None]
+    shown, rest = first_and_rest(causes, top)
     body["causes"] = list(map(cause_json, shown))
-    count, image, ram = rest_of(causes, shown)
-    omitted = body.pop("omitted", {})
-    delta = sum(cause.delta for cause in causes[len(shown) :])
-    body["omitted"] = omitted | (
-        {"causes": {"count": count, "delta": delta, "image": image, "ram": ram}} if count else {}
-    )
+    add_omitted(body, omitted_json(Omitted().plus(rest)))
+
+
+def omitted_json(rest: Omitted) -> Json:
+    sums = {"count": rest.number, "delta": rest.delta, "image": rest.image, "ram": rest.ram}
+    return {"causes": sums} if rest.number else {}
 
 
 def cause_json(cause: Cause) -> Json:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from sizediff.model.budgets import Blame, BudgetResult, Verdict
-from sizediff.model.causes import Cause, Causes
+from sizediff.model.causes import Cause, Causes, Omitted
 from sizediff.model.reasons import Chain
 from sizediff.model.suite import Suite
 from sizediff.report.document import Line, Link, Name, joined, plural, signed
@@ -70,9 +70,9 @@ class CauseLines:
         yield from (self._line(cause, 1) for cause in shown)
         if binary and not shown:
             return
-        rest = [cause for cause in ledger.causes if cause not in self._stated]
-        if any(causes_view.rest_of(rest, [])[1:]):
-            yield from causes_view.cause_lines(rest, [])
+        rest = Omitted().plus([cause for cause in ledger.causes if cause not in self._stated])
+        if rest.image or rest.ram:
+            yield causes_view.smaller_line(rest)
         if not binary and (unexplained := causes_view.unexplained_line(ledger)):
             yield unexplained
 

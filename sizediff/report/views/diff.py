@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sizediff.model.binary import Binary
 from sizediff.model.diff import Change, Diff, Family, Group, RegionUse, Sizes, Totals
 from sizediff.names.printable import printable
-from sizediff.report.data import Json, add_list, binary_json, sizes_json
+from sizediff.report.data import Json, add_list, binary_json, sizes_json, totals_json
 from sizediff.report.document import (
     PERCENT,
     SIZE_COLUMNS,
@@ -219,7 +219,7 @@ def to_json(diff: Diff, top: int) -> Json:
 
 def lists_json(diff: Diff, top: int, sizes: Callable[[Sizes], Json], row: Callable[[Change], Json]) -> Json:
     body: Json = {
-        "totals": {name: sizes(each) for name, each in diff.totals.items()},
+        "totals": totals_json(diff.totals, sizes),
         "accounting": [{"name": each.name, **sizes(each)} for each in diff.accounting],
         "sections": [{"name": each.name, **sizes(each)} for each in diff.sections],
     }

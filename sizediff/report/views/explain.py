@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sizediff.model.explanation import Count, ExplainedFunction, Explanation, Part
 from sizediff.model.facts import Site
-from sizediff.report.data import Json, binary_json, sizes_json
+from sizediff.report.data import Json, binary_json, sizes_json, totals_json
 from sizediff.report.document import (
     Block,
     Document,
@@ -98,7 +98,7 @@ def to_json(explanation: Explanation, top: int) -> Json:
     body = {
         "old": binary_json(diff.old),
         "new": binary_json(diff.new),
-        "totals": {name: sizes_json(each) for name, each in diff.totals.items()},
+        "totals": totals_json(diff.totals),
         "pattern": explanation.pattern,
         "candidates": explanation.candidates,
         "growth": explanation.growth,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sizediff.model.causes import Cause
 from sizediff.model.history import History, HistoryRow, Step
 from sizediff.names.printable import printable
-from sizediff.report.data import Json, add_list, binary_json, sizes_json
+from sizediff.report.data import Json, add_list, binary_json, totals_json
 from sizediff.report.document import (
     SIZE_COLUMNS,
     Document,
@@ -18,12 +18,13 @@ from sizediff.report.document import (
     Row,
     Table,
     cut,
+    first_and_rest,
     joined,
     plural,
     signed,
     sizes_of,
 )
-from sizediff.report.views.causes import cause_json, leading, sentence_spans
+from sizediff.report.views.causes import cause_json, leading, omitted_json, sentence_spans
 from sizediff.report.views.diff import TOTALS_IN_ORDER, row_json, sides_paragraph
 from sizediff.report.views.opening import opening_sentence
 
@@ -169,7 +170,7 @@ def to_json(history: History, top: int) -> Json:
     body = {
         "old": binary_json(history.old),
         "new": binary_json(history.new),
-        "totals": {name: sizes_json(each) for name, each in history.totals.items()},
+        "totals": totals_json(history.totals),
         "steps": [_step_json(step, top) for step in history.steps],
     }
     add_list(
@@ -179,18 +180,17 @@ def to_json(history: History, top: int) -> Json:
 
 
 def _step_json(step: Step, top: int) -> Json:
-    shown = step.causes[: top or None]
+    shown, rest = first_and_rest(step.causes, top)
     body = {
         "commit": step.commit,
         "label": step.label,
         "status": step.status,
-        "totals": step.totals and {name: sizes_json(each) for name, each in step.totals.items()},
+        "totals": step.totals and totals_json(step.totals),
         "causes": [cause_json(cause) | _binary(cause.binary) for cause in shown],
         "includes": [each.commit for each in step.includes],
         "error": step.error,
     }
-    count, delta, image, ram = step.omitted.plus(step.causes[len(shown) :])
-    return body | {"omitted": {"causes": {"count": count, "delta": delta, "image": image, "ram": ram}} if count else {}}
+    return body | {"omitted": omitted_json(step.omitted.plus(rest))}
 
 
 def _binary(name: str | None) -> Json:

@@ -5,7 +5,19 @@ from collections.abc import Iterator
 
 from sizediff.model.budgets import BudgetResult, Verdict
 from sizediff.model.suite import Suite
-from sizediff.report.document import Heading, Line, Message, Name, Row, Table, Tone, joined, plural, signed
+from sizediff.report.document import (
+    Heading,
+    Line,
+    Message,
+    Name,
+    Row,
+    Table,
+    Tone,
+    first_and_rest,
+    joined,
+    plural,
+    signed,
+)
 from sizediff.report.views.opening import opening_sentence
 
 _TONES: dict[str, Tone] = {"failed": "bad", "waived": "warning", "warning": "warning", "passed": ""}
@@ -50,7 +62,7 @@ def _limit_spans(result: BudgetResult) -> list[str]:
 
 
 def offenders_table(result: BudgetResult, top: int) -> Table:
-    shown, rest = result.offenders[: top or None], result.offenders[top:] if top else []
+    shown, rest = first_and_rest(result.offenders, top)
     place = [Name(result.binary)] if result.binary else []
     if result.measure == "differences":
         rows = [Row((), each.name, joined([span] for span in (Message(each.detail or ""), *place))) for each in shown]

@@ -6,7 +6,7 @@ from sizediff.model.binary import TOTALS
 from sizediff.model.diff import Remainder, Sizes
 from sizediff.model.suite import BinaryResult, Ranking, Suite, SuiteRow
 from sizediff.names.printable import printable
-from sizediff.report.data import Json, add_list, binary_json, sizes_json
+from sizediff.report.data import Json, add_list, binary_json, sizes_json, totals_json
 from sizediff.report.document import (
     PERCENT,
     SIZE_COLUMNS,
@@ -18,6 +18,7 @@ from sizediff.report.document import (
     Paragraph,
     Row,
     Table,
+    first_and_rest,
     percent_of,
     plural,
     sizes_of,
@@ -130,7 +131,7 @@ def to_json(suite: Suite, top: int) -> Json:
         "old": binary_json(suite.old),
         "new": binary_json(suite.new),
         "complete": suite.complete,
-        "totals": {name: sizes_json(each) for name, each in suite.totals.items()},
+        "totals": totals_json(suite.totals),
         "geomean_percent": suite.geomean_percent,
         "geomean_count": suite.geomean_count,
         "accounting": [{"name": each.name, **sizes_json(each)} for each in suite.accounting],
@@ -160,7 +161,7 @@ def to_json(suite: Suite, top: int) -> Json:
 
 
 def _binary_json(binary: BinaryResult) -> Json:
-    totals = binary.totals and {name: sizes_json(each) for name, each in binary.totals.items()}
+    totals = binary.totals and totals_json(binary.totals)
     optional = {"old_name": binary.old_name, "error": binary.error}
     body = {"name": printable(binary.name), "status": binary.status, "totals": totals}
     return body | {key: printable(text) for key, text in optional.items() if text}
@@ -175,13 +176,14 @@ def csv_rows(suite: Suite, top: int) -> Iterator[Sequence[object]]:
         return [figure for each in totals for figure in (*sizes_of(each), each.percent)]
 
     yield "name", "status", *(f"{total}_{part}" for total in TOTALS for part in ("old", "new", "delta", "percent"))
-    for binary in suite.binaries[: top or None]:
+    shown, rest = first_and_rest(suite.binaries, top)
+    for binary in shown:
         yield (
             binary.name,
             binary.status,
             *(figures(list(binary.totals.values())) if binary.totals else [None] * 4 * len(TOTALS)),
         )
-    if rest := suite.binaries[top:] if top else []:
+    if rest:
         sums = [Remainder().plus([binary.totals[name] for binary in rest if binary.totals]) for name in TOTALS]
         yield f"[{len(rest):,} more]", "remainder", *figures(sums)
     summary = "summary" if suite.complete else "incomplete"

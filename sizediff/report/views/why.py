@@ -5,7 +5,19 @@ from collections.abc import Iterator, Sequence
 from sizediff.model.facts import How
 from sizediff.model.reasons import Doubt, Reason, Reasons, Referrer, Step, Thing, Weight
 from sizediff.report.data import Json, binary_json
-from sizediff.report.document import Block, Document, Heading, Line, Name, Paragraph, Row, Table, joined, plural
+from sizediff.report.document import (
+    Block,
+    Document,
+    Heading,
+    Line,
+    Name,
+    Paragraph,
+    Row,
+    Table,
+    first_and_rest,
+    joined,
+    plural,
+)
 from sizediff.report.views.diff import describe
 
 _MOST_IN_DETAIL, _LEAST_STEPS = 3, 10
@@ -97,7 +109,7 @@ def _matches_table(symbols: Sequence[Reason], top: int) -> Table:
             words.append("may be in use" if reason.doubt else "unreferenced")
         return joined([word] for word in words)
 
-    shown, rest = symbols[: top or None], symbols[top or len(symbols) :]
+    shown, rest = first_and_rest(symbols, top)
     rows = [Row((*each.weight, each.size), each.name, note(each)) for each in shown]
     # Retained sizes overlap, so they have no sum.
     remainder = Row((None, None, None, sum(each.size for each in rest)), f"{len(rest):,} more") if rest else None
@@ -143,14 +155,14 @@ def _referrers_table(uses: Sequence[Referrer], top: int) -> Table:
         words = [*_place(use.thing), "through nameless data" if use.how is None else _WAYS[use.how][1]]
         return joined([word] for word in (words if use.is_reached else [*words, "no chain seen"]))
 
-    shown, rest = uses[: top or None], uses[top or len(uses) :]
+    shown, rest = first_and_rest(uses, top)
     rows = [Row((use.times,), use.thing.name, note(use)) for use in shown]
     remainder = Row((sum(use.times for use in rest),), f"{len(rest):,} more") if rest else None
     return Table(f"Referrers: {len(uses):,}", [Heading("times")], rows, remainder)
 
 
 def _keeps_table(reason: Reason, top: int) -> Table:
-    shown, rest = reason.kept[: top or None], reason.kept[top or len(reason.kept) :]
+    shown, rest = first_and_rest(reason.kept, top)
     kept = Weight.total(weight for _, weight in reason.kept)
     own = tuple(whole - part for whole, part in zip(reason.weight, kept, strict=True))
     rows = [Row(own, reason.name, ["itself, with its table entries and padding"])]
@@ -167,7 +179,7 @@ _FIELDS = ("name", "kind", "size", "retained", "image", "ram", "file", "member",
 
 
 def to_json(reasons: Reasons, top: int) -> Json:
-    shown, rest = reasons.symbols[: top or None], reasons.symbols[top or len(reasons.symbols) :]
+    shown, rest = first_and_rest(reasons.symbols, top)
     return {
         "binary": binary_json(reasons.binary),
         "pattern": reasons.pattern,
@@ -181,7 +193,8 @@ def to_json(reasons: Reasons, top: int) -> Json:
 
 def csv_rows(reasons: Reasons, top: int) -> Iterator[Sequence[object]]:
     yield *_FIELDS, "referrers", "chain"
-    for reason in reasons.symbols[: top or None]:
+    shown, rest = first_and_rest(reasons.symbols, top)
+    for reason in shown:
         yield *(getattr(reason, key) for key in _FIELDS), len(reason.uses), " → ".join(reason.chain)
-    if rest := reasons.symbols[top or len(reasons.symbols) :]:
+    if rest:
         yield f"[{len(rest):,} more]", "remainder", sum(each.size for each in rest), *[None] * (len(_FIELDS) - 1)
