@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from sizediff.model.binary import Section
-from sizediff.model.columns import Column, order_of
+from sizediff.model.columns import Column, bounds_of, order_of
 from sizediff.model.facts import NOBODY, Facts, How, NodeKind, Site
 from sizediff.parallel import Result, on_both
 
@@ -21,7 +21,7 @@ class SubjectEdges:
         self.keys, at = np.unique(source[outer].astype(np.int64) * count + target[outer], return_inverse=True)
         self.amounts = np.bincount(at, amount[outer], len(self.keys)).astype(np.int64)
         sources, targets = np.divmod(self.keys, max(count, 1))
-        self._bounds = np.append(0, np.cumsum(np.bincount(sources, minlength=count))).data
+        self._bounds = bounds_of(sources, count).data
         self._targets = targets.astype(np.int32)
         self.of = cache(self._of)
 
@@ -36,7 +36,7 @@ class Build:
     def __init__(self, facts: Facts, subject: Column, count: int) -> None:
         self.facts, self.binary, self.nodes = facts, facts.binary, facts.nodes
         self.subject = subject  # of each node
-        bounds = np.append(0, np.cumsum(np.bincount(subject, minlength=count)))
+        bounds = bounds_of(subject, count)
         self.has: Column = np.diff(bounds) > 0
         self.sizes: Column = np.bincount(subject, self.nodes.size, count).astype(np.int64)
         self._order, self._bounds = order_of(subject).data, bounds.data  # these index faster, one at a time

@@ -74,8 +74,9 @@ def _warnings(analysis: Analysis) -> Iterator[Notice]:
     for each in facts:
         yield from each.debug.warnings
     old, new = (each.debug.available for each in facts)
-    if old != new and facts[old].binary.sections and _describes_a_change(analysis.comparison):
-        lacking = f"the {'new' if old else 'old'} build has no debug info"
+    side, without = ("new", facts[1]) if old else ("old", facts[0])
+    if old != new and without.binary.sections and _describes_a_change(analysis.comparison):
+        lacking = f"the {side} build has no debug info"
         yield Notice("one-sided-debug-info", f"{lacking}, so the other's is not used; build both with -g")
     if binary := next((each.binary for each in facts if not each.follows_code), None):
         cause = f"{binary.path} holds {binary.arch} code, whose references sizediff can't follow"

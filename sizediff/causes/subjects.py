@@ -1,6 +1,6 @@
 """Gives each node of two builds a subject: a number that both use for the same thing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,6 +82,18 @@ class _Numbering:
             subject[chosen[at]] = numbers
         return [np.delete(chosen, at) for chosen, at in zip(nodes, partners, strict=True)]
 
+    def nodes_of(self, subject: int) -> list[Column]:
+        return [np.flatnonzero(side == subject) for side in self.subject]
+
+    def divide(self, nodes: list[Column], keys: Sequence[Key]) -> list[int]:
+        """Gives the nodes new subjects, one for each pair that some key makes and for each other, and returns them."""
+        rest = nodes
+        for key in keys:
+            rest = self.pair(rest, key)
+        for subject, unpaired in zip(self.subject, rest, strict=True):
+            subject[unpaired] = self.fresh(len(unpaired))
+        return [number for subject, own in zip(self.subject, nodes, strict=True) for number in subject[own].tolist()]
+
     def number_the_rest(self, *kinds: NodeKind) -> None:
         for subject, nodes in zip(self.subject, self.unnumbered(*kinds), strict=True):
             subject[nodes] = self.fresh(len(nodes))
@@ -112,15 +124,12 @@ def _split_pools(numbering: _Numbering, listed: dict[int, Change]) -> dict[int, 
     for pool, row in listed.items():
         if not row.pooled or row.plain_name == OUTLINER_POOL:
             continue
-        members = [np.flatnonzero(subject == pool) for subject in numbering.subject]
-        rest = numbering.pair(members, numbering.contents)
-        if row.plain_name != UNNAMED:
-            rest = numbering.pair(rest, numbering.names)
-        for side, subject in enumerate(numbering.subject):
-            subject[rest[side]] = numbering.fresh(len(rest[side]))
-            rows |= dict.fromkeys(subject[members[side]].tolist(), row)
-            if row.plain_name == UNNAMED:
-                numbering.kind[side][members[side]] = NodeKind.CODE
+        members = numbering.nodes_of(pool)
+        keys = [numbering.contents] if row.plain_name == UNNAMED else [numbering.contents, numbering.names]
+        rows |= dict.fromkeys(numbering.divide(members, keys), row)
+        if row.plain_name == UNNAMED:
+            for kind, nodes in zip(numbering.kind, members, strict=True):
+                kind[nodes] = NodeKind.CODE
     return rows
 
 
@@ -132,11 +141,7 @@ def _split_statics(numbering: _Numbering, listed: dict[int, Change]) -> dict[int
         old, new = (int(each[whole]) for each in counts)
         if row.kind == "function" or row.pooled or old == new or max(old, new) < 2:
             continue
-        members = [np.flatnonzero(subject == whole) for subject in numbering.subject]
-        rest = numbering.pair(members, numbering.contents)
-        for side, subject in enumerate(numbering.subject):
-            subject[rest[side]] = numbering.fresh(len(rest[side]))
-            rows |= dict.fromkeys(subject[members[side]].tolist(), row)
+        rows |= dict.fromkeys(numbering.divide(numbering.nodes_of(whole), [numbering.contents]), row)
     return rows
 
 

@@ -33,7 +33,7 @@ def diff_trees(roots: tuple[Tree, Tree], is_helper: Callable[[int, str], bool]) 
         old, new = pair = pending.pop()
         if old.size != new.size:
             found.own[new.key] += new.size - old.size
-            found.own_sites[new.key] += pair is not roots
+            found.own_sites[new.key] += 0 if pair is roots else 1
         calls = [[Call(child, None) for child in tree.children] for tree in pair]
         calls = _pair_up(calls, pending)
         # Code that moved into a new helper, or out of one, takes the calls in it along.

@@ -112,6 +112,11 @@ def spread(starts: Column, counts: Column, step: int = 1) -> Column:
     return numbers
 
 
+def bounds_of(groups: Column, count: int) -> Column:
+    """Where each of `count` groups starts once the entries are in order of group, and where the last ends."""
+    return np.append(0, np.cumsum(np.bincount(groups, minlength=count)))
+
+
 def runs_of(counts: Column) -> Column:
     """For each number that `spread` gives, the index of its start."""
     return np.repeat(np.arange(len(counts)), counts)

@@ -13,6 +13,7 @@ from sizediff.model.names import Names
 from sizediff.model.symbols import Symbols
 
 NOBODY = -1
+_LONGEST_QUOTE = 60
 ANCHOR_REACH = 8192  # how far from a section anchor the variables lie that code reaches through it
 
 
@@ -61,6 +62,11 @@ class Nodes:
 
     def __len__(self) -> int:
         return len(self.kind)
+
+
+def in_quotes(text: str) -> str:
+    """A string of the program, as reports show it."""
+    return f'"{text[:_LONGEST_QUOTE]}{"…" if len(text) > _LONGEST_QUOTE else ""}"'
 
 
 def nodes_of_symbols(symbol_of_node: Column, symbols: Symbols) -> Column:

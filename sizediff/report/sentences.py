@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 
 from sizediff.model.causes import THE_REST, Cause, Counts, Inlining, Literals, Move, OwnLines, Reference, Unknown
-from sizediff.model.facts import How, RootKind
+from sizediff.model.facts import How, RootKind, in_quotes
 from sizediff.report.document import Name, plural
 from sizediff.report.spoken import told_apart
 
-_LONGEST_QUOTE = 60
 # Unused bytes are worth a mention from this share of a cause.
 _LEAST_UNUSED_SHARE = 0.02
 
@@ -18,7 +17,7 @@ Namer = Callable[[str], Name]
 
 
 def quoted(text: str) -> Name:
-    return Name(f'"{text[:_LONGEST_QUOTE]}{"…" if len(text) > _LONGEST_QUOTE else ""}"')
+    return Name(in_quotes(text))
 
 
 def word_causes(causes: Sequence[Cause]) -> None:

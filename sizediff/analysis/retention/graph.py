@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from sizediff.model.columns import Column, order_of
+from sizediff.model.columns import Column, bounds_of, order_of
 from sizediff.model.facts import NOBODY
 
 UNSEEN = -2
@@ -15,7 +13,7 @@ class Graph:
         self.source, self.target, self.count = source, target, count
         self._order = order_of(source)
         # Views index faster than arrays, one at a time.
-        self._bounds = np.append(0, np.cumsum(np.bincount(source, minlength=count))).data
+        self._bounds = bounds_of(source, count).data
         self._targets = target[self._order].data
 
     def after(self, node: int) -> Sequence[int]:

@@ -9,7 +9,7 @@ import numpy as np
 from sizediff.analysis.retention.dominators import Dominators
 from sizediff.analysis.retention.graph import UNSEEN, Graph
 from sizediff.analysis.retention.keeping import keeping_edges
-from sizediff.model.columns import Column, spread
+from sizediff.model.columns import Column, runs_of, spread
 from sizediff.model.facts import NOBODY, Facts, How, RootKind
 from sizediff.model.reasons import Weight
 
@@ -50,7 +50,7 @@ class Liveness:
         """For each step, the most direct of its references."""
         edges, nodes = self.edges, np.array(chain, self.edges.source.dtype)
         first, end = (edges.source.searchsorted(nodes[:-1], side) for side in ("left", "right"))
-        own, step = spread(first, end - first), np.repeat(np.arange(len(first)), end - first)
+        own, step = spread(first, end - first), runs_of(end - first)
         leads_on = edges.target[own] == nodes[step + 1]
         ways = np.full(len(first), max(How), edges.how.dtype)
         np.minimum.at(ways, step[leads_on], edges.how[own[leads_on]])

@@ -9,13 +9,11 @@ import numpy as np
 from sizediff.analysis.retention.blind_spots import BlindSpots
 from sizediff.analysis.retention.liveness import Liveness
 from sizediff.model.diff import Change
-from sizediff.model.facts import NOBODY, Facts, How, NodeKind
+from sizediff.model.facts import NOBODY, Facts, How, NodeKind, in_quotes
 from sizediff.model.reasons import Chain, Reason, Referrer, Step, Thing, Weight
 from sizediff.names.demangle import spell
 from sizediff.names.patterns import Pattern
 from sizediff.names.unstable import stem_rule, strip_suffixes, without_version
-
-_LONGEST_STRING = 60
 
 
 class Reasoner:
@@ -127,8 +125,7 @@ class Reasoner:
         if kind == NodeKind.IMPORT:
             return Thing(self._spelled(nodes.text[node]))
         if kind == NodeKind.STRING:
-            text = nodes.text[node]
-            return Thing(f'"{text[:_LONGEST_STRING]}{"…" if len(text) > _LONGEST_STRING else ""}"')
+            return Thing(in_quotes(nodes.text[node]))
         section = binary.sections[nodes.section.item(node)]
         member = binary.members[section.member].name
         if kind in (NodeKind.CONSTANT, NodeKind.CODE):

@@ -91,8 +91,12 @@ class _Evidence:
             for each, count in build.calls.of(function).items():
                 if not comparison.is_lone[each]:
                     calls[each] += count
-                elif comparison.kinds[each] == NodeKind.FUNCTION and len(functions) <= _MAX_INLINED_ALONG:
-                    functions += [] if each in functions else [each]
+                elif (
+                    comparison.kinds[each] == NodeKind.FUNCTION
+                    and each not in functions
+                    and len(functions) <= _MAX_INLINED_ALONG
+                ):
+                    functions.append(each)
         return _Callee(functions, sum(map(build.size, functions)), calls, variables)
 
     def inlined(self) -> Iterator[_Suspect]:
@@ -181,7 +185,7 @@ def _shares(change: int, sizes: list[int]) -> list[int]:
     if abs(rest) > (MOST_GROWTH_PER_COPY - 1) * weight:
         return sizes
     for size in sizes:
-        share = SIGNS[rest > 0] * (abs(rest) * abs(size) // max(weight, 1))
+        share = (1 if rest > 0 else -1) * (abs(rest) * abs(size) // max(weight, 1))
         weight, rest = weight - abs(size), rest - share
         shares.append(size + share)
     return shares

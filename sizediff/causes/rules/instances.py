@@ -47,7 +47,7 @@ def claim(comparison: Comparison, sides: Sequence[Origins]) -> None:
             else:
                 continue
             accounts[subject] = account
-            others[account][traced.side] += template not in (None, account.name)
+            others[account][traced.side] += 0 if template in (None, account.name) else 1
             comparison.settle(account, subject)
     for account, counts in others.items():
         more = counts[account.direction] - counts[1 - account.direction]

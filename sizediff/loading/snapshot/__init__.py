@@ -58,10 +58,10 @@ class Packed:
     links: tuple[str, ...] = ()
 
 
-def pack(binary: Binary, name: str = "", links: tuple[str, ...] = ()) -> Packed:
+def pack(binary: Binary) -> Packed:
     symbols = deflate(encode_binary(binary), binary.path, "its symbols")
     kind = "object" if binary.relocatable else "linked"
-    return Packed(name, kind, symbols, [part.stored_facts for part in binary.parts], links)
+    return Packed("", kind, symbols, [part.stored_facts for part in binary.parts])
 
 
 def write_snapshot(packed: Sequence[Packed], label: str | None, is_folder: bool) -> bytes:
