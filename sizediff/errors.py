@@ -1,7 +1,13 @@
 """The errors that sizediff raises on purpose. Each reads as one line: the cause, then what to do."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
+
+
+def wants_traceback() -> bool:
+    """Whether an error that is not one of these should end the run where it arose."""
+    return bool(os.environ.get("SIZEDIFF_TRACEBACK"))
 
 
 class SizediffError(Exception):

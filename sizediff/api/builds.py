@@ -18,9 +18,10 @@ from sizediff.model.progress import Progress, no_progress
 from sizediff.names.printable import printable
 from sizediff.revisions.git import GitError, Repository
 from sizediff.revisions.outputs import bring_into, drop_if_not_remade, outdate_output
+from sizediff.revisions.paths import is_within
 from sizediff.revisions.recipe import PlacedRecipe, Recipe
 from sizediff.revisions.store import FAILURE, SNAPSHOT, TOOLCHAINS, Store, digest
-from sizediff.revisions.working_tree import WorkingTree, is_within, survey
+from sizediff.revisions.working_tree import WorkingTree, survey
 from sizediff.revisions.workshop import Workshop, open_workshop
 from sizediff.version import __version__
 

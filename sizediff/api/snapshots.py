@@ -10,7 +10,7 @@ from sizediff.api.binaries import Request, open_binary
 from sizediff.api.entries import select
 from sizediff.api.link_maps import read_for_snapshot
 from sizediff.api.workers import run_all
-from sizediff.errors import InputError
+from sizediff.errors import InputError, wants_traceback
 from sizediff.loading.coverage import coverage_warnings
 from sizediff.loading.folders import Entry
 from sizediff.loading.inputs import is_folder
@@ -64,7 +64,7 @@ def _add_facts(binary: Binary, progress: Progress) -> list[Notice]:
     try:
         binary.stored_facts = _facts_of(binary, progress)
     except Exception as error:
-        if binary.stored_facts or (os.environ.get("SIZEDIFF_TRACEBACK") and not isinstance(error, InputError)):
+        if binary.stored_facts or (wants_traceback() and not isinstance(error, InputError)):
             raise
         binary.lacks_facts = binary.lacks_facts or Lack.UNREADABLE
         cause = str(error) if isinstance(error, InputError) else f"reading {binary.path} ended in {error!r}"

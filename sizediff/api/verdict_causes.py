@@ -1,6 +1,5 @@
 """Adds the causes to a verdict. Nothing here may change it, so any trouble becomes a warning."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,7 +9,7 @@ from sizediff.analysis.bearing import blame
 from sizediff.analysis.scopes import Scopes
 from sizediff.api.causes import find_causes
 from sizediff.api.links import source_links
-from sizediff.errors import SizediffError
+from sizediff.errors import SizediffError, wants_traceback
 from sizediff.model.binary import Notice
 from sizediff.model.budgets import Config, Verdict
 from sizediff.model.causes import Causes
@@ -62,7 +61,7 @@ def as_warning(verdict: Verdict) -> Iterator[None]:
     except SizediffError as error:
         verdict.warnings.append(Notice("no-causes", f"no causes: {error}"))
     except Exception as error:
-        if os.environ.get("SIZEDIFF_TRACEBACK"):
+        if wants_traceback():
             raise
         message = f"no causes: the search for them {_ending(error)}. The verdict stands; --no-causes skips the search"
         verdict.warnings.append(Notice("no-causes", message))

@@ -12,7 +12,7 @@ from multiprocessing import connection, resource_tracker
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-from sizediff.errors import SizediffError
+from sizediff.errors import SizediffError, wants_traceback
 from sizediff.model.progress import Progress
 
 Task = TypeVar("Task")
@@ -47,7 +47,7 @@ def run_apart(work: Callable[[], Result]) -> Result:
 
     Only on Linux: elsewhere a fork is unsafe or missing, and `work` runs here.
     """
-    if sys.platform != "linux" or os.environ.get("SIZEDIFF_TRACEBACK"):
+    if sys.platform != "linux" or wants_traceback():
         return work()
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe(duplex=False)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from sizediff.cli.output import complain
-from sizediff.errors import SizediffError
+from sizediff.errors import SizediffError, wants_traceback
 from sizediff.version import __version__
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def run(group: click.Group = commands) -> int:
     except MemoryError:
         complain("error", "out of memory; free some, or compare smaller files")
     except Exception as error:
-        if os.environ.get("SIZEDIFF_TRACEBACK"):
+        if wants_traceback():
             raise
         complain("internal error", f"{error!r}; please report it, with the output under SIZEDIFF_TRACEBACK=1")
     return 2

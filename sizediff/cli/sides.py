@@ -9,6 +9,7 @@ import click
 
 from sizediff.cli import options
 from sizediff.cli.output import progress_line
+from sizediff.model.groupings import FROM_BYTES
 
 if TYPE_CHECKING:
     from sizediff.api.binaries import Request
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 # Each names a file that belongs to one build.
 _OF_ONE_BUILD = ("old_debug", "new_debug", "old_map", "new_map")
-_GROUPINGS_THAT_NEED_BYTES = ("source", "library")
 
 
 def git_options(head: str = "the working tree") -> options.Decorator:
@@ -97,7 +97,7 @@ def opened(
     if span:
         from sizediff.api.revisions import built_sides
 
-        needs_bytes = needs_bytes or request.contents or request.view.by in _GROUPINGS_THAT_NEED_BYTES
+        needs_bytes = needs_bytes or request.contents or request.view.by in FROM_BYTES
         with ExitStack() as stack:
             with progress_line() as progress:
                 sides = stack.enter_context(built_sides(span, request, needs_bytes, progress))

@@ -7,13 +7,13 @@ Each copy is a new repository that borrows the objects, tags and settings of the
 import hashlib
 import os
 import shutil
-import stat
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from sizediff.errors import SizediffError
 from sizediff.revisions.git import GitError, Repository, checked_out_at, fields, git
 from sizediff.revisions.outputs import is_compiled, outdate
+from sizediff.revisions.paths import remove
 from sizediff.revisions.working_tree import GITLINK, WorkingTree, committed_links
 
 # Over the user's settings: a whole checkout, which runs no hooks and leaves no process behind.
@@ -159,25 +159,3 @@ def _url(copy: Repository, path: str, name: str, commit: str) -> str:
     copy.run("update-index", "--add", "--cacheinfo", GITLINK, commit, path)  # it may be only staged so far
     copy.run("submodule", "--quiet", "init", "--", path)
     return copy.run("config", f"submodule.{name}.url")
-
-
-def remove(path: str) -> None:
-    """A file, a link or a whole folder, even if a build has left parts of it read-only."""
-    if os.path.islink(path) or os.path.isfile(path):
-        os.unlink(path)
-    elif os.path.isdir(path):
-        shutil.rmtree(path, ignore_errors=True)
-        if os.path.lexists(path):
-            _make_writable(path)
-            shutil.rmtree(path)
-
-
-def _make_writable(path: str) -> None:
-    if os.path.islink(path):
-        return
-    if os.path.isdir(path):
-        os.chmod(path, stat.S_IRWXU)
-        for name in os.listdir(path):
-            _make_writable(os.path.join(path, name))
-    elif not os.access(path, os.W_OK):
-        os.chmod(path, stat.S_IWRITE | stat.S_IREAD)

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sizediff.loading.inputs import kind_of_file
-from sizediff.revisions.working_tree import is_within
+from sizediff.revisions.paths import is_within, way_to
 
 _LONG_AGO = 1
 _OBJECT_SUFFIXES = (".o", ".obj")  # for link-time optimisation, these hold nothing that can be measured
 
 
 def is_compiled(path: str) -> bool:
-    return _is_plain_file(path) and (path.endswith(_OBJECT_SUFFIXES) or bool(kind_of_file(path)))
+    return _is_file_itself(path) and (path.endswith(_OBJECT_SUFFIXES) or bool(kind_of_file(path)))
 
 
 def outdate(path: str) -> None:
@@ -24,12 +24,12 @@ def outdate(path: str) -> None:
 def outdate_output(output: str) -> None:
     """A binary that was committed must not look up to date."""
     for path in (output, *_entries(output)):
-        if is_compiled(path) or (path == output and _is_plain_file(path)):
+        if is_compiled(path) or (path == output and _is_file_itself(path)):
             outdate(path)
 
 
 def drop_if_not_remade(path: str) -> None:
-    if _is_plain_file(path) and os.path.getmtime(path) == _LONG_AGO:
+    if _is_file_itself(path) and os.path.getmtime(path) == _LONG_AGO:
         os.unlink(path)
 
 
@@ -37,7 +37,7 @@ def bring_into(tree: str, output: str) -> None:
     """Copies in what links lead to elsewhere, as with Bazel's `bazel-bin`, since the next build will overwrite it."""
     real = os.path.realpath(output)
     if not is_within(real, tree):
-        way = (str(each) for each in (*reversed(Path(output).parents), Path(output)) if is_within(str(each), tree))
+        way = (each for each in way_to(output) if is_within(each, tree))
         os.unlink(next(each for each in way if not is_within(os.path.realpath(each), tree)))
         os.makedirs(os.path.dirname(output), exist_ok=True)
         _copy(real, output)
@@ -66,7 +66,7 @@ def make_movable(tree: str) -> None:
             _repoint(link, target)
 
 
-def _is_plain_file(path: str) -> bool:
+def _is_file_itself(path: str) -> bool:
     return os.path.isfile(path) and not os.path.islink(path)
 
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from sizediff.errors import InputError, SizediffError
-from sizediff.revisions.git import Repository, neutral_environment
-from sizediff.revisions.working_tree import is_within, overlap
+from sizediff.revisions.git import Repository, fields, neutral_environment
+from sizediff.revisions.paths import is_within, overlap, way_to
 
 # Build systems read these without being told to, so they are part of the command.
 _IMPLICIT_VARIABLE = re.compile(
@@ -61,8 +61,8 @@ class PlacedRecipe:
     @cached_property
     def _build_folders(self) -> list[str]:
         """The outermost part in which git tracks nothing, of the output's path and of the one that it is built in."""
-        ways = ((*reversed(Path(path).parents), Path(path)) for path in (self.output, self.folder))
-        found = (next((str(each) for each in way if not self._is_tracked(str(each))), None) for way in ways)
+        ways = way_to(self.output), way_to(self.folder)
+        found = (next((each for each in way if not self._is_tracked(each)), None) for way in ways)
         return [each for each in found if each]
 
     @property
@@ -98,7 +98,7 @@ class PlacedRecipe:
         """Any of them may be a variable, as in `ifdef DEBUG`. A script counts if the command names it."""
         scripts = set(re.findall(r"[\w.-]+", self.command))
         words: set[bytes] = set()
-        for path in self._repository.run("ls-files", "-z", "--recurse-submodules").split("\0"):
+        for path in fields(self._repository.run("ls-files", "-z", "--recurse-submodules")):
             name = path.rpartition("/")[2]
             if name in scripts or _BUILD_FILE.fullmatch(name):
                 with contextlib.suppress(OSError):
@@ -118,7 +118,7 @@ class PlacedRecipe:
     @cached_property
     def _tracked(self) -> list[str]:
         """Files and submodules."""
-        return self._repository.run("ls-files", "-z").split("\0")[:-1]
+        return fields(self._repository.run("ls-files", "-z"))
 
 
 def _top_as_typed(repository: Repository) -> str:
@@ -131,7 +131,7 @@ def _top_as_typed(repository: Repository) -> str:
 def _inside(repository: Repository, output: str) -> str:
     """The output's path from the top of the checkout, without following the links that a build made there."""
     path = os.path.normpath(os.path.join(os.path.realpath(os.curdir), output))
-    for above in (*reversed(Path(path).parents), Path(path)):
+    for above in way_to(path):
         if os.path.normcase(os.path.realpath(above)) == os.path.normcase(repository.top):
             return os.path.relpath(path, above)
     raise InputError(output, "lies outside the repository, where all commits would share it; build within it")

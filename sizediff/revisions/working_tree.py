@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sizediff.revisions.git import Repository, checked_out_at, fields
+from sizediff.revisions.paths import overlap
 
 GITLINK = "160000"
 
@@ -72,12 +73,3 @@ def survey(repository: Repository, left_out: list[str]) -> WorkingTree:
                 tree.left_behind.append(path)
                 del tree.nested[path]
     return tree
-
-
-def is_within(path: str, folder: str) -> bool:
-    inner, outer = (os.path.join(os.path.normcase(os.path.normpath(each)), "") for each in (path, folder))
-    return inner.startswith(outer)
-
-
-def overlap(first: str, second: str) -> bool:
-    return is_within(first, second) or is_within(second, first)

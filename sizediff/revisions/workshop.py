@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import BinaryIO
 
 from sizediff.errors import SizediffError
-from sizediff.revisions.checkout import Checkouts, remove
+from sizediff.revisions.checkout import Checkouts
 from sizediff.revisions.outputs import make_movable
-from sizediff.revisions.working_tree import is_within
+from sizediff.revisions.paths import is_within, remove
 
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 2
