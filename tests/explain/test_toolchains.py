@@ -33,6 +33,22 @@ def test_taking_an_address_pulls_a_function_in(tmp_path, target):
     assert "pulled-in: entry now uses twice, which is new" in run("explain", old, new, "-n", 0).out
 
 
+def test_copies_of_two_statics_of_one_name_are_all_counted(tmp_path):
+    def library(name, *bodies):
+        """A unit for each body of `helper`, or for its absence."""
+        sources = [tmp_path / f"unit{number}.c" for number in range(len(bodies))]
+        for source, body in zip(sources, bodies, strict=True):
+            helper = f"__attribute__((noinline)) static int helper(int x) {{ return {body}; }}" if body else ""
+            source.write_text(f"{helper} int {source.stem}(int x) {{ return {'helper(x)' if body else 'x'} + 1; }}")
+        subprocess.run(["gcc", "-O1", "-shared", "-fPIC", *sources, "-o", tmp_path / name], check=True)
+        return tmp_path / name
+
+    short, long = "x * x + x / 3", "x * x % 11 + x / 7 + x / 13"
+    old = library("old", short, short, None, long, long, None, None)
+    new = library("new", short, short, short, long, long, long, long)
+    assert "copies: helper has 7 copies, up from 4:" in run("explain", old, new).out
+
+
 CLANG, GCC = LINKED["x86_64"], f"gcc {STATIC}"
 DEBUG_INFO = [
     *(f"{compiler} -gdwarf-{version}" for compiler in (CLANG, GCC) for version in (2, 4, 5)),

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from sizediff.causes.build import Build, on_each_side
 from sizediff.causes.comparison import Comparison
+from sizediff.causes.ledger import Account
 from sizediff.model.causes import Counts
 from sizediff.model.columns import Column, mix
 from sizediff.model.facts import NodeKind
@@ -14,20 +16,30 @@ from sizediff.model.symbols import LOCAL
 from sizediff.names.stems import find_stems
 
 
+class _Definition(NamedTuple):
+    key: tuple[int, int]
+    old: int  # how many copies of it there are
+    new: int
+
+
 def claim(comparison: Comparison) -> None:
     copies = dict(_copies(comparison))
     wanted = _wanted_by_existing_code(comparison, list(copies))
-    for subject, counts in copies.items():
+    by_account: defaultdict[Account, set[_Definition]] = defaultdict(set)  # several may have one name
+    for subject, definition in copies.items():
         # A library that is pulled in brings its own copies of things. A table that both builds have is summed anyway.
-        if subject in wanted or (comparison.kinds[subject] == NodeKind.VARIABLE and all(counts)):
+        if subject in wanted or (comparison.kinds[subject] == NodeKind.VARIABLE and definition.old and definition.new):
             key = "copies", comparison.plain_name(subject)
             account = comparison.ledger.account(key, "copies", comparison.name(subject), "contents")
-            account.holder, account.detail = subject, counts
+            account.holder = subject
+            by_account[account].add(definition)
             comparison.settle(account, subject)
+    for account, definitions in by_account.items():
+        account.detail = Counts(sum(each.old for each in definitions), sum(each.new for each in definitions))
 
 
-def _copies(comparison: Comparison) -> Iterator[tuple[int, Counts]]:
-    """The subjects that changed only by copies, each with how many of its definition there are."""
+def _copies(comparison: Comparison) -> Iterator[tuple[int, _Definition]]:
+    """The subjects that changed only by copies, each with its definition."""
     builds, open_subjects = comparison.builds, list(comparison.ledger.bodies)
     statics = on_each_side(lambda side: _Statics(builds[side]), builds[1].facts)
     changed = np.concatenate(
@@ -36,15 +48,15 @@ def _copies(comparison: Comparison) -> Iterator[tuple[int, Counts]]:
     repeated = np.concatenate([side.repeated() for side in statics])
     olds, news = (side.definitions(np.intersect1d(changed, repeated)) for side in statics)
     for key in olds.keys() | news.keys():
-        counts = Counts(len(olds[key]), len(news[key]))
+        old, new = len(olds[key]), len(news[key])
         sides = Counter(olds[key]), Counter(news[key])
-        for subject in sides[0].keys() | sides[1].keys() if counts.old != counts.new and max(counts) > 1 else ():
+        for subject in sides[0].keys() | sides[1].keys() if old != new and max(old, new) > 1 else ():
             # A row that has the definition in one build and something else in the other was edited, not copied.
             is_pure = all(
                 len(build.nodes_of(subject)) == side[subject] for build, side in zip(builds, sides, strict=True)
             )
             if subject in comparison.ledger.bodies and (is_pure or comparison.is_lone[subject]):
-                yield subject, counts
+                yield subject, _Definition(key, old, new)
 
 
 class _Statics:
