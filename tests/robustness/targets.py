@@ -202,6 +202,16 @@ level = "warning"
 name = "FLASH"
 origin = 0x08000000
 length = "64K"
+[[budget]]
+library = "libc.a(*printf*)"
+total = "ram"
+max-size = 0
+[[rename]]
+old = "lib::v1"
+new = "lib::v2"
+[build]
+command = "make"
+binary = "build/app"
 """
 _COFF_MACHINES = [struct.pack("<H", machine) for machine in (0x8664, 0x14C, 0xAA64, 0)]
 
