@@ -19,6 +19,8 @@ MAX_BYTES = 1 << 20
 _OWNERS = ("folder", "package", "library")  # `total` may narrow these
 _TARGETS = ("total", "section", "symbols", "each-function", "region", *_OWNERS)
 _LIMIT_KEYS = ("max-growth", "max-size", "level", "binary")
+_ESCAPED = "\b\t\n\f\r"  # what TOML makes of "src\net" and its like
+_SLASHES = "write paths with /, or put the text in single quotes"
 
 
 class _Table:
@@ -36,6 +38,8 @@ class _Table:
         value = self.values[key]
         if not isinstance(value, str) or not value.strip():
             raise SizediffError(f"{self.where}: {key} is {value!r:.60}; {advice}")
+        if key not in ("command", "name") and any(each in value.strip(" ") for each in _ESCAPED):
+            raise SizediffError(f"{self.where}: {key} is {value!r:.60}, where a backslash is an escape; {_SLASHES}")
         return value.strip()
 
     def word(self, key: str, allowed: Collection[str]) -> str | None:
@@ -80,9 +84,9 @@ def parse_config(path: str, text: str) -> Config:
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            path, f'is not valid TOML: {error}; text and limits such as "4K" go in straight quotes'
-        ) from error
+        is_escape = str(error).startswith(("Unescaped", "Invalid hex"))  # as in "src\drivers" and "C:\Users"
+        advice = _SLASHES if is_escape else 'text and limits such as "4K" go in straight quotes'
+        raise InputError(path, f"is not valid TOML: {error}; {advice}") from error
     top = _Table(document, path, ("ignore", "budget", "region", "rename", "build"))
     ignore = top.values.get("ignore", [])
     ignore = [ignore] if isinstance(ignore, str) else ignore

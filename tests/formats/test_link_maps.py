@@ -121,11 +121,14 @@ def test_a_stale_map_that_was_only_found(tmp_path):
     assert groups("show", tmp_path / "fw.elf") == groups("show", NEW)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("linker", LINKERS)
-def test_a_map_as_windows_saves_it(linker, tmp_path):
+def test_a_map_as_windows_saves_it(linker, encoding, tmp_path):
     _, new = pair(linker)
-    (tmp_path / "a.map").write_text(new.with_suffix(".map").read_text(), "utf-8-sig", newline="\r\n")
+    (tmp_path / "a.map").write_text(new.with_suffix(".map").read_text(), encoding, newline="\r\n")
     assert groups("show", new, "--map", tmp_path / "a.map") == groups("show", new)
+    copy = shutil.copy(new, tmp_path / "a.elf")
+    assert report("show", copy).get("regions") == report("show", new).get("regions")
 
 
 def test_a_snapshot_keeps_its_map(tmp_path):

@@ -92,11 +92,11 @@ def test_text_in_a_map(tmp_path, text):
         ("owners/new.x86_64.elf", b"src/owners.cpp", b"\xfcb/", "folder", r"\xfcb"),
         ("owners/new.x86_64.elf", b"src/owners.cpp", b"\xfc\\x86\\", "source", r"\xfc/x86/ners.cpp"),
         ("archives/new.gnu.a", b"second_with_a_long_name.o", b"\xfc", "member", r"\xfcecond_with_a_long_name.o"),
-        ("link_maps/new.gnu.map", b"libnet.a", b"C:\\x86\\m\xfcll.a", "library", r"m\xfcll.a(tcp.o)"),
+        ("link_maps/new.gnu.map", b"libnet.a", b"C:\\x86\\m\xfcll.a", "library", "m\ufffdll.a(tcp.o)"),
         ("link_maps/new.gnu.map", b"libnet.a", b"obj\\xbee.a", "library", "xbee.a(tcp.o)"),
     ],
 )
-def test_a_byte_that_is_spelled_out_does_not_part_a_path(tmp_path, fixture, text, spelled, by, name):
+def test_a_byte_that_is_not_utf_8_does_not_part_a_path(tmp_path, fixture, text, spelled, by, name):
     path = copy(tmp_path, fixture, text, start=spelled)
     if by == "library":
         path = copy(tmp_path, fixture.replace(".map", ".elf"))

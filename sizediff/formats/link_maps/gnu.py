@@ -35,10 +35,10 @@ def wrote(lines: list[str]) -> bool:
     return any(line.startswith((_LAST_REGION, _GOLDS_FIRST_ENTRY)) for line in lines)
 
 
-def declares_regions(data: bytes) -> bool:
+def declares_regions(text: str) -> bool:
     """Told without parsing the map."""
-    end = data.find(f"\n{_LAST_REGION}".encode())
-    return end > 0 and b" 0x" in data[data.rfind(b"\n", 0, end) + 1 : end]
+    end = text.find(f"\n{_LAST_REGION}")
+    return end > 0 and " 0x" in text[text.rfind("\n", 0, end) + 1 : end]
 
 
 def parse(lines: list[str]) -> MapListing:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from sizediff.errors import InputError
-from sizediff.formats.source import decode_path, open_source
+from sizediff.formats.source import open_source
 from sizediff.model.binary import Binary, Notice
 
 MAX_BYTES = 1 << 30
@@ -60,9 +60,7 @@ def _text(data: bytes) -> str:
     """Paths are in the system's code page, and ld64 prints literals as they are. No symbol has a backslash."""
     import json
 
-    if not (encoding := json.detect_encoding(data)).startswith("utf-8"):
-        data = data.decode(encoding, "replace").encode()
-    return decode_path(data).removeprefix("\ufeff")
+    return data.decode(json.detect_encoding(data), "replace").replace("\\", "/")
 
 
 def _maps_beside(path: str, arch: str) -> list[str]:
@@ -95,7 +93,7 @@ def _attach_first(part: Binary, for_regions: bool) -> list[InputError]:
 def _has_regions(data: bytes) -> bool:
     from sizediff.formats.link_maps.gnu import declares_regions
 
-    return declares_regions(data)
+    return declares_regions(_text(data))
 
 
 def _read(path: str) -> bytes:
