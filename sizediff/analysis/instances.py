@@ -61,7 +61,7 @@ def hashed_symbols(binary: Binary) -> set[int]:
 
 def find_instances(old: Binary, new: Binary, names: Iterable[str], hashed: Collection[str]) -> Instances:
     """For some demangled names. One of the `hashed` ones is a generic's if either build has it several times."""
-    known = _templates_by_name(list(dict.fromkeys(chain(names, hashed))))
+    known = templates_of(list(dict.fromkeys(chain(names, hashed))))
     template = {name: each for name, each in known.items() if each}
     # The closures of one function share a name too, so it is their function that must be generic.
     function = {name: name.partition("::{{closure}}")[0] for name in hashed if name not in template}
@@ -70,13 +70,8 @@ def find_instances(old: Binary, new: Binary, names: Iterable[str], hashed: Colle
     return Instances(template, before, after)
 
 
-def templates_of(names: list[str]) -> dict[str, str]:
-    """`template_of` for many demangled names. Those that are no instances are left out."""
-    return {name: template for name, template in _templates_by_name(names).items() if template}
-
-
-def _templates_by_name(names: list[str]) -> dict[str, str | None]:
-    """For those that have brackets."""
+def templates_of(names: list[str]) -> dict[str, str | None]:
+    """`template_of` for many demangled names. Those without brackets are left out."""
     names = [name for name in names if "<" in name or "[" in name]
     return dict(zip(names, map(_template_of_skeleton, skeletons(names)), strict=True))
 
@@ -137,7 +132,7 @@ class _Census:
                 self._instances[hashes[at]] = generic, hashes[at]
             texts[at] = ""
         chosen = [(stem, text) for stem, text in zip(hashes, texts, strict=True) if "<" in text or "[" in text]
-        others = _templates_by_name([text for _, text in chosen if text not in self._known])
+        others = templates_of([text for _, text in chosen if text not in self._known])
         for stem, text in chosen:
             if (template := self._known.get(text) or others.get(text)) in self._templates:
                 self._instances[stem] = template, hash(text)  # a constructor's variants are one instance

@@ -67,7 +67,8 @@ def test_own_names():
 
 
 def test_templates():
-    assert templates_of(TEXTS) == {text: template for text in TEXTS if (template := template_of(text))}
+    templates = templates_of(TEXTS)
+    assert [templates.get(text) for text in TEXTS] == [template_of(text) for text in TEXTS]
 
 
 def test_counts_of_instances(pair):

@@ -25,7 +25,6 @@ class Op(IntEnum):
     OP = 0x33
     LUI = 0x37
     OP_32 = 0x3B
-    OP_FP = 0x53
     BRANCH = 0x63
     JALR = 0x67
     JAL = 0x6F
