@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import tarfile
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -101,9 +100,8 @@ def objects(count: int) -> Pair:
 
 def bloat_o_meter() -> Path:
     def fill(folder: Path) -> None:
-        with tarfile.open(next(_debian("linux-source-6.1").rglob("*.tar.xz")), "r|xz") as source:
-            script = source.extractfile(next(each for each in source if each.name.endswith("/scripts/bloat-o-meter")))
-            assert script
-            (folder / "bloat-o-meter").write_bytes(script.read())
+        # Not with tarfile: whatever the benchmark starts later would report this process's peak memory as its own.
+        source = next(_debian("linux-source-6.1").rglob("*.tar.xz"))
+        _quietly("tar", "-xf", source, "--strip-components=2", "linux-source-6.1/scripts/bloat-o-meter", cwd=folder)
 
     return cached("bloat-o-meter", fill) / "bloat-o-meter"
