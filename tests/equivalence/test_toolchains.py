@@ -81,3 +81,17 @@ def test_addresses_that_only_seem_to_lead_elsewhere_are_no_change(tmp_path):
         source.write_text("\n".join([*code, *data, f'.asciz "{filler}"', ""]))
         built.append(build(tmp_path, LINKED["mach-o arm64"], source))
     assert "entry" not in by_name(report("diff", *built, "--contents")["symbols"])
+
+
+@pytest.mark.parametrize("symbol", ["_ZN4core3runEv", "_RNG_init"])
+def test_a_longer_string_is_a_change_beside_a_name_that_starts_like_rusts(tmp_path, symbol):
+    """C++'s `core::run()`, and C's `RNG_init` where names take an underscore."""
+    source, built = tmp_path.parent / f"{tmp_path.name}.c", []
+    for text in ("the disk is full", "the disk is full, so free some space"):
+        source.write_text(f"""
+            int lookalike(void) __asm__("{symbol}");
+            int lookalike(void) {{ return 4; }}
+            const char *message(void) {{ return "{text}"; }}
+        """)
+        built.append(build(tmp_path, LINKED["x86_64 shared"], source))
+    assert [row.name for row in sizediff.compare(*built, contents=True).symbols] == ["message"]

@@ -8,6 +8,8 @@ import numpy as np
 
 from sizediff.model.columns import Column, among, last_before, starts_run
 from sizediff.model.names import Names
+from sizediff.names.demangle import is_rust
+from sizediff.names.unstable import strip_suffixes
 from sizediff.program.owners.line import Line
 from sizediff.program.owners.ranges import Cover
 
@@ -18,8 +20,9 @@ _RUN = re.compile(rb"(?>(?:" + _CHARACTERS + rb"\x00*+)+)")
 _STRING = re.compile(rb"(" + _CHARACTERS + rb")\x00*+")
 # Numbers often read as shorter text than this.
 LEAST_SURE_LENGTH = 4
-# A binary with such a name has strings that are passed with their lengths, and so lie end to end without NULs.
-_RUST_AND_GO = ("_ZN4core3", "_ZN4core9", "__ZN4core3", "__ZN4core9", "_RN", "__RN", "runtime.main", "_runtime.main")
+_GO_STARTS = ("runtime.main", "_runtime.main")
+# C++'s `core::run` starts so too, as does C's `RNG_init` where names take an underscore.
+_RUST_STARTS = ("_ZN4core3", "_ZN4core9", "__ZN4core3", "__ZN4core9", "_RN", "__RN")
 
 
 class Strings(NamedTuple):
@@ -34,7 +37,11 @@ class Strings(NamedTuple):
 
 
 def has_counted_strings(names: Names) -> bool:
-    return any(names.starting_with(prefix).any() for prefix in _RUST_AND_GO)
+    """Rust and Go pass strings with their lengths, so those lie end to end without NULs."""
+    if any(names.starting_with(start).any() for start in _GO_STARTS):
+        return True
+    suspects = (names[at] for start in _RUST_STARTS for at in np.flatnonzero(names.starting_with(start)).tolist())
+    return any(is_rust("_" + strip_suffixes(name).lstrip("_")) for name in suspects)
 
 
 def find_strings(line: Line, gaps: Cover, heads: Column, referenced: Column, counted: bool) -> Strings:
