@@ -18,10 +18,10 @@ def doubt_about_section(subject: str, names: Iterable[str]) -> str | None:
     return _resembles(subject.lstrip("._"), ((name.rpartition(",")[2].lstrip("._"), name) for name in names))
 
 
-def doubt_about_library(subject: str, inputs: Collection[LinkInput], is_pe: bool) -> str | None:
+def doubt_about_library(subject: str, inputs: Collection[LinkInput], may_lack_archives: bool) -> str | None:
     if _SHARED.search(subject):
         return "a shared library puts no bytes in what uses it"
-    if is_pe and _ARCHIVE.search(subject) and not any(each.member for each in inputs if each.is_file):
+    if may_lack_archives and _ARCHIVE.search(subject) and not any(each.member for each in inputs if each.is_file):
         return "its linker map names no archives, as that of /lldmap never does"
     files = sorted(each for each in inputs if each.is_file)
     return _resembles(subject.replace("\\", "/"), (pair for each in files for pair in _spellings(each)))

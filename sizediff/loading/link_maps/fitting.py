@@ -29,96 +29,96 @@ class WholeSection:
 
 def pair_sections(binary: Binary, listing: MapListing, path: str) -> list[WholeSection]:
     """Every loaded section, with what the map says of it."""
-    extents = _extents(binary)
-    _pair(extents, listing.outputs)
-    if evidence := _disagreement(binary, listing, extents):
+    wholes = _whole_sections(binary)
+    _pair(wholes, listing.outputs)
+    if evidence := _disagreement(binary, listing, wholes):
         raise InputError(path, f"is not from the same build as {binary.path}: {evidence}; pass that build's map")
-    return extents
+    return wholes
 
 
-def _extents(binary: Binary) -> list[WholeSection]:
-    extents: list[WholeSection] = []
+def _whole_sections(binary: Binary) -> list[WholeSection]:
+    wholes: list[WholeSection] = []
     by_end: dict[tuple[str, int], WholeSection] = {}
     number_of, start_of = np.full(len(binary.sections), -1), np.zeros(len(binary.sections), np.int64)
     numbers: dict[WholeSection, int] = {}
     for index, section in enumerate(binary.sections):
         if not section.total or not section.size:
             continue
-        extent = by_end.get((section.name, section.address)) if section.zero_filled else None
-        if extent is None:
-            extent = WholeSection(section.name, section.address, 0, {}, np.zeros(0, np.int64), None)
-            numbers[extent] = len(extents)
-            extents.append(extent)
-        number_of[index] = numbers[extent]
-        start_of[index] = extent.starts[index] = extent.size
-        extent.size += section.size
+        whole = by_end.get((section.name, section.address)) if section.zero_filled else None
+        if whole is None:
+            whole = WholeSection(section.name, section.address, 0, {}, np.zeros(0, np.int64), None)
+            numbers[whole] = len(wholes)
+            wholes.append(whole)
+        number_of[index] = numbers[whole]
+        start_of[index] = whole.starts[index] = whole.size
+        whole.size += section.size
         if not section.zero_filled:
-            by_end[section.name, section.address + section.size] = extent
+            by_end[section.name, section.address + section.size] = whole
     symbols = binary.symbols
     order = np.argsort(number_of[symbols.section], kind="stable")
-    bounds = np.searchsorted(number_of[symbols.section][order], np.arange(len(extents) + 1))
+    bounds = np.searchsorted(number_of[symbols.section][order], np.arange(len(wholes) + 1))
     has_offsets = binary.has_bytes or symbols.offset.any()
-    for number, extent in enumerate(extents):
-        extent.symbols = order[bounds[number] : bounds[number + 1]]
+    for number, whole in enumerate(wholes):
+        whole.symbols = order[bounds[number] : bounds[number + 1]]
         if has_offsets:
-            extent.offsets = symbols.offset[extent.symbols] + start_of[symbols.section[extent.symbols]]
-    return extents
+            whole.offsets = symbols.offset[whole.symbols] + start_of[symbols.section[whole.symbols]]
+    return wholes
 
 
-def _pair(extents: list[WholeSection], outputs: list[Output]) -> None:
+def _pair(wholes: list[WholeSection], outputs: list[Output]) -> None:
     namesakes: defaultdict[str | int, dict[int | None, Output]] = defaultdict(dict)
     for output in sorted(outputs, key=lambda each: each.sizes.stop):  # the longer of two at one address holds
         namesakes[output.name][output.address] = output
     shortened = {name[:_SHORT_NAME]: found for name, found in namesakes.items() if isinstance(name, str)}
-    for extent in extents:
-        found = namesakes.get(extent.name) or namesakes.get(min(extent.starts)) or shortened.get(extent.name, {})
-        extent.output = found.get(extent.address) or next(iter(found.values()), None)
+    for whole in wholes:
+        found = namesakes.get(whole.name) or namesakes.get(min(whole.starts)) or shortened.get(whole.name, {})
+        whole.output = found.get(whole.address) or next(iter(found.values()), None)
 
 
-def _disagreement(binary: Binary, listing: MapListing, extents: list[WholeSection]) -> str | None:
+def _disagreement(binary: Binary, listing: MapListing, wholes: list[WholeSection]) -> str | None:
     if None not in (listing.link_time, binary.link_time) and listing.link_time != binary.link_time:
         return "their time stamps differ"
-    for extent in extents:
-        output = extent.output
+    for whole in wholes:
+        output = whole.output
         if output is None:
             # Tools add data after linking, such as a signature or resources. They add no symbols, and no code.
-            if len(extent.symbols) or binary.sections[min(extent.starts)].executable:
-                return f"it has no section {extent.name}"
-        elif output.address not in (None, extent.address):
-            return f"it has {extent.name} at {output.address:#x}, not at {extent.address:#x}"
-        elif extent.size not in output.sizes:
-            stated = min(output.sizes.start, output.sizes.stop - 1, key=lambda size: abs(size - extent.size))
-            return f"it gives {extent.name} {stated:,} bytes, not {extent.size:,}"
-        elif name := _misplaced_name(binary, extent, output) or _misplaced_function(binary, extent, output):
+            if len(whole.symbols) or binary.sections[min(whole.starts)].executable:
+                return f"it has no section {whole.name}"
+        elif output.address not in (None, whole.address):
+            return f"it has {whole.name} at {output.address:#x}, not at {whole.address:#x}"
+        elif whole.size not in output.sizes:
+            stated = min(output.sizes.start, output.sizes.stop - 1, key=lambda size: abs(size - whole.size))
+            return f"it gives {whole.name} {stated:,} bytes, not {whole.size:,}"
+        elif name := _misplaced_name(binary, whole, output) or _misplaced_function(binary, whole, output):
             return f"it has {name:.80} at another place"
-    return None if any(extent.output for extent in extents) else "they have no section in common"
+    return None if any(whole.output for whole in wholes) else "they have no section in common"
 
 
-def _misplaced_name(binary: Binary, extent: WholeSection, output: Output) -> str | None:
-    if extent.offsets is None:
+def _misplaced_name(binary: Binary, whole: WholeSection, output: Output) -> str | None:
+    if whole.offsets is None:
         return None
     listed = defaultdict(set)
     for offset, name in output.symbols:
-        if 0 <= offset < extent.size:  # lld gives a thread-local variable no address
+        if 0 <= offset < whole.size:  # lld gives a thread-local variable no address
             listed[name].add(offset)
     agrees: dict[str, bool] = {}
-    for name, offset in zip(binary.symbols.names.take(extent.symbols), extent.offsets.tolist(), strict=True):
+    for name, offset in zip(binary.symbols.names.take(whole.symbols), whole.offsets.tolist(), strict=True):
         if name in listed:  # one of several namesakes is enough, and lld keeps the Thumb bit
             agrees[name] = agrees.get(name, False) or offset in listed[name] or offset | 1 in listed[name]
     return next((name for name, agreed in agrees.items() if not agreed), None)
 
 
-def _misplaced_function(binary: Binary, extent: WholeSection, output: Output) -> str | None:
+def _misplaced_function(binary: Binary, whole: WholeSection, output: Output) -> str | None:
     """Linkers demangle names, each in its own way. But no such function starts in the middle of another."""
     symbols = binary.symbols
-    sized = symbols.flags[extent.symbols] & (FUNCTION | INFERRED | SECONDARY) == FUNCTION
-    listed = [(offset, name) for offset, name in output.symbols if "(" in name and 0 <= offset < extent.size]
-    if extent.offsets is None or not sized.any() or not listed:
+    sized = symbols.flags[whole.symbols] & (FUNCTION | INFERRED | SECONDARY) == FUNCTION
+    listed = [(offset, name) for offset, name in output.symbols if "(" in name and 0 <= offset < whole.size]
+    if whole.offsets is None or not sized.any() or not listed:
         return None
-    order = np.argsort(extent.offsets[sized])
-    starts = extent.offsets[sized][order]
-    ends = starts + symbols.extent[extent.symbols[sized][order]]
+    order = np.argsort(whole.offsets[sized])
+    starts = whole.offsets[sized][order]
+    ends = starts + symbols.extent[whole.symbols[sized][order]]
     places = np.array([offset for offset, _ in listed], np.int64)
     before = np.searchsorted(starts, places, "right") - 1
-    inside = (before >= 0) & (places > starts[before] | 1) & (places < ends[before]) & ~np.isin(places, extent.offsets)
+    inside = (before >= 0) & (places > starts[before] | 1) & (places < ends[before]) & ~np.isin(places, whole.offsets)
     return listed[int(inside.argmax())][1] if inside.any() else None

@@ -15,42 +15,42 @@ from sizediff.model.link_map import LINKER, PADDING, UNLISTED, Contribution, Lin
 _USUAL_ALIGNMENT = 64
 
 
-def place(binary: Binary, listing: MapListing, extents: list[WholeSection]) -> LinkMap:
-    origins = {piece.origin for extent in extents if extent.output for piece in extent.output.pieces}
+def place(binary: Binary, listing: MapListing, wholes: list[WholeSection]) -> LinkMap:
+    origins = {piece.origin for whole in wholes if whole.output for piece in whole.output.pieces}
     inputs = name_inputs(origins - {BY_LINKER, FILL})
     numbers = {UNLISTED: 0}
     sizes: Counter[tuple[int, int]] = Counter()
     layout = {}
     symbol_inputs = np.zeros(len(binary.symbols), np.int32)
-    for extent in extents:
-        alignment = max(binary.sections[min(extent.starts)].alignment, _USUAL_ALIGNMENT)
-        stretches = list(_stretches(extent, inputs, alignment, listing.lists_every_input))
-        edges = np.array([*(start for start, _ in stretches), extent.size], np.int64)
+    for whole in wholes:
+        alignment = max(binary.sections[min(whole.starts)].alignment, _USUAL_ALIGNMENT)
+        stretches = list(_stretches(whole, inputs, alignment, listing.lists_every_input))
+        edges = np.array([*(start for start, _ in stretches), whole.size], np.int64)
         owners = np.array([numbers.setdefault(owner, len(numbers)) for _, owner in stretches], np.int32)
-        for section, start in extent.starts.items():
+        for section, start in whole.starts.items():
             within = np.clip(edges - start, 0, binary.sections[section].size)
             lengths = np.diff(within)
             layout[section] = Stretches(within[:-1][lengths > 0], owners[lengths > 0])
             for owner, length in zip(owners.tolist(), lengths.tolist(), strict=True):
                 sizes[owner, section] += length
-        if extent.offsets is not None:
-            symbol_inputs[extent.symbols] = owners[np.searchsorted(edges[:-1], extent.offsets, "right") - 1]
+        if whole.offsets is not None:
+            symbol_inputs[whole.symbols] = owners[np.searchsorted(edges[:-1], whole.offsets, "right") - 1]
     contributions = [Contribution(*key, size) for key, size in sorted(sizes.items()) if size]
     return LinkMap(list(numbers), contributions, symbol_inputs, listing.regions, layout=layout)
 
 
 def _stretches(
-    extent: WholeSection, inputs: dict[str, LinkInput], alignment: int, lists_every_input: bool
+    whole: WholeSection, inputs: dict[str, LinkInput], alignment: int, lists_every_input: bool
 ) -> Iterator[tuple[int, LinkInput]]:
     """Where each owner's bytes start. They reach to the next one's."""
-    linkers = LinkInput(LINKER, extent.name)
-    unclaimed = linkers if extent.output and lists_every_input else UNLISTED
-    listed = extent.output.pieces if extent.output else []
+    linkers = LinkInput(LINKER, whole.name)
+    unclaimed = linkers if whole.output and lists_every_input else UNLISTED
+    listed = whole.output.pieces if whole.output else []
     # ld lists strings that were all merged away with their former size, at the address of what follows.
-    pieces = sorted((each for each in listed if 0 <= each.offset < extent.size), key=lambda each: each.offset)
+    pieces = sorted((each for each in listed if 0 <= each.offset < whole.size), key=lambda each: each.offset)
     if not pieces or pieces[0].offset:
         yield 0, unclaimed
-    for piece, limit in zip(pieces, [*(each.offset for each in pieces[1:]), extent.size], strict=False):
+    for piece, limit in zip(pieces, [*(each.offset for each in pieces[1:]), whole.size], strict=False):
         if piece.offset == limit:
             continue
         end = piece.offset if piece.origin == FILL else min(piece.offset + piece.size, limit)
