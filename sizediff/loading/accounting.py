@@ -29,9 +29,7 @@ def account_sections(sections: list[Section], symbols: Symbols) -> dict[str, int
     """A section's stored bytes go to its symbols, and the rest to its category."""
     accounting = dict.fromkeys(CATEGORIES, 0)
     stored = np.array([section.file_size for section in sections], np.int64)
-    representative = np.full(len(symbols), -1)  # one symbol of each block
-    representative[symbols.block] = np.arange(len(symbols))
-    chosen = representative[representative >= 0]
+    chosen = symbols.one_of_each_block()
     section = symbols.section[chosen]
     # A section may be longer in memory than in the file.
     in_file = np.clip(stored[section] - symbols.offset[chosen], 0, symbols.size[chosen])

@@ -44,6 +44,15 @@ class Symbols:
         file = self.file.item(symbol)
         return None if file == NO_FILE else self.files[file]
 
+    def one_of_each_block(self, chosen: Column | None = None) -> Column:
+        """One symbol for each block, in the order of the blocks. `chosen` has the indexes to pick from."""
+        picked = np.full(len(self), -1)
+        if chosen is None:
+            picked[self.block] = np.arange(len(self))
+        else:
+            picked[self.block[chosen]] = chosen
+        return picked[picked >= 0]
+
     def bytes_of(self, chosen: Column) -> int:
         """Total size of the symbols picked by a mask or by indexes, with aliases counted once."""
         sizes = np.zeros(len(self), np.int64)

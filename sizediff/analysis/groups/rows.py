@@ -43,10 +43,7 @@ def _add_blocks(sizes: Column, matching: Matching, side: int, group: Column, ids
     group_of_id = np.full(int(max(owner.max(initial=0), *(each.max() for each in ids))) + 1, -1)
     for each in ids:
         group_of_id[each[each >= 0]] = group[each >= 0]
-    charged = np.flatnonzero(group_of_id[owner] >= 0)
-    one_of_block = np.full(len(symbols), -1)
-    one_of_block[symbols.block[charged]] = charged
-    charged = one_of_block[one_of_block >= 0]
+    charged = symbols.one_of_each_block(np.flatnonzero(group_of_id[owner] >= 0))
     counts_in = np.array([(True, each.counts_in("image"), each.counts_in("ram")) for each in binary.sections], bool)
     for sums, counted in zip(sizes, counts_in.reshape(-1, len(sizes)).T, strict=True):
         np.add.at(sums, group_of_id[owner[charged]], symbols.size[charged] * counted[symbols.section[charged]])

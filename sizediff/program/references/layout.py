@@ -72,9 +72,7 @@ class Layout:
         symbols = self.image.symbols
         place = np.full(len(self.image.sections), NOWHERE)
         place[self.indexes] = np.arange(len(self.indexes))
-        one_of_block = np.full(len(symbols), NOWHERE)
-        one_of_block[symbols.block] = np.arange(len(symbols))
-        chosen = one_of_block[one_of_block != NOWHERE]
+        chosen = symbols.one_of_each_block()
         chosen = chosen[place[symbols.section[chosen]] != NOWHERE]
         start = self.sections.start[place[symbols.section[chosen]]] + symbols.offset[chosen]
         order = np.argsort(start, kind="stable")
