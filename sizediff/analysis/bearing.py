@@ -1,8 +1,9 @@
 """Which causes bear on a broken limit: those that added to what its budget covers."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from sizediff.analysis.scopes import Scope
+from sizediff.analysis.scopes import Scope, offender_test
 from sizediff.model.binary import Binary, Section
 from sizediff.model.budgets import Blame, BudgetResult
 from sizediff.model.causes import Cause, Move
@@ -21,8 +22,7 @@ def blame(causes: Sequence[Cause], result: BudgetResult, scope: Scope, new: Bina
 def _measure(result: BudgetResult, scope: Scope, new: Binary) -> _Measure:
     target, subject = result.budget.target, result.budget.subject
     if target == "each-function":
-        offending = {each.name for each in result.offenders}
-        return lambda cause: _in_rows(cause, lambda row: row.name in offending or row.plain_name in offending)
+        return partial(_in_rows, covers=offender_test([result]))
     if target in ("symbols", "folder", "package", "library"):
         return lambda cause: _in_rows(cause, scope.covers_row, result.budget.total)
     if target == "total" and subject in ("file", "image", "ram"):

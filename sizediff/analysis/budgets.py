@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from sizediff.analysis.compare import mismatches
 from sizediff.analysis.regions import describe, lay_out, may_overflow, stray_warnings
-from sizediff.analysis.scopes import Scope, Scopes
+from sizediff.analysis.scopes import Scope, Scopes, offender_test
 from sizediff.errors import InputError, SizediffError
 from sizediff.model.binary import Notice
 from sizediff.model.budgets import Budget, BudgetResult, Config, Limit, Offender
@@ -86,8 +86,7 @@ class Judge:
         if scope.found:
             self._judgement.found.add(budget)
         if budget.target == "each-function":
-            offending = {each.name for result in results for each in result.offenders}
-            scope = replace(scope, covers_row=lambda row: row.name in offending or row.plain_name in offending)
+            scope = replace(scope, covers_row=offender_test(results))
         if any(result.excess for result in results):
             self._broken.append(scope)
 

@@ -13,7 +13,7 @@ from sizediff.analysis.owned import Owned
 from sizediff.analysis.regions import lay_out
 from sizediff.errors import InputError
 from sizediff.model.binary import Binary, Lack, Section
-from sizediff.model.budgets import Budget, Config
+from sizediff.model.budgets import Budget, BudgetResult, Config
 from sizediff.model.diff import Change, Diff, Region, Sizes
 from sizediff.model.link_map import LTO, TEMPORARY
 from sizediff.model.symbols import NO_FILE, Column
@@ -189,6 +189,12 @@ class Scopes:
         for binary in (self._diff.old, self._diff.new):
             if not suffices(binary):
                 raise _stripped(binary, budget)
+
+
+def offender_test(results: Sequence[BudgetResult]) -> Callable[[Change], bool]:
+    """Gives the test of whether a row is among the functions that broke a limit on each function."""
+    offending = {each.name for result in results for each in result.offenders}
+    return lambda row: row.name in offending or row.plain_name in offending
 
 
 def _of_sections(figure: Sizes, in_old: bool, in_new: bool, covers: Callable[[Section], bool]) -> Scope:
