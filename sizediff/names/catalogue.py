@@ -10,7 +10,7 @@ from sizediff.model.names import Names
 from sizediff.names.demangle import demangle_all
 from sizediff.names.patterns import Pattern
 from sizediff.names.search import Search, words_of
-from sizediff.names.stems import Stems
+from sizediff.names.stems import Stems, is_digit
 
 # The outermost scope of an Itanium name: `std`, or an identifier after its length.
 _OUTERMOST = re.compile(r"_?_Z(?:N[rVKRO]{0,4}|L)?(?:S[tabsiod]|(\d+))")
@@ -62,7 +62,7 @@ class Catalogue:
         for start in (f"{self._prefix}_Z{each}{path}" for each in ("N", "NK", *([""] if path == "St" else []))):
             chosen = np.flatnonzero(names.starting_with(start))
             chosen = chosen[names.starts[chosen] + len(start) < names.ends[chosen]]
-            mask[chosen[names.content[names.starts[chosen] + len(start)] - np.uint8(ord("0")) < 10]] = True
+            mask[chosen[is_digit(names.content[names.starts[chosen] + len(start)])]] = True
         return mask
 
     @cached_property

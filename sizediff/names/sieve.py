@@ -12,6 +12,7 @@ import numpy as np
 from sizediff.model.columns import Column, order_of
 from sizediff.model.names import Names
 from sizediff.names.search import Word, containing
+from sizediff.names.stems import is_digit
 from sizediff.names.unstable import MANGLED_PREFIXES
 
 _IDENTIFIER = re.compile(r"[\w$]+")
@@ -64,8 +65,8 @@ class Sieve:
         for start in range(0, len(table), _BYTES_A_SCAN):
             part = table[start : start + _BYTES_A_SCAN + _KEY_BYTES] + bytes(_KEY_BYTES)
             content = np.frombuffer(part, np.uint8)[: min(_BYTES_A_SCAN + 1, len(part) - _KEY_BYTES + 1)]
-            is_digit = content - np.uint8(ord("0")) < 10
-            at = np.flatnonzero(is_digit[:-1] > is_digit[1:])
+            digits = is_digit(content)
+            at = np.flatnonzero(digits[:-1] > digits[1:])
             keys: Column = np.ndarray(len(content), "<u8", part, strides=(1,))[at]
             slots = np.column_stack((_slots(keys), _slots(keys & _SHORT_KEYS[content[at]]))).ravel()
             found = np.flatnonzero(self._is_used[slots])
@@ -84,7 +85,7 @@ def _starts_with_identifier(names: Names) -> Column:
     for prefix in ("_ZN", "_ZNK", "__ZN", "__ZNK"):
         chosen = np.flatnonzero(names.starting_with(prefix) & ~names.starting_with(prefix + "12_GLOBAL__N"))
         following = names.content[np.minimum(names.starts[chosen] + len(prefix), len(names.table) - 1)]
-        mask[chosen[following - np.uint8(ord("0")) < 10]] = True
+        mask[chosen[is_digit(following)]] = True
     return mask
 
 

@@ -76,12 +76,12 @@ def _without_crate_hashes(names: Names) -> Names:
     at = positions_of(memoryview(table), ord("C")) + 2
     at = at[content[at - 1] == ord("s")]
     for length in (11, 10):
-        found = at[(content[at + length] == ord("_")) & _is_digit(content[at + length + 1])]
+        found = at[(content[at + length] == ord("_")) & is_digit(content[at + length + 1])]
         words[found] = words[found + length - 8] = 0
     return Names(cast(bytes, table), names.starts - start, names.ends - start)
 
 
-def _is_digit(characters: Column) -> Column:
+def is_digit(characters: Column) -> Column:
     digits: Column = characters - np.uint8(ord("0")) < 10
     return digits
 
@@ -132,7 +132,7 @@ def _shapes(names: Names) -> tuple[Names, Column]:
     """Names have one shape if they differ only in their last digits. Gives an example of each, and each one's shape."""
     ends, going = names.ends.copy(), np.arange(len(names))
     for _ in range(_MAX_DIGITS):
-        going = going[_is_digit(names.content[ends[going] - 1]) & (ends[going] > names.starts[going])]
+        going = going[is_digit(names.content[ends[going] - 1]) & (ends[going] > names.starts[going])]
         if not len(going):
             break
         ends[going] -= 1
