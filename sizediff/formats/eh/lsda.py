@@ -36,7 +36,7 @@ def read_lsdas(memory: Addressed, functions: Column, lsdas: Column, type_encodin
         chosen = encodings[typed][user] == encoding
         fields = types_end[user[chosen]] - number[chosen] * field_sizes[encoding]
         memory.tables.link(functions[typed][user[chosen]], read_pointers(memory, fields, encoding))
-    ends += -ends % _ALIGNMENT * (lsdas % _ALIGNMENT == 0)
+    ends += np.where(lsdas % _ALIGNMENT == 0, -ends % _ALIGNMENT, 0)
     memory.tables.charge(lsdas, ends - lsdas, functions, Upkeep.UNWIND)
 
 

@@ -67,16 +67,17 @@ def _by_build_id(root: str, file: ElfFile) -> list[str]:
 
 def _usual_places(file: ElfFile) -> Iterator[str]:
     link = _link(file)
-    for path in (os.path.abspath(file.source.path), os.path.realpath(file.source.path)):
-        folder = os.path.dirname(path)
+    real_path = os.path.realpath(file.source.path)
+    real_folder = os.path.dirname(real_path)
+    for folder in (os.path.dirname(os.path.abspath(file.source.path)), real_folder):
         yield from _by_build_id(folder, file)
         if link:
             yield from (join(folder, link.name), join(folder, ".debug", link.name))
     # Any folder above may be the root of a sysroot or of unpacked packages. The last one is the system's.
-    for top in folders_above(path):
+    for top in folders_above(real_path):
         yield from _by_build_id(join(top, SYSTEM_DEBUG_FOLDER), file)
         if link:
-            yield os.path.normpath(join(top, SYSTEM_DEBUG_FOLDER, os.path.relpath(folder, top), link.name))
+            yield os.path.normpath(join(top, SYSTEM_DEBUG_FOLDER, os.path.relpath(real_folder, top), link.name))
 
 
 def _places_in(folder: str, file: ElfFile) -> Iterator[str]:

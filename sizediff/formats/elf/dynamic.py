@@ -25,8 +25,8 @@ def read_dynamic_tables(file: ElfFile, memory: Addressed) -> None:
             _read_relr(memory, index)
         elif header.sh_type in (elf.SHT_NOTE, elf.SHT_DYNAMIC) or file.names[index] == ".interp":
             memory.tables.charge(memory.addresses[index], header.sh_size, NOWHERE, Upkeep.OTHER)
-    if index := file.find(elf.SHT_DYNSYM) or 0:
-        _read_symbols(file, memory, index, np.concatenate(patched))
+    if symbols := file.find(elf.SHT_DYNSYM):
+        _read_symbols(file, memory, symbols, np.concatenate(patched))
 
 
 def _words(memory: Addressed, index: int) -> Column:

@@ -48,10 +48,11 @@ def _dwarf_files(bundle: str) -> list[str]:
 
 
 def _usual_places(program: str) -> Iterator[str]:
-    for path in (os.path.abspath(program), os.path.realpath(program)):
+    real_path = os.path.realpath(program)
+    for path in (os.path.abspath(program), real_path):
         yield from _dwarf_files(f"{path}.dSYM")
     # The dSYM of Tool.app/Contents/MacOS/Tool lies beside Tool.app, and likewise for a framework.
-    for bundle in islice(folders_above(path), 3):
+    for bundle in islice(folders_above(real_path), 3):
         if os.path.splitext(bundle)[1]:
             yield from _dwarf_files(f"{bundle}.dSYM")
 

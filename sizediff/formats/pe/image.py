@@ -73,7 +73,7 @@ def _split_off_zeros(file: CoffFile, declared: Declared, zeros_from: debug_file.
         section.size = section.file_size = cut
     for places in (declared.symbols, declared.boundaries):
         moved = places.offset >= cuts[places.section]
-        places.offset = places.offset - moved * cuts[places.section]
+        places.offset = np.where(moved, places.offset - cuts[places.section], places.offset)
         places.section = np.where(moved, tails[places.section], places.section)
 
 
